@@ -9,7 +9,7 @@ build-%:
 		--python-version 3.13 --requirement requirements.txt --target "$(ARTIFACTS_DIR)"
 	rm -rf "$(ARTIFACTS_DIR)/bin"
 	cp -R cfn_settle "$(ARTIFACTS_DIR)"
-	$(PYTHON) slim.py "$(ARTIFACTS_DIR)"
+	$(PYTHON) -B -m slim "$(ARTIFACTS_DIR)"
 	find "$(ARTIFACTS_DIR)" -name __pycache__ -prune -exec rm -rf {} +
 	$(PYTHON) -m compileall -q --invalidation-mode unchecked-hash \
 		-s "$(ARTIFACTS_DIR)" -p /var/task "$(ARTIFACTS_DIR)"

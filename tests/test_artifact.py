@@ -1,15 +1,15 @@
 """The artifact keeps only part of the AWS SDK. That part must be all that the handlers use."""
 
+import json
 import re
 import shutil
 import subprocess
 import sys
-from pathlib import Path
+from importlib.util import find_spec
 
-import botocore
 import pytest
-import s3transfer
 from botocore.exceptions import DataNotFoundError, UnknownServiceError
+from botocore.handlers import BUILTIN_HANDLERS
 from botocore.loaders import Loader
 from botocore.model import ServiceModel
 from botocore.regions import EndpointResolver
@@ -19,6 +19,17 @@ from tests import policy
 from tests.support import ROOT
 
 WHOLE = Loader()
+LIBRARIES = ("aws_lambda_powertools", "boto3", "botocore", "dateutil", "urllib3")
+NEVER_LOADED = {
+    "aws_lambda_powertools.utilities.jmespath_utils",
+    "boto3.docs.action",
+    "ctypes",
+    "html.parser",
+    "importlib.metadata",
+    "importlib.resources",
+    "multiprocessing",
+    "s3transfer",
+}
 MODEL_OF = {"elasticloadbalancing": "elbv2"}
 OPERATION_OF = {"InvokeFunction": "Invoke"}
 # The runtime writes the log. ECS and RAM do the rest with the caller's permissions.
@@ -28,10 +39,20 @@ CALLED_BY_AWS = "logs:.*|iam:CreateServiceLinkedRole|iam:PassRole|route53resolve
 def build(folder):
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(ROOT / "handlers" / "cfn_settle", folder / "cfn_settle", ignore=ignore)
-    for package in (botocore, s3transfer):
-        shutil.copytree(Path(package.__file__).parent, folder / package.__name__, ignore=ignore)
-    subprocess.run([sys.executable, ROOT / "handlers" / "slim.py", folder], check=True)
+    for name in LIBRARIES:
+        shutil.copytree(find_spec(name).submodule_search_locations[0], folder / name, ignore=ignore)
+    subprocess.run([sys.executable, "-m", "slim", folder], cwd=ROOT / "handlers", check=True)
     return folder
+
+
+def run_on(artifact, script):
+    """What the script prints, where the artifact's libraries hide the installed ones."""
+    check = f"import botocore; assert botocore.__file__.startswith({str(artifact)!r})"
+    environment = DUMMY_ENVIRONMENT | {"PYTHONPATH": f"{artifact}:{ROOT}:{ROOT / 'tooling'}"}
+    command = [sys.executable, "-BP", "-c", f"{check}\n{script}"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.splitlines()[-1]
 
 
 @pytest.fixture(scope="module")
@@ -100,28 +121,55 @@ def test_what_the_handlers_do_not_call_is_gone(slimmed):
         slimmed.load_service_model("ecs", "examples-1")
 
 
-def test_the_handlers_build_their_clients_and_schema_from_it(artifact):
+def test_each_service_keeps_its_hooks_and_s3_loses_its_own(artifact):
+    script = """
+import json
+from botocore.handlers import BUILTIN_HANDLERS
+print(json.dumps([hook[0] for hook in BUILTIN_HANDLERS]))
+"""
+    lost = {hook[0] for hook in BUILTIN_HANDLERS} - set(json.loads(run_on(artifact, script)))
+    scopes = {event.split(".")[1] for event in lost}
+    assert "s3" in scopes
+    for service in dict(granted_calls()):
+        model = ServiceModel(WHOLE.load_service_model(service, "service-2"))
+        assert scopes.isdisjoint({"*", model.service_id.hyphenize(), model.endpoint_prefix})
+
+
+def test_each_type_lives_its_life_on_it_and_loads_nothing_that_was_put_off(artifact):
     script = f"""
 import sys
-import botocore
 from cfn_settle.core import aws
-from cfn_settle.ecs_service import EcsService
+from cfn_settle_tools.simulation import Cloud
+from tests.subjects import SUBJECTS
+from tests.support import App, furnish
 
 for service in {sorted(dict(granted_calls()))}:
     aws.client(service, "us-east-1")
-EcsService.schema().parse({{"TaskDefinition": "web:1", "DesiredCount": "2"}})
-assert "multiprocessing" not in sys.modules
-print(botocore.__file__)
+for kind in SUBJECTS.values():
+    with Cloud().running() as cloud:
+        furnish(cloud.aws)
+        subject, app = kind(cloud), App(cloud.stack())
+        for state in ((0, 0), (0, 1), (1, 1)):
+            app.given(subject.declare(*state))
+            assert subject.world() == subject.expected(*state)
+        assert app.delete().succeeded
+        assert subject.world() == []
+print(sorted({NEVER_LOADED} & sys.modules.keys()))
 """
-    environment = DUMMY_ENVIRONMENT | {"PYTHONPATH": str(artifact)}
-    command = [sys.executable, "-BP", "-c", script]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
-    assert done.stdout.startswith(str(artifact)), done.stderr
+    assert run_on(artifact, script) == "[]"
+
+
+def test_what_was_put_off_still_works(artifact):
+    script = """
+from cfn_settle.core import aws
+print("**Request Syntax**" in str(aws.client("ecs", "us-east-1").list_tasks.__doc__))
+"""
+    assert run_on(artifact, script) == "True"
 
 
 def test_a_second_build_writes_the_same_bytes(artifact, tmp_path):
     def data(folder):
-        files = (path for path in (folder / "botocore" / "data").rglob("*") if path.is_file())
+        files = (path for path in folder.rglob("*") if path.is_file())
         return {path.relative_to(folder): path.read_bytes() for path in files}
 
     assert data(build(tmp_path)) == data(artifact)

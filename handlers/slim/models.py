@@ -1,4 +1,4 @@
-"""Cuts an artifact's copy of the AWS SDK down to what cfn_settle calls.
+"""Cuts botocore's models, endpoints and hooks down to what cfn_settle calls.
 
 botocore parses a service's whole model, prose included, to build its client. A service or an
 operation is kept if a string in cfn_settle's source names it, so there is no list to maintain.
@@ -9,35 +9,21 @@ import ast
 import gzip
 import json
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from slim import MARK
+
 Json = dict[str, Any]
 
 _NEEDED_BY_A_CLIENT = ("service-2.", "endpoint-rule-set-1.")
-_MANAGER_IMPORT = "from multiprocessing.managers import BaseManager"
 
 
-def slim(artifact: Path) -> None:
-    _cut_models(artifact)
-    _cut_process_pool(artifact / "s3transfer")
-
-
-def _cut_process_pool(package: Path) -> None:
-    """`import boto3` loads multiprocessing for S3's pool of downloaders, which nothing imports."""
-    (package / "processpool.py").unlink()
-    compat = package / "compat.py"
-    source = compat.read_text(encoding="utf-8")
-    cut = source.replace(_MANAGER_IMPORT, f"# Removed by cfn-settle's build: {_MANAGER_IMPORT}")
-    compat.write_text(cut, encoding="utf-8")
-
-
-def _cut_models(artifact: Path) -> None:
+def cut(artifact: Path) -> None:
     named = _strings(artifact / "cfn_settle")
     data = artifact / "botocore" / "data"
-    prefixes = set()
+    prefixes, dropped = set(), set()
     for service in [path for path in data.iterdir() if path.is_dir()]:
         latest = max(service.iterdir())
         model = _load(latest / "service-2.json.gz") if service.name in named else {}
@@ -47,11 +33,23 @@ def _cut_models(artifact: Path) -> None:
             prefixes.add(model["metadata"]["endpointPrefix"])
         else:
             shutil.rmtree(service)
+            dropped.add(service.name)
 
     endpoints = json.loads((data / "endpoints.json").read_bytes())
     for partition in endpoints["partitions"]:
         partition["services"] = {k: v for k, v in partition["services"].items() if k in prefixes}
     _save(data / "endpoints.json", endpoints)
+    _cut_hooks(artifact / "botocore" / "handlers.py", dropped)
+
+
+def _cut_hooks(handlers: Path, dropped: set[str]) -> None:
+    """A session registers every service's hooks. An event is named `<stage>.<service>.<call>`."""
+    with handlers.open("a", encoding="utf-8") as source:
+        source.write(f"""
+{MARK}
+_DROPPED = set({sorted(dropped)})
+BUILTIN_HANDLERS = [h for h in BUILTIN_HANDLERS if _DROPPED.isdisjoint(h[0].split(".")[1:2])]
+""")
 
 
 def _strings(package: Path) -> set[str]:
@@ -109,7 +107,3 @@ def _load(path: Path) -> Json:
 
 def _save(path: Path, content: Json) -> None:
     path.write_text(json.dumps(content, separators=(",", ":")))
-
-
-if __name__ == "__main__":
-    slim(Path(sys.argv[1]))
