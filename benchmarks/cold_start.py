@@ -1,6 +1,7 @@
 """CPU time from the start of the interpreter to the first request, and to the first change."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from statistics import median
 
 from benchmarks.functions import Artifact
@@ -9,7 +10,9 @@ from benchmarks.stage import Stage
 from cfn_settle_tools.local_aws.base import Call, Json
 from cfn_settle_tools.local_aws.server import Server
 
-REPEATS = 41
+# CPython keeps frames in chunks of 16 KiB, and maps one anew each time a call crosses into it.
+# So the same import costs tens of milliseconds more at an unlucky depth. These span a chunk.
+DEPTHS = range(0, 162, 2)
 
 
 def measure(artifacts: Mapping[str, Artifact]) -> Json:
@@ -17,8 +20,8 @@ def measure(artifacts: Mapping[str, Artifact]) -> Json:
     results = {}
     for type_name in (SERVICE, PROFILE):
         rounds = [
-            {name: _once(artifact, type_name) for name, artifact in artifacts.items()}
-            for _ in range(REPEATS)
+            {name: _once(replace(each, depth=depth), type_name) for name, each in artifacts.items()}
+            for depth in DEPTHS
         ]
         results[type_name] = {
             name: {mark: median(each[name][mark] for each in rounds) for mark in rounds[0][name]}

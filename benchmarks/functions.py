@@ -29,11 +29,12 @@ from cfn_settle_tools.simulation.records import StackRecord
 
 @dataclass(frozen=True)
 class Artifact:
-    """`modules` gives the handler's module for each resource type."""
+    """`modules` gives the handler's module for each resource type. `depth` frames lie under it."""
 
     python: str
     folder: Path
     modules: dict[str, str]
+    depth: int = 0
 
     @contextmanager
     def __call__(self, stage: Stage, server: Server) -> Iterator["Stack"]:
@@ -50,7 +51,7 @@ class Function:
         self._log = log
         with log.open("w") as stderr:
             self._process = Popen(
-                [artifact.python, "-BPS", runtime.__file__, module, arn],
+                [artifact.python, "-BPS", runtime.__file__, module, arn, str(artifact.depth)],
                 env=DUMMY_ENVIRONMENT | settings | {"PYTHONPATH": str(artifact.folder)},
                 stdin=PIPE,
                 stdout=PIPE,

@@ -42,5 +42,9 @@ def main(module: str, function_arn: str) -> None:
     os._exit(0)  # Lambda freezes a function. Tearing it down would take CPU from its neighbours.
 
 
+def descend(frames: int) -> None:
+    return descend(frames - 1) if frames else main(*sys.argv[1:3])
+
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    descend(int(sys.argv[3]))
