@@ -16,7 +16,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
         description="Measure the handlers beside Terraform and a plain handler, on the local AWS. "
-        "It takes about 21 minutes, and rewrites the figures in docs/benchmarks.md.",
+        "It takes about 24 minutes, and rewrites the figures in docs/benchmarks.md.",
     )
     task = parser.add_mutually_exclusive_group(required=True)
     task.add_argument(
