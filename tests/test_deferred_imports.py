@@ -1,4 +1,4 @@
-"""The build moves a library's import only where that cannot change what the library does."""
+"""The build moves a library's import only where the module's own functions alone read it."""
 
 import runpy
 

@@ -1,4 +1,4 @@
-"""Keeps an artifact's libraries from importing what no request uses.
+"""Spares an artifact's libraries some costly imports that no request uses.
 
 Their versions are pinned. If a new one no longer fits an edit, the build stops.
 """
