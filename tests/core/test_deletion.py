@@ -79,7 +79,20 @@ DELETES = {
     ),
     "the whole stack goes": (
         [stack("DELETE_IN_PROGRESS", -1), DELETING],
-        {"siblings": DENIED},
+        {"siblings": [sibling("DELETE_IN_PROGRESS", "web|adopted")]},
+        "Delete",
+    ),
+    "the whole stack goes, and a sibling is retained": (
+        [stack("DELETE_IN_PROGRESS", -1), DELETING],
+        {"siblings": [sibling("DELETE_SKIPPED", "web|adopted")]},
+        "Transfer(heir='Other')",
+    ),
+    "a native service was retained for it": (
+        [CLEANUP, DELETING],
+        {
+            "siblings": [sibling("DELETE_SKIPPED", "web|native")],
+            "target": {"shares_targets": False},
+        },
         "Delete",
     ),
     "denied": ([CLEANUP, DELETING], {"siblings": DENIED}, "could not be read"),

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from cfn_settle.core.clock import minutes
-from tests.support import once, profile, service
+from tests.support import once, only_for, profile, service
 
 DAY = minutes(24 * 60)
 
@@ -68,6 +68,23 @@ def test_a_service_that_was_added_back_is_the_stacks_to_delete_again(app, subjec
     )
     assert app.given(subject.declare()).physical_id == arn
     app.delete()
+    assert subject.world() == []
+
+
+@only_for("profile", "accepter", "association")
+@pytest.mark.parametrize("skipped", ["before", "after"])
+def test_a_shared_target_survives_the_stack_if_either_resource_is_retained(stack, subject, skipped):
+    stack.deploy({"Maker": subject.declare(), "Keeper": subject.declare(retain=True)})
+    if skipped == "after":
+        stack.resources = dict(reversed(stack.resources.items()))
+    assert "resource Keeper still uses it" in stack.delete().answer.reason
+    assert subject.world() == subject.expected(0, 0)
+
+
+@only_for("profile", "accepter", "association")
+def test_a_shared_target_goes_with_the_stack_if_neither_is(stack, subject):
+    stack.deploy({"Maker": subject.declare(), "User": subject.declare()})
+    stack.delete()
     assert subject.world() == []
 
 

@@ -82,6 +82,13 @@ def test_60_deletes_in_a_stack_of_500_at_two_reads_a_second(aws, stack, how):
     assert max(exchange.outcome.took for exchange in operation.exchanges) < minutes(10)
 
 
+def test_a_stack_that_is_being_deleted_is_not_listed_whole(aws, app):
+    app.stack.pad(499)
+    app.given(profile(aws.ec2.add_instance()))
+    app.delete()
+    assert len([call for call in aws.calls if call.operation == "ListStackResources"]) == 1
+
+
 def test_a_delete_that_can_never_read_the_stack_fails_and_removes_nothing(aws, app, subject):
     app.given(subject.declare(ServiceTimeout=120))
     aws.throttle("cloudformation:*")

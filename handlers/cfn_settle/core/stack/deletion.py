@@ -57,6 +57,7 @@ class Transfer:
 Verdict = Delete | Keep | Transfer | Unsure
 
 _CLEANUP = "_CLEANUP_IN_PROGRESS"
+_ONE_PAGE = 100
 _SEEN_DELETED = Keep("CloudFormation has seen it deleted")
 _LATER_REQUEST = "a later request is under way and may be using it"
 
@@ -209,12 +210,13 @@ def _by_age(deletion: Deletion, stack: Snapshot) -> Keep | Unsure | None:
 
 
 def _by_siblings(deletion: Deletion, stack: Snapshot) -> Transfer | Unsure | None:
-    # When the whole stack goes there is no heir, unless a native resource is retained.
-    if not deletion.has_native_type and stack.summary and stack.summary.going_away:
-        return None
-    peers = [r for r in stack.siblings if r.live and r.resource_type in deletion.peer_types]
-    if heir := next(filter(deletion.target.named_by, peers), None):
-        return Transfer(heir.logical_id)
+    # When the whole stack goes, all its Deletes ask at once, and only Retain can leave an heir.
+    all_going = not deletion.has_native_type and stack.summary and stack.summary.going_away
+    siblings = stack.siblings(_ONE_PAGE if all_going else None)
+    peers = [record for record in siblings if record.resource_type in deletion.peer_types]
+    for peer in filter(deletion.target.named_by, peers):
+        if peer.live or (peer.status == "DELETE_SKIPPED" and deletion.shares_targets):
+            return Transfer(peer.logical_id)
     may_lag = deletion.shares_targets and deletion.cause is not Cause.UNDO and not stack.caught_up
     return BEHIND if may_lag and any(peer.working for peer in peers) else None
 

@@ -39,7 +39,8 @@ class Snapshot:
         self._request = request
         self._record_read_at: float | None = None
         self._record: Record | None = None
-        [self._events] = tee(self._all_events(), 1)
+        [self._events] = tee(self._rows(stack.events), 1)
+        [self._resources] = tee(self._rows(stack.resources), 1)
 
     @property
     def record(self) -> Record | None:
@@ -65,9 +66,8 @@ class Snapshot:
         root_id = self.summary.root_id if self.summary else ""
         return self._read(lambda: self._stack.summary(root_id)) if root_id else None
 
-    @cached_property
-    def siblings(self) -> list[Record]:
-        records = self._read(lambda: list(self._stack.resources())) or []
+    def siblings(self, limit: int | None = None) -> list[Record]:
+        records = islice(copy(self._resources), limit)
         return [record for record in records if record.logical_id != self._request.logical_id]
 
     def events(self, since: float, limit: int | None = None) -> Iterator[Record]:
@@ -87,10 +87,10 @@ class Snapshot:
         # A copy of a tee starts from the top, and shares the pages that have been read.
         return takewhile(lambda event: event.at >= moment, copy(self._events))
 
-    def _all_events(self) -> Iterator[Record]:
-        events = self._stack.events()
-        while event := self._read(lambda: next(events, None)):
-            yield event
+    def _rows(self, listing: Callable[[], Iterator[Record]]) -> Iterator[Record]:
+        rows = listing()
+        while row := self._read(lambda: next(rows, None)):
+            yield row
 
     def _read(self, read: Callable[[], T]) -> T | None:
         try:
