@@ -25,6 +25,7 @@ FAILED = [BEGAN, it("CREATE_IN_PROGRESS", -50), it("CREATE_FAILED", -20, MADE_UP
 AFTER_FAILURE = [*FAILED, it("DELETE_IN_PROGRESS", 0, MADE_UP)]
 REPLACING = [BEGAN, it("UPDATE_IN_PROGRESS", 0, OTHER_ID)]
 CANCELLED = [*REPLACING, it("UPDATE_FAILED", 9, OTHER_ID)]
+CANCELLED_IN_PLACE = [BEGAN, it("UPDATE_IN_PROGRESS", -33, ID), it("UPDATE_FAILED", -2, ID)]
 
 
 def verdict(asked, cause, events, given):
@@ -49,7 +50,22 @@ DELETES = {
     ),
     "not shown yet": ([MADE], {}, "Unsure"),
     "never shown": ([MADE], {"at": 36}, "Delete"),
-    "claimed since": ([DELETING], {"target": {"since": 5}}, "newer than this request"),
+    "claimed since": ([DELETING], {"target": {"since": 5}, "at": 40}, "newer than this request"),
+    "made since, by a cancelled Update": (
+        [*CANCELLED_IN_PLACE, DELETING],
+        {"target": {"since": 5}, "at": 40},
+        "Delete",
+    ),
+    "the same, if the status is not stale": (
+        [*CANCELLED_IN_PLACE, DELETING],
+        {"target": {"since": 5}, "at": 39},
+        "Unsure",
+    ),
+    "made since, after this Delete had ended": (
+        [*CANCELLED_IN_PLACE, DELETING, it("DELETE_COMPLETE", 4, ID)],
+        {"target": {"since": 5}, "at": 40},
+        "newer than this request",
+    ),
     "current under another id": (
         [DELETING],
         {"record": it("UPDATE_COMPLETE", -2, "web|adopted")},

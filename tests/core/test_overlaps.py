@@ -246,3 +246,20 @@ def test_a_delete_that_first_reads_the_claim_of_a_crashed_replacement(cloud, aws
     aws.ec2.replica.next_lags.append(app.last.answer.took + app.last.exchanges[-1].outcome.took + 5)
     assert app.delete().reason == ""
     assert (second.profile, second.tags) == (None, {})
+
+
+@removable
+def test_a_delete_removes_what_a_cancelled_update_repairs_after_it_began(cloud, app, subject):
+    def cancel_in_flight():
+        app.stack.cancel()
+        cloud.sleep(5)
+
+    app.given(subject.declare(0, 0))
+    subject.drift(0)
+    cloud.sleep(minutes(5))
+    once(cloud.before_call, subject.creating_call, cancel_in_flight)
+    app.stack.deploy({"It": subject.declare(0, 1)}, rollback=False)
+    assert app.status == "UPDATE_FAILED"
+    app.stack.delete()
+    cloud.settle()
+    assert subject.world() == []

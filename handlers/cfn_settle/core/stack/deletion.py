@@ -63,9 +63,7 @@ _LATER_REQUEST = "a later request is under way and may be using it"
 
 
 def may_delete(deletion: Deletion, stack: Snapshot) -> Verdict:
-    if deletion.since is not None and deletion.request.precedes(deletion.since):
-        return Keep("it is newer than this request")
-    for rule in (_by_later_requests, _by_age, _by_siblings, _by_denial):
+    for rule in (_by_claim, _by_later_requests, _by_age, _by_siblings, _by_denial):
         if verdict := rule(deletion, stack):
             return verdict
     return Delete()
@@ -93,6 +91,19 @@ def in_rollback(request: Request, stack: Snapshot) -> bool | Unsure:
     root = stack.root.status
     deleting = stack.root.going_away or root.endswith(_CLEANUP)
     return events.is_rollback(root) if deleting or stack.caught_up else BEHIND
+
+
+def _by_claim(deletion: Deletion, stack: Snapshot) -> Keep | Unsure | None:
+    request, since = deletion.request, deletion.since
+    if since is None or not request.precedes(since):
+        return None
+    # A target without tags dates from the call that made it, and a cancelled request's may be late.
+    if deletion.cause is not Cause.UNDO and _being_deleted(request, stack.record):
+        if stack.taken_at < since + request.lag_allowance:
+            return Unsure("The stack may have moved on from this request.")
+        if events.made_by_failed_attempt(stack, deletion.target, since):
+            return None
+    return Keep("it is newer than this request")
 
 
 def _by_later_requests(deletion: Deletion, stack: Snapshot) -> Keep | Unsure | None:
