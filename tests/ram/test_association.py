@@ -129,6 +129,19 @@ def test_a_stale_read_of_an_association_that_has_ended_is_not_adopted(cloud, aws
     assert share.associations[SUBNET]["status"] == "ASSOCIATED"
 
 
+def test_a_stale_read_of_a_cancelled_creates_undo_does_not_fail_the_retry(cloud, aws, app, share):
+    def associate_and_undo():
+        params = {"resourceShareArn": share.arn, "resourceArns": [SUBNET]}
+        for operation in ("AssociateResourceShare", "DisassociateResourceShare"):
+            aws.perform(Call("ram", operation, params, "us-east-1"))
+            cloud.sleep(10)
+
+    once(cloud.before_call, "GetResourceShareAssociations", associate_and_undo)
+    once(cloud.after_call, "AssociateResourceShare", lambda: aws.ram.replica.next_lags.append(1))
+    app.given(association(share, SUBNET))
+    assert share.holds(SUBNET)
+
+
 def test_a_redelivery_reports_the_failure_that_the_first_delivery_met(cloud, aws, app, share):
     def die():
         raise Crash

@@ -110,7 +110,9 @@ class RamResourceAssociation(Resource):
                 "that its type can be shared, and that RamSharingPolicyArns allows sharing it.",
                 f"FAILED: {row.get('statusMessage', 'no message')}",
             )
-        if row and status == "DISASSOCIATED" and self._is_new(row):
+        # A cancelled request's undo may have ended an earlier row since this request was issued.
+        ended = row and status == "DISASSOCIATED" and self._is_new(row)
+        if ended and self.run.holds(lambda: association.read() == row):
             raise Failure(
                 f"Someone took {association.resource} out of {association.share} while it was "
                 "being added. Deploy again."
