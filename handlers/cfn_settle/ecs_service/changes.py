@@ -34,7 +34,8 @@ def launch(service: Service, new: Json, given: Json) -> Receipt:
     try:
         created = service.create(params | {"tags": tags.listed(wanted)})
     except NotYet:
-        if live := service.ours():
+        # A cancelled request may just have changed it, so only a read after the lag is believed.
+        if run.holds(service.ours) and (live := service.ours()):
             return _resume(service, live, new, given)
         if run.holds(service.foreign):
             raise Failure(
