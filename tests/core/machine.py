@@ -18,7 +18,7 @@ WORLDS = {
     "jitter": range(1000),
     "lag": [0, 2, 6, 6],
     "records_lag": [0, 0, "jumpy", 5, 30],
-    "events_lag": [0, 0, 5, 30],
+    "events_lag": [0, 0, "jumpy", 5, 30],
     "reads_per_second": [None, None, 2],
     "rolls_back_by_update": [False, True],
     "retries_by_update": [False, True],
@@ -42,6 +42,10 @@ mishaps = st.lists(
 )
 
 
+def stack_lag(lag):
+    return (lambda: random.choice([0, 1])) if lag == "jumpy" else lag
+
+
 class Machine(RuleBasedStateMachine):
     kind = ""
 
@@ -59,9 +63,8 @@ class Machine(RuleBasedStateMachine):
         self.foreign = self.subject.foreign()
         for model in (cloud.aws.ecs, cloud.aws.ec2, cloud.aws.ram):
             model.replica.lag = lambda: random.choice([0, world["lag"]])
-        lag = world["records_lag"]
-        cloud.records.replica.lag = (lambda: random.choice([0, 1])) if lag == "jumpy" else lag
-        cloud.records.events_lag = world["events_lag"]
+        cloud.records.replica.lag = stack_lag(world["records_lag"])
+        cloud.records.events_lag = stack_lag(world["events_lag"])
         if world["reads_per_second"]:
             cloud.aws.limit("cloudformation:*", world["reads_per_second"])
         self.world = world

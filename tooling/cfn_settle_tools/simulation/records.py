@@ -1,6 +1,7 @@
 """What CloudFormation's read calls say of the stacks."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from cfn_settle_tools.local_aws.base import Account, Call, Json, Refused, Replica
@@ -23,13 +24,13 @@ class StackRecord:
 class Records:
     """`replica` delays the status of stacks and resources, and `events_lag` their events.
 
-    AWS publishes no bound on either.
+    AWS publishes no bound on either. A lag may be a function, for reads that jump back and forth.
     """
 
     def __init__(self, account: Account) -> None:
         self.stacks: dict[str, StackRecord] = {}
         self.replica = Replica(account)
-        self.events_lag = 0.0
+        self.events_lag: float | Callable[[], float] = 0
         self._account = account
 
     def describe_stacks(self, call: Call) -> Json:
@@ -55,7 +56,8 @@ class Records:
         return _page(call, "StackResourceSummaries", rows)
 
     def describe_stack_events(self, call: Call) -> Json:
-        events, moment = self._stack(call).events, self._account.now - self.events_lag
+        lag = self.events_lag() if callable(self.events_lag) else self.events_lag
+        events, moment = self._stack(call).events, self._account.now - lag
         shown = bisect_right(events, moment, key=lambda event: event["Timestamp"])
         # A token counts from the oldest event, so that new ones do not shift the pages.
         end = int(call.params.get("NextToken", shown))

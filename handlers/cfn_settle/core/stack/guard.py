@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TypeVar
 
 from cfn_settle.core import clock
 from cfn_settle.core.aws.retrier import Retrier
 from cfn_settle.core.errors import AwsError, NotYet, OutOfTime, RequestAbandoned
 from cfn_settle.core.request import Request
-from cfn_settle.core.rules import Pace, Wait
 from cfn_settle.core.stack.currency import Currency, currency, is_new_create
-from cfn_settle.core.stack.reads import Record, Stack
+from cfn_settle.core.stack.reads import STACK_BEHIND, Record, Stack
 from cfn_settle.core.stack.snapshot import Snapshot, Unsure
 
 T = TypeVar("T")
@@ -23,8 +22,6 @@ POLL_INTERVAL = 30
 _FRESH = 1
 # One reading is not enough to send no response, which would hang a stack that still waits.
 _CONFIRM_FOR = 5
-
-_STACK_BEHIND = Wait(name="stack-behind", advice="Deploy again.", pace=Pace(1, 1 / 4, 8))
 
 
 class Guard:
@@ -58,10 +55,7 @@ class Guard:
     def before_change(self) -> None:
         if self._check is None or clock.now() - self._passed_at <= _FRESH:
             return
-        if is_new_create(self._request, clock.now()) and self._check == self._require_current:
-            with suppress(AwsError):
-                self._until_sure(self._run_check, self._stack.without_retries())
-        else:
+        if not self._passes_as_new_create():
             self.ask(self._run_check)
         self._passed_at = self._polled_at = clock.now()
 
@@ -94,6 +88,16 @@ class Guard:
             self._polled_at = clock.now()
         return True
 
+    def _passes_as_new_create(self) -> bool:
+        """It need not outlast a throttled read, unless it has aged while the stack was behind."""
+        if self._check != self._require_current or not is_new_create(self._request, clock.now()):
+            return False
+        try:
+            self._until_sure(self._run_check, self._stack.without_retries())
+        except AwsError:
+            return is_new_create(self._request, clock.now())
+        return True
+
     def _until_sure(
         self,
         decide: Callable[[Snapshot], T | Unsure],
@@ -110,7 +114,7 @@ class Guard:
             while snapshot.expire_record(_FRESH):
                 verdict = decide(snapshot)
             if isinstance(verdict, Unsure):
-                raise NotYet(_STACK_BEHIND, verdict.why)
+                raise NotYet(STACK_BEHIND, verdict.why)
             if stack is self._stack:
                 self._snapshot = snapshot
             return verdict
