@@ -173,6 +173,11 @@ UNDOS = {
         {"record": None, "at": 11},
         "knows it",
     ),
+    "an earlier operation replaced it, and failed": (
+        [it("UPDATE_IN_PROGRESS", -90, ID), it("UPDATE_COMPLETE", -80, OTHER_ID), *CANCELLED],
+        {},
+        "knows it",
+    ),
     "the events may have yet to say so": (REPLACING, {"record": None, "at": 11}, "Unsure"),
     "it has been deleted since": (
         [*CANCELLED, it("DELETE_IN_PROGRESS", 10, ID), it("DELETE_COMPLETE", 11, ID)],

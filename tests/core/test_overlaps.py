@@ -263,3 +263,73 @@ def test_a_delete_removes_what_a_cancelled_update_repairs_after_it_began(cloud, 
     app.stack.delete()
     cloud.settle()
     assert subject.world() == []
+
+
+@removable
+@pytest.mark.parametrize("fresh", ["DescribeStackResource", "DescribeStackEvents"])
+def test_a_stale_read_after_a_fresh_one_does_not_undo_what_cloudformation_took(
+    cloud, app, subject, fresh
+):
+    def fall_behind_once_it_shows(call):
+        if call.operation == fresh and app.stack.resources["It"].physical_id != old.physical_id:
+            cloud.records.replica.lag = cloud.records.events_lag = 30
+            cloud.sleep(1.5)
+
+    old = app.given(subject.declare(0))
+    cloud.sleep(minutes(1))
+    cloud.records.replica.lag = 0 if fresh == "DescribeStackResource" else 30
+    cloud.records.events_lag = 0 if fresh == "DescribeStackEvents" else 30
+    cloud.after_call.append(fall_behind_once_it_shows)
+    app.given(subject.declare(1))
+    cloud.settle()
+    assert subject.world() == subject.expected(1, 0)
+
+
+def test_a_create_that_has_waited_for_the_stack_is_no_longer_new(cloud, aws, app, subject):
+    cloud.records.replica.lag = cloud.records.events_lag = 30
+    app.stack.deploy({})
+    cloud.timeline.spawn(lambda: aws.throttle("cloudformation:*", seconds=40), after=17)
+    app.stack.cancel(after=3)
+    mark = len(aws.calls)
+    app.stack.deploy({"It": subject.declare()}, rollback=False)
+    cloud.settle()
+    assert changes(aws, mark) == []
+
+
+@removable
+def test_a_cancelled_return_spares_the_target_that_awaits_cleanup(cloud, app, subject):
+    app.given(subject.declare(0))
+    assert app.deploy(subject.declare(1), then_fail=True, rollback=False).succeeded
+    cloud.sleep(minutes(1))
+    app.stack.cancel(after=15)
+    app.stack.deploy({"It": subject.declare(0, 1)}, then_fail=True, rollback=False)
+    cloud.settle()
+    assert [target for target, _ in subject.world()] == [0, 1]
+    app.stack.delete()
+    assert subject.world() == []
+
+
+def test_a_failed_return_spares_the_profile_that_awaits_cleanup(aws, app):
+    first, second = aws.ec2.add_instance(), aws.ec2.add_instance()
+    aws.iam.add_profile("unusable", ec2_lag=1e9)
+    app.given(profile(first, "app"))
+    app.deploy(profile(second, "app"), then_fail=True, rollback=False)
+    assert not app.deploy(profile(first, "unusable", RetryTimeout=30), rollback=False).succeeded
+    assert first.profile == "app"
+    app.stack.delete()
+    assert (first.profile, first.tags) == (None, {})
+
+
+@only_for("ecs")
+def test_a_retry_does_not_build_on_a_stale_sight_of_what_a_cancelled_one_changed(
+    cloud, aws, app, subject
+):
+    app.given(subject.declare(0))
+    cancel_and_crash_on(cloud, app, "CreateService")
+    app.stack.deploy({"It": subject.declare(1, 0)}, rollback=False)
+    cloud.sleep(30)
+    aws.ecs.replica.lag = 6
+    cancel_and_crash_on(cloud, app, "UpdateService")
+    app.stack.deploy({"It": subject.declare(1, 1)}, rollback=False)
+    app.given(subject.declare(1, 0))
+    assert subject.world() == subject.expected(1, 0)

@@ -155,9 +155,7 @@ def _undo_overtaken(deletion: Deletion, stack: Snapshot) -> Keep | Unsure | None
     history = list(stack.events(since=began or request.issued_at))
     if _events_trail_record(deletion, stack, history):
         return Unsure("The stack's events are behind its records.")
-    # It may have been replaced since and retained, or be what a rollback returns to.
-    last = next(filter(target.named_by, history), None)
-    if last and last.status != "DELETE_COMPLETE":
+    if _known(deletion, stack, history):
         return Keep("CloudFormation knows it, and deletes or retains it in its own time")
     if _deleted_since_last_change(deletion, history):
         return _SEEN_DELETED
@@ -165,6 +163,14 @@ def _undo_overtaken(deletion: Deletion, stack: Snapshot) -> Keep | Unsure | None
         # If that request has no use for the target, nothing else will ever remove it.
         return Unsure(f"{_LATER_REQUEST.capitalize()}.")
     return None
+
+
+def _known(deletion: Deletion, stack: Snapshot, history: list[Record]) -> bool:
+    """It may have been replaced since and retained, or be what a rollback returns to. With
+    rollback disabled, an earlier operation may have replaced it and not cleaned up."""
+    if last := next(filter(deletion.target.named_by, history), None):
+        return last.status != "DELETE_COMPLETE"
+    return bool(events.former_id(deletion.request, deletion.target, stack))
 
 
 def _events_trail_record(deletion: Deletion, stack: Snapshot, history: list[Record]) -> bool:
