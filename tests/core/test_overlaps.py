@@ -333,3 +333,19 @@ def test_a_retry_does_not_build_on_a_stale_sight_of_what_a_cancelled_one_changed
     app.stack.deploy({"It": subject.declare(1, 1)}, rollback=False)
     app.given(subject.declare(1, 0))
     assert subject.world() == subject.expected(1, 0)
+
+
+@only_for("ecs", "profile")
+def test_a_quick_retry_does_not_take_the_failed_updates_events_for_its_own(cloud, app, subject):
+    def lag_to_just_after_its_start(_):
+        began = app.stack.operations[-2].exchanges[0].issued_at
+        cloud.records.replica.lag, cloud.records.events_lag = 0, cloud.timeline.time() - began
+
+    app.given(subject.declare(0, 0))
+    cloud.sleep(minutes(1))
+    cloud.records.replica.lag = cloud.records.events_lag = 30
+    app.stack.cancel(after=3)
+    app.stack.deploy({"It": subject.declare(0, 1)}, rollback=False)
+    cloud.on_request.append(lag_to_just_after_its_start)
+    app.given(subject.declare(0, 1))
+    assert subject.world() == subject.expected(0, 1)

@@ -2,6 +2,7 @@
 
 from cfn_settle.core.request import Json, Request
 from cfn_settle.core.stack import events
+from cfn_settle.core.stack.currency import currency
 from cfn_settle.core.stack.snapshot import Snapshot, Unsure
 
 # NoEcho values and dynamic references, as events may show them.
@@ -21,6 +22,9 @@ def possibly_applied(request: Request, stack: Snapshot) -> list[Json] | Unsure:
 
     Then this gives the properties of each attempt back to the last that succeeded, newest first.
     """
+    # Events that lag may show the failed update's start, which looks like this one's.
+    if isinstance(verdict := currency(request, stack), Unsure):
+        return verdict
     began = events.operation_start(request, stack)
     if began is None or isinstance(began, Unsure):
         return began or []
