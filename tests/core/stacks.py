@@ -8,7 +8,7 @@ from cfn_settle.core import clock
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Request
 from cfn_settle.core.stack.reads import Record, Summary
-from cfn_settle.core.stack.snapshot import Snapshot
+from cfn_settle.core.stack.snapshot import Snapshot, Watermark
 
 ISSUED = 1_800_000_000
 STACK = "arn:aws:cloudformation:us-east-1:111122223333:stack/app/1"
@@ -75,4 +75,4 @@ class Reads:
 
 def decide(decision, asked, events, /, at=1, **given):
     with patch.object(clock, "now", lambda: ISSUED + at):
-        return decision(Snapshot(Reads(events, **given), asked))
+        return decision(Snapshot(Reads(events, **given), asked, Watermark(asked)))

@@ -10,8 +10,8 @@ from cfn_settle.core.aws.retrier import Retrier
 from cfn_settle.core.errors import AwsError, NotYet, OutOfTime, RequestAbandoned
 from cfn_settle.core.request import Request
 from cfn_settle.core.stack.currency import Currency, currency, is_new_create
-from cfn_settle.core.stack.reads import STACK_BEHIND, Record, Stack
-from cfn_settle.core.stack.snapshot import Snapshot, Unsure
+from cfn_settle.core.stack.reads import Record, Stack
+from cfn_settle.core.stack.snapshot import STACK_BEHIND, Snapshot, Unsure, Watermark
 
 T = TypeVar("T")
 # Raises an Interruption if the work must stop.
@@ -32,6 +32,7 @@ class Guard:
         self._context = request.callback_context.setdefault("watch", {})
         self._check: Check | None = None if request.action == "Delete" else self._require_current
         self._snapshot: Snapshot | None = None
+        self._watermark = Watermark(request)
         self._asking = False
         self._passed_at = self._polled_at = -math.inf
         self._passed_record: Record | None = None
@@ -108,7 +109,7 @@ class Guard:
         unused = [at_hand] if at_hand else []
 
         def attempt() -> T:
-            snapshot = unused.pop() if unused else Snapshot(stack, self._request)
+            snapshot = unused.pop() if unused else Snapshot(stack, self._request, self._watermark)
             verdict = decide(snapshot)
             # Throttled reads take long, so the record is the last thing to be read.
             while snapshot.expire_record(_FRESH):

@@ -2,22 +2,17 @@
 
 import json
 from collections.abc import Iterator
-from copy import copy
 from dataclasses import dataclass
-from typing import Self
 
 from cfn_settle.core.aws import Api
-from cfn_settle.core.errors import AwsError, NotYet
+from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json, Request
-from cfn_settle.core.rules import Pace, Wait
 
 # X-Amz-Date drops the fraction of a second, and two AWS clocks are being compared.
 CLOCK_SKEW = 2
 # Nothing says that a request's IN_PROGRESS is stamped before its URL is signed.
 LATEST_START = 30
 DEPLOYING = {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"}
-
-STACK_BEHIND = Wait(name="stack-behind", advice="Deploy again.", pace=Pace(1, 1 / 4, 8))
 
 
 @dataclass(frozen=True)
@@ -80,13 +75,9 @@ class Stack:
     def __init__(self, api: Api, request: Request) -> None:
         self._api = api
         self._request = request
-        # Reads differ in their lag, so a later one can show an earlier state.
-        self._newest: dict[tuple[str, ...], Record] = {}
 
-    def without_retries(self) -> Self:
-        twin = copy(self)
-        twin._api = self._api.without_retries()
-        return twin
+    def without_retries(self) -> "Stack":
+        return Stack(self._api.without_retries(), self._request)
 
     def record(self, stack_id: str = "", logical_id: str = "") -> Record | None:
         """The request's own resource, unless another is named."""
@@ -95,9 +86,7 @@ class Stack:
             StackName=stack_id or self._request.stack_id,
             LogicalResourceId=logical_id or self._request.logical_id,
         )
-        if found is None:
-            return None
-        return self._newest_of(_record(found["StackResourceDetail"]), stack_id, logical_id)
+        return _record(found["StackResourceDetail"]) if found else None
 
     def summary(self, stack_id: str = "") -> Summary | None:
         found = self._read("DescribeStacks", StackName=stack_id or self._request.stack_id)
@@ -116,12 +105,7 @@ class Stack:
 
     def events(self) -> Iterator[Record]:
         """Newest first. A page is read when it is reached."""
-        events = self._list("DescribeStackEvents", "StackEvents")
-        if top := next(events, None):
-            if self._newest_of(top, "events") is not top:
-                raise NotYet(STACK_BEHIND, "The stack's events are behind an earlier read.")
-            yield top
-            yield from events
+        return self._list("DescribeStackEvents", "StackEvents")
 
     def manager_of(self, physical_id: str) -> str | None:
         """The stack, in this region, in which a resource other than ours has this id."""
@@ -134,10 +118,6 @@ class Stack:
             if not record.dropped and (record.stack_id, record.logical_id) != ours:
                 return record.stack_id
         return None
-
-    def _newest_of(self, read: Record, *key: str) -> Record:
-        self._newest[key] = max(read, self._newest.get(key, read), key=lambda record: record.at)
-        return self._newest[key]
 
     def _read(self, operation: str, **params: str) -> Json | None:
         try:

@@ -8,8 +8,9 @@ from itertools import islice, takewhile, tee
 from typing import TypeVar
 
 from cfn_settle.core import clock
-from cfn_settle.core.errors import AwsError
+from cfn_settle.core.errors import AwsError, NotYet
 from cfn_settle.core.request import Request
+from cfn_settle.core.rules import Pace, Wait
 from cfn_settle.core.stack.reads import Record, Stack, Summary
 
 T = TypeVar("T")
@@ -23,6 +24,21 @@ class Unsure:
 
 
 BEHIND = Unsure("The stack does not show this request yet.")
+STACK_BEHIND = Wait(name="stack-behind", advice="Deploy again.", pace=Pace(1, 1 / 4, 8))
+
+
+class Watermark:
+    """Reads differ in their lag, so a later one can show an earlier state. It is read again."""
+
+    def __init__(self, request: Request) -> None:
+        self._lag = request.lag_allowance
+        self._newest: dict[str, tuple[float, float]] = {}
+
+    def check(self, part: str, read: Record) -> None:
+        newest, read_at = self._newest.get(part, (read.at, 0))
+        if read.at < newest and clock.now() < read_at + self._lag:
+            raise NotYet(STACK_BEHIND, f"An earlier read of the {part} was fresher.")
+        self._newest[part] = (read.at, clock.now())
 
 
 class Snapshot:
@@ -31,15 +47,16 @@ class Snapshot:
     `caught_up` says that even the slowest read would show the request by now.
     """
 
-    def __init__(self, stack: Stack, request: Request) -> None:
+    def __init__(self, stack: Stack, request: Request, watermark: Watermark) -> None:
         self.taken_at = clock.now()
         self.caught_up = self.taken_at >= request.issued_at + request.lag_allowance
         self.denied: AwsError | None = None
         self._stack = stack
         self._request = request
+        self._watermark = watermark
         self._record_read_at: float | None = None
         self._record: Record | None = None
-        [self._events] = tee(self._rows(stack.events), 1)
+        [self._events] = tee(self._all_events(), 1)
         [self._resources] = tee(self._rows(stack.resources), 1)
 
     @property
@@ -47,6 +64,8 @@ class Snapshot:
         if self._record_read_at is None:
             self._record = self._read(self._stack.record)
             self._record_read_at = clock.now()
+            if self._record:
+                self._watermark.check("resource", self._record)
         return self._record
 
     def expire_record(self, seconds: float) -> bool:
@@ -86,6 +105,12 @@ class Snapshot:
     def _since(self, moment: float) -> Iterator[Record]:
         # A copy of a tee starts from the top, and shares the pages that have been read.
         return takewhile(lambda event: event.at >= moment, copy(self._events))
+
+    def _all_events(self) -> Iterator[Record]:
+        for index, event in enumerate(self._rows(self._stack.events)):
+            if index == 0:
+                self._watermark.check("events", event)
+            yield event
 
     def _rows(self, listing: Callable[[], Iterator[Record]]) -> Iterator[Record]:
         rows = listing()
