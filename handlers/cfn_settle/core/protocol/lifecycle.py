@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from cfn_settle.core import clock
 from cfn_settle.core.arn import Arn
 from cfn_settle.core.errors import Failure, Interruption, OutOfTime, RequestAbandoned
 from cfn_settle.core.protocol.deleting import delete_target, stack_needs
@@ -18,6 +19,8 @@ from cfn_settle.core.stack.deletion import in_rollback
 # Keys of the callback context, which a hand-off carries from one release to the next.
 _REPLACEMENT = "replacement"
 _UNDOING = "undoing"
+# CloudFormation takes about 2 s to record a response. After that, one read usually tells.
+_RESPONSE_SHOWS_IN = 3
 
 
 class Lifecycle:
@@ -75,6 +78,7 @@ class Lifecycle:
         target, request = self._may_go_unheard, self._request
         if not target:
             return
+        clock.sleep(_RESPONSE_SHOWS_IN)
         with suppress(OutOfTime), self._run.cleaning_up():
             ended = self._run.guard.ask(partial(has_ended, request), 2 * request.lag_allowance)
             if not ended or stack_needs(self._resource, self._undoing(target)):
@@ -158,8 +162,7 @@ class Lifecycle:
         if _UNDOING not in self._context:
             try:
                 result = self._while_current(work)
-                if not self._run.guard.poll() or self._request.action == "Update":
-                    self._may_go_unheard = target
+                self._may_go_unheard = target
                 return self._succeed(result)
             except RequestAbandoned as abandoned:
                 if not abandoned.undo:

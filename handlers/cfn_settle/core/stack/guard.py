@@ -73,8 +73,8 @@ class Guard:
         if not self._asking and clock.now() - self._polled_at >= POLL_INTERVAL:
             self.poll()
 
-    def poll(self) -> bool:
-        """A check that no change depends on, so one call will do. False if it was throttled."""
+    def poll(self) -> None:
+        """A check that no change depends on, so one call will do, and it may be throttled."""
 
         def check_if_changed(stack: Snapshot) -> Unsure | None:
             unchanged = stack.record is not None and stack.record == self._passed_record
@@ -84,10 +84,9 @@ class Guard:
             if self._check is not None:
                 self._until_sure(check_if_changed, self._stack.without_retries())
         except (AwsError, OutOfTime):
-            return False
+            pass
         finally:
             self._polled_at = clock.now()
-        return True
 
     def _passes_as_new_create(self) -> bool:
         """It need not outlast a throttled read, unless it has aged while the stack was behind."""
