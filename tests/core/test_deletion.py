@@ -1,5 +1,6 @@
 """May this target be deleted? The table of docs/lifecycle.md."""
 
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -29,9 +30,9 @@ CANCELLED_IN_PLACE = [BEGAN, it("UPDATE_IN_PROGRESS", -33, ID), it("UPDATE_FAILE
 
 
 def verdict(asked, cause, events, given):
-    facts = {"created_at": -30} | given.get("target", {})
+    facts = {"target": TARGET, "created_at": -30} | given.get("target", {})
     facts |= {name: ISSUED + facts[name] for name in ("created_at", "since") if name in facts}
-    deletion = Deletion(asked, cause, TARGET, ["Custom::It"], began_at=ISSUED + 10, **facts)
+    deletion = Deletion(asked, cause, peer_types=["Custom::It"], began_at=ISSUED + 10, **facts)
     reads = {name: value for name, value in given.items() if name != "target"}
     return repr(decide(partial(may_delete, deletion), asked, events, **reads))
 
@@ -161,6 +162,11 @@ UNDOS = {
         [*CANCELLED, it("UPDATE_IN_PROGRESS", 10, OTHER_ID, OLD)],
         {},
         "Delete",
+    ),
+    "a return to the old properties, which name it too": (
+        [*CANCELLED, it("UPDATE_IN_PROGRESS", 10, OTHER_ID, OLD)],
+        {"target": {"target": replace(TARGET, of_properties=lambda _: "web")}},
+        "Unsure",
     ),
     "another request is under way": (
         [*CANCELLED, it("UPDATE_IN_PROGRESS", 10, OTHER_ID)],

@@ -159,7 +159,7 @@ def _undo_overtaken(deletion: Deletion, stack: Snapshot) -> Keep | Unsure | None
         return Keep("CloudFormation knows it, and deletes or retains it in its own time")
     if _deleted_since_last_change(deletion, history):
         return _SEEN_DELETED
-    if _later_request_may_want_it(request, history):
+    if _later_request_may_want_it(deletion, history):
         # If that request has no use for the target, nothing else will ever remove it.
         return Unsure(f"{_LATER_REQUEST.capitalize()}.")
     return None
@@ -200,9 +200,11 @@ def _deleted_since_last_change(deletion: Deletion, history: list[Record]) -> boo
     )
 
 
-def _later_request_may_want_it(request: Request, history: list[Record]) -> bool:
-    latest = next(iter(history), None)
-    if latest is None or not latest.working or events.reverses(latest, request):
+def _later_request_may_want_it(deletion: Deletion, history: list[Record]) -> bool:
+    request, target, latest = deletion.request, deletion.target, next(iter(history), None)
+    if latest is None or not latest.working:
+        return False
+    if events.reverses(latest, request) and target.of_properties(latest.given) != target.name:
         return False
     return any(not event.working and event.at >= request.issued_at for event in history)
 
