@@ -1,5 +1,7 @@
 """Requests that are still running when the next one, or the next stack, has begun."""
 
+from functools import partial
+
 import pytest
 
 from cfn_settle.core.clock import minutes
@@ -109,6 +111,33 @@ def test_an_undo_that_outlives_its_delete_spares_what_a_new_stack_has_made(cloud
     cloud.settle()
     assert subject.world() == subject.expected(0, 0)
     assert "Nothing more is done" in app.last.exchanges[0].answers[0].reason
+
+
+def test_an_undo_that_reads_its_own_stale_tags_spares_a_new_stacks_profile(cloud, aws, app):
+    def respond_after_the_next_stack():
+        cloud.put_status, attached_at = lambda: 200, cloud.timeline.time()
+        cloud.timeline.wait(lambda: successor.record.status == "CREATE_COMPLETE", minutes(1))
+        cloud.before_call.append(partial(show_the_tags_of, attached_at))
+        return 200
+
+    def show_the_tags_of(moment, call):
+        if call.operation == "DescribeInstances":
+            aws.ec2.replica.next_lags.append(cloud.timeline.time() - moment)
+
+    def land_after_the_delete_began():
+        app.stack.cancel()
+        cloud.sleep(2)
+
+    instance, successor = aws.ec2.add_instance(), cloud.stack()
+    aws.ec2.associate_time = 0
+    once(cloud.before_call, "AssociateIamInstanceProfile", land_after_the_delete_began)
+    cloud.on_request.append(lambda e: setattr(cloud, "delivery_delay", 5 * (e.action == "Delete")))
+    cloud.put_status = respond_after_the_next_stack
+    app.stack.deploy({"It": profile(instance)})
+    successor.deploy({"It": profile(instance)})
+    cloud.settle()
+    assert app.last.exchanges[0].answers[0].succeeded
+    assert instance.profile == "app"
 
 
 @removable

@@ -109,7 +109,8 @@ class HeldSlot(Holding):
 
     def _is_other(self, slot: Slot) -> bool:
         known = [*self._claim.ours, self._claim.original]
-        return bool(slot.profile) and not among(slot.profile, known)
+        unknown = bool(slot.profile) and not among(slot.profile, known)
+        return unknown or self._instance.reattached(slot)
 
     def _original(self) -> Profile | None:
         name = self._claim.original

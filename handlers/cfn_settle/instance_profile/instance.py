@@ -56,6 +56,7 @@ class Instance:
         self.id = instance_id
         self.run = run
         self._ec2 = run.api("ec2")
+        self._made: list[str] = run.once("associations", list)
 
     def find(self) -> Slot | None:
         try:
@@ -125,6 +126,7 @@ class Instance:
                 raise NotYet(rules.SLOT_CONTESTED, state)
             elif not made or overdue:
                 made, made_at = self._switch(slot, profile), clock.now()
+                self._made.append(made)
             raise NotYet(rules.ASSOCIATION, f"{profile.name} is associating with {self.id}.")
 
         return self.run.until(step)
@@ -134,9 +136,15 @@ class Instance:
 
         def read() -> Slot | None:
             slot = self.run.until(self.read)
-            return slot if among(slot.profile, names) else None
+            return slot if among(slot.profile, names) and not self.reattached(slot) else None
 
         return self.run.insist(read)
+
+    def reattached(self, slot: Slot) -> bool:
+        """Whether another association has taken the place of one that this request made. The
+        tags cannot tell, as they lag separately."""
+        row = slot.association
+        return bool(self._made and row and row["AssociationId"] not in self._made)
 
     def detach(self, names: Collection[str]) -> Slot:
         """Returns the slot as it is afterwards."""
