@@ -19,7 +19,7 @@ from cfn_settle.core.stack.deletion import in_rollback
 # Keys of the callback context, which a hand-off carries from one release to the next.
 _REPLACEMENT = "replacement"
 _UNDOING = "undoing"
-# CloudFormation takes about 2 s to record a response. After that, one read usually tells.
+# Time for CloudFormation to record a response, so that one read is usually enough.
 _RESPONSE_SHOWS_IN = 3
 
 
