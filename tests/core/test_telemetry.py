@@ -38,6 +38,12 @@ def test_the_signed_url_reaches_no_log_at_any_level(cloud, aws, app, log, caplog
     assert "custom-resource-response" not in everything
 
 
+def test_an_outcome_that_quotes_a_lone_surrogate_is_logged(app, log):
+    app.deploy(service(**{"\ud800": "1"}))
+    [failed] = (line for line in log() if line.get("outcome") == "Failed")
+    assert b"\\ud800 is not a known property" in failed["message"].encode()
+
+
 def test_there_is_a_line_for_each_retry_each_state_and_the_outcome(aws, app, log):
     app.given(service(behind=aws.elb.add_target_group("web", attached_after=20)))
     lines, event = log(), app.last.exchanges[0].event

@@ -36,6 +36,8 @@ class Telemetry:
             "hop": request.hop,
             "elapsed": round(clock.now() - request.issued_at, 1),
         }
+        # JSON allows a lone surrogate in a property, and UTF-8 does not.
+        message = message.encode(errors="backslashreplace").decode()
         getattr(logger, level)("%s", message, extra=keys | facts, stacklevel=3)
 
     def retry(self, rule: str, message: str) -> None:
