@@ -93,7 +93,7 @@ def _displaced(goal: Goal, seen: Evidence, ours: Json, status: str, said: str) -
     """A stale read, a finished rollback and a takeover look alike in DescribeServices."""
     receipt, primary = goal.receipt, settings.primary(seen.service)
     unclear = f"{goal.label} is not the service's current one."
-    if primary and state.created(primary) > receipt["deployed_at"]:
+    if primary and state.created(primary) >= receipt["deployed_at"]:
         # An update can return to an older deployment, and a stale read show the one it ended.
         if max(state.created(primary), seen.now - STALE_READS) < receipt["since"]:
             return Waiting(DEPLOYMENT_VISIBLE, unclear)
