@@ -378,3 +378,35 @@ def test_a_quick_retry_does_not_take_the_failed_updates_events_for_its_own(cloud
     cloud.on_request.append(lag_to_just_after_its_start)
     app.given(subject.declare(0, 1))
     assert subject.world() == subject.expected(0, 1)
+
+
+def test_twins_that_force_deployments_at_the_same_instant_succeed(cloud, aws, app):
+    def in_step(call):
+        if call.operation == "UpdateService":
+            cloud.sleep(-cloud.timeline.time() % 5)
+
+    app.given(service())
+    duplicate_the_next_request(cloud, after=0.2)
+    cloud.before_call.append(in_step)
+    app.given(service(ForceNewDeployment={"EnableForceNewDeployment": True}))
+    cloud.settle()
+    first, second = (call.at for call in aws.calls if call.operation == "UpdateService")
+    assert first == second
+    assert all(answer.succeeded for answer in app.last.exchanges[0].answers)
+
+
+def test_an_undo_beside_its_delete_spares_the_next_stacks_tags(cloud, aws, app):
+    def untag_late(call):
+        if call.operation == "DeleteTags" and app.last.exchanges[-1].answers:
+            cloud.timeline.wait(lambda: instance.tags, 30)
+
+    instance, successor = aws.ec2.add_instance(), cloud.stack()
+    aws.ec2.replica.lag = 6
+    aws.throttle("cloudformation:*", seconds=5)
+    cloud.before_call.append(untag_late)
+    app.stack.cancel(after=2.3, by_deleting=True)
+    app.stack.deploy({"It": profile(instance)})
+    successor.deploy({"It": profile(instance)})
+    cloud.settle()
+    successor.delete()
+    assert (instance.profile, instance.tags) == (None, {})

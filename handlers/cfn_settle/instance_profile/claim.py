@@ -50,8 +50,9 @@ class Claim:
 
 
 class HeldSlot(Holding):
-    def __init__(self, instance: Instance, claim: Claim) -> None:
+    def __init__(self, instance: Instance, claim: Claim, *, undo: bool) -> None:
         self.since = claim.owner.since
+        self._undo = undo
         self._instance = instance
         self._run = instance.run
         self._claim = claim
@@ -64,7 +65,8 @@ class HeldSlot(Holding):
                 if not self._gone():
                     raise
         # The tags go last: until then they tell a repeat what is left to do.
-        self._instance.untag(self._claim.tags())
+        if not (self._undo and self._untagged()):
+            self._instance.untag(self._claim.tags())
 
     def taken(self) -> bool:
         slot = self._instance.find()
@@ -79,6 +81,12 @@ class HeldSlot(Holding):
     def _gone(self) -> bool:
         slot = self._run.insist(self._instance.find)
         return slot is None or slot.terminated
+
+    def _untagged(self) -> bool:
+        """Once a Delete beside this undo has removed the tags, the next stack may set its own,
+        and reads show them late."""
+        slot = self._instance.find() if self._run.holds(self._instance.find) else None
+        return slot is not None and Owner.read(slot.tags) is None
 
     def _restore(self) -> None:
         claim, instance = self._claim, self._instance

@@ -9,7 +9,7 @@ from cfn_settle.core.errors import Failure, NotYet
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
-from cfn_settle.core.resource import Holding, Removal, Resource, Result
+from cfn_settle.core.resource import Cause, Holding, Removal, Resource, Result
 from cfn_settle.core.schema import Boolean, Property, Text
 from cfn_settle.instance_profile.claim import Claim, HeldSlot
 from cfn_settle.instance_profile.instance import Instance, OtherProfileAttached, Slot
@@ -102,7 +102,7 @@ class InstanceProfileAssociation(Resource):
             claim = new_claim if slot and not Owner.read(slot.tags) else None
         elif new_claim and claim and claim.owner.since < new_claim.owner.since:
             claim = new_claim  # That read was stale.
-        return HeldSlot(instance, claim) if claim else None
+        return HeldSlot(instance, claim, undo=removal.cause is Cause.UNDO) if claim else None
 
     def _settle(self, instance: Instance, new: Json, before: str | None) -> Result:
         """`before` is the old template's profile, and None when there is no old template."""
