@@ -365,10 +365,14 @@ def test_a_retry_does_not_build_on_a_stale_sight_of_what_a_cancelled_one_changed
 
 
 @only_for("ecs", "profile")
-def test_a_quick_retry_does_not_take_the_failed_updates_events_for_its_own(cloud, app, subject):
+@pytest.mark.parametrize("records_lag_too", [False, True])
+def test_a_quick_retry_does_not_take_the_failed_updates_events_for_its_own(
+    cloud, app, subject, records_lag_too
+):
     def lag_to_just_after_its_start(_):
         began = app.stack.operations[-2].exchanges[0].issued_at
-        cloud.records.replica.lag, cloud.records.events_lag = 0, cloud.timeline.time() - began
+        cloud.records.events_lag = lag = cloud.timeline.time() - began
+        cloud.records.replica.lag = lag if records_lag_too else 0
 
     app.given(subject.declare(0, 0))
     cloud.sleep(minutes(1))

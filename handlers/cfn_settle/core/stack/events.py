@@ -85,8 +85,15 @@ def _has_begun(request: Request, history: list[Record]) -> bool:
         (attempt.end is None or attempt.end.at >= request.issued_at)
         and not attempt.start.reason.startswith(_SECOND_IN_PROGRESS)
         and not reverses(attempt.start, request)
+        and not _may_be_predecessors(attempt.start, request)
         for attempt in attempts(history)
     )
+
+
+def _may_be_predecessors(start: Record, request: Request) -> bool:
+    """A retry has the properties of the Update that failed, so only the time tells them apart."""
+    old = request.event.get("OldResourceProperties")
+    return start.at < request.issued_at and start.asks_for(old)
 
 
 def latest_state(stack: Snapshot) -> Record | None:
