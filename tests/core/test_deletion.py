@@ -174,7 +174,12 @@ UNDOS = {
         "Unsure",
     ),
     "CloudFormation took it": ([*REPLACING, it("UPDATE_COMPLETE", 9, ID)], {}, "the current It"),
-    "and has retained it": (
+    "a failed Create's id carries it, and an Update has worked on it": (
+        [*REPLACING, it("UPDATE_FAILED", 9, f"failed-create|0a1b2c3d|{ID}")],
+        {},
+        "the current It",
+    ),
+    "CloudFormation took it, and has retained it": (
         [*REPLACING, it("DELETE_SKIPPED", 9, ID)],
         {"record": None, "at": 11},
         "knows it",

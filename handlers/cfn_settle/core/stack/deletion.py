@@ -147,7 +147,7 @@ def _undo_overtaken(deletion: Deletion, stack: Snapshot) -> Keep | Unsure | None
     request, target, record = deletion.request, deletion.target, stack.record
     if record and record.at < request.issued_at and not (record.working or stack.caught_up):
         return BEHIND
-    if record and target.named_by(record) and record.status != "DELETE_COMPLETE":
+    if record and _uses(record, target) and record.status != "DELETE_COMPLETE":
         return _current(record)
     began = events.operation_start(request, stack)
     if isinstance(began, Unsure):
@@ -248,7 +248,7 @@ def _by_denial(deletion: Deletion, stack: Snapshot) -> Keep | None:
 
 
 def _uses(record: Record, target: Target) -> bool:
-    """The first release could leave a working resource under its failed Create's id."""
+    """An Update works on what a failed Create's id carries. The first release kept that id."""
     physical_id = carried_id(record.physical_id) if record.live else record.physical_id
     return target.of_id(physical_id) == target.name
 
