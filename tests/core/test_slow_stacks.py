@@ -213,19 +213,11 @@ def test_a_create_that_responds_unchecked_looks_at_the_stack_afterwards(cloud, a
 
 
 @removable
-def test_a_create_that_is_cancelled_within_the_lag_is_undone(cloud, app, subject):
-    cloud.records.replica.lag = cloud.records.events_lag = 30
-    once(cloud.after_call, subject.creating_call, app.stack.cancel)
-    app.stack.deploy({"It": subject.declare()}, rollback=False)
-    cloud.settle()
-    assert app.last.exchanges[0].answers[0].succeeded
-    assert subject.world() == []
-
-
-@removable
-def test_an_update_that_creates_and_is_cancelled_unseen_is_undone(cloud, app, subject):
-    app.stack.retries_by_update = True
-    app.deploy(subject.declare(Nonsense=1), rollback=False)
+@pytest.mark.parametrize("action", ["Create", "Update"])
+def test_a_request_that_creates_and_is_cancelled_unseen_is_undone(cloud, app, subject, action):
+    if action == "Update":
+        app.stack.retries_by_update = True
+        app.deploy(subject.declare(Nonsense=1), rollback=False)
     cloud.records.replica.lag = cloud.records.events_lag = 30
     once(cloud.after_call, subject.creating_call, app.stack.cancel)
     app.stack.deploy({"It": subject.declare()}, rollback=False)
