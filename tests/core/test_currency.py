@@ -4,8 +4,8 @@ from functools import partial
 
 import pytest
 
-from cfn_settle.core.stack.currency import Currency, currency
-from cfn_settle.core.stack.snapshot import BEHIND
+from cfn_settle.core.stack.currency import Currency, currency, ended_without
+from cfn_settle.core.stack.snapshot import BEHIND, Unsure
 from tests.core.stacks import DENIED, OLD, decide, it, request, stack
 
 CURRENT, COMPLETED, CANCELLED, SUPERSEDED, ABSENT = Currency
@@ -68,6 +68,18 @@ CREATES = {
         CANCELLED,
     ),
 }
+TAKEN, MADE_UP = it("CREATE_FAILED", 9, "responded"), it("CREATE_FAILED", 9, "made-up")
+RETRY = it("CREATE_IN_PROGRESS", 15)
+RESPONSES = {
+    "taken": ([CREATING, TAKEN], {}, False),
+    "taken, says the record": ([CREATING], {"record": TAKEN}, False),
+    "taken, and retried since": ([CREATING, TAKEN, RETRY], {}, False),
+    "cancelled": ([CREATING, MADE_UP], {}, True),
+    "the stack is deleted": ([CREATING, it("DELETE_IN_PROGRESS", 9, "made-up")], {}, True),
+    "not shown yet": ([CREATING], {}, Unsure),
+    "retried, says the record alone": ([CREATING], {"record": RETRY}, Unsure),
+    "denied": ([], {"record": MADE_UP, "events": DENIED}, False),
+}
 
 
 @pytest.mark.parametrize(("events", "given", "verdict"), UPDATES.values(), ids=UPDATES)
@@ -80,3 +92,10 @@ def test_an_update(events, given, verdict):
 def test_a_create(events, given, verdict):
     asked = request("Create")
     assert decide(partial(currency, asked), asked, events, **given) == verdict
+
+
+@pytest.mark.parametrize(("events", "given", "expected"), RESPONSES.values(), ids=RESPONSES)
+def test_whether_a_create_ended_without_its_id(events, given, expected):
+    asked = request("Create")
+    verdict = decide(partial(ended_without, asked, "responded"), asked, events, at=20, **given)
+    assert (Unsure if isinstance(verdict, Unsure) else verdict) is expected

@@ -224,3 +224,38 @@ def test_a_request_that_creates_and_is_cancelled_unseen_is_undone(cloud, app, su
     cloud.settle()
     assert app.last.exchanges[0].answers[0].succeeded
     assert subject.world() == []
+
+
+def fail_half_done(cloud, subject, then=lambda: None):
+    def refuse_the_next_read():
+        cloud.aws.fail(subject.reading_action, Refused("UnheardOf", "No."), times=1)
+        then()
+
+    once(cloud.after_call, subject.creating_call, refuse_the_next_read)
+
+
+@removable
+@pytest.mark.parametrize("records_lag", [0, 30])
+def test_a_create_that_fails_and_is_cancelled_unseen_is_undone(cloud, app, subject, records_lag):
+    def cancel_unseen():
+        app.stack.cancel()
+        cloud.aws.throttle("cloudformation:*", seconds=20)
+
+    cloud.records.replica.lag, cloud.records.events_lag = records_lag, 30
+    fail_half_done(cloud, subject, then=cancel_unseen)
+    app.stack.deploy({"It": subject.declare()}, rollback=False)
+    cloud.settle()
+    assert "UnheardOf" in app.last.exchanges[0].answers[0].reason
+    assert subject.world() == []
+
+
+@removable
+@pytest.mark.parametrize("lags", [(0, 0), (0, 30), (30, 0), (30, 30)])
+def test_what_a_failed_create_made_stays_for_its_delete(cloud, app, subject, lags):
+    cloud.records.replica.lag, cloud.records.events_lag = lags
+    fail_half_done(cloud, subject)
+    assert "UnheardOf" in app.deploy(subject.declare(), rollback=False).reason
+    cloud.settle()
+    assert len(subject.world()) == 1
+    app.delete()
+    assert subject.world() == []

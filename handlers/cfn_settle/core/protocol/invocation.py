@@ -38,7 +38,7 @@ class Invocation(CfnResource):
         self._ending: Callable[[], None] = lambda: None
         self._response_lock = Lock()
         self._concluded = False
-        self._succeeded = False
+        self._response: Response | None = None
         self._undelivered: Exception | None = None
         self.create(lambda *_: self._perform(self._lifecycle.create))
         self.update(lambda *_: self._perform(self._lifecycle.update))
@@ -60,9 +60,9 @@ class Invocation(CfnResource):
         if self._undelivered:
             # Raising makes Lambda deliver the event again, and then tell the last resort.
             raise self._undelivered
-        if self._succeeded:
+        if self._response:
             try:
-                self._lifecycle.after_success()
+                self._lifecycle.after_response(self._response)
             except HandOff:
                 self._invoke_self()
 
@@ -159,12 +159,11 @@ class Invocation(CfnResource):
         self._respond(Response.failed(self._request, reason, log_group, region))
 
     def _respond(self, response: Response) -> None:
-        succeeded = response.status == "SUCCESS"
-        outcome = "Succeeded" if succeeded else "Failed"
+        outcome = "Succeeded" if response.status == "SUCCESS" else "Failed"
         self._run.telemetry.outcome(outcome, response.reason, physical_id=response.physical_id)
         body = response.encode(self._request)
         self._persist(lambda: put(self._request.url, body), attempts=len(PUT_PAUSES) + 1)
-        self._succeeded = succeeded
+        self._response = response
 
     def _persist(self, send: Callable[[], object], attempts: float) -> None:
         def spent(call: RetryCallState) -> bool:

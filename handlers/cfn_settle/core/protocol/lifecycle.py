@@ -7,13 +7,13 @@ from functools import partial
 
 from cfn_settle.core import clock
 from cfn_settle.core.arn import Arn
-from cfn_settle.core.errors import Failure, Interruption, OutOfTime, RequestAbandoned
+from cfn_settle.core.errors import Failure, Interruption, OutOfTime, RequestAbandoned, WatchdogFired
 from cfn_settle.core.protocol.deleting import delete_target, stack_needs
 from cfn_settle.core.protocol.response import Response
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Removal, Resource, Result, target_in_events
 from cfn_settle.core.stack import events, previous
-from cfn_settle.core.stack.currency import has_ended
+from cfn_settle.core.stack.currency import ended_without, has_ended
 from cfn_settle.core.stack.deletion import in_rollback
 
 # Keys of the callback context, which a hand-off carries from one release to the next.
@@ -73,14 +73,17 @@ class Lifecycle:
             delete_target(resource, Removal(target, "", properties))
         return self._succeed(done)
 
-    def after_success(self) -> None:
+    def after_response(self, response: Response) -> None:
         """If a request was cancelled as it responded, no Delete may ever name its target."""
         target, request = self._may_go_unheard, self._request
         if not target:
             return
+        # A failed Create's id names no target, so `stack_needs` would not see that it was taken.
+        unheard = partial(ended_without, request, response.physical_id)
+        decide = partial(has_ended, request) if response.status == "SUCCESS" else unheard
         clock.sleep(_RESPONSE_SHOWS_IN)
-        with suppress(OutOfTime), self._run.cleaning_up():
-            ended = self._run.guard.ask(partial(has_ended, request), 2 * request.lag_allowance)
+        with suppress(OutOfTime, WatchdogFired), self._run.cleaning_up():
+            ended = self._run.guard.ask(decide, 2 * request.lag_allowance)
             if not ended or stack_needs(self._resource, self._undoing(target)):
                 return
             self._context[_UNDOING] = {"reason": "It was cancelled.", "answered": True}
@@ -172,6 +175,7 @@ class Lifecycle:
                 raise
             except Exception as error:
                 if not self._run.recall(_REPLACEMENT):
+                    self._may_go_unheard = target
                     raise
                 undoing = {"reason": self.explain(error), "answered": False}
             self._context[_UNDOING] = undoing

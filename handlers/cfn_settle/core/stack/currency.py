@@ -8,6 +8,7 @@ from cfn_settle.core.stack.reads import CLOCK_SKEW, LATEST_START, Record
 from cfn_settle.core.stack.snapshot import BEHIND, Snapshot, Unsure
 
 _NEW_FOR = 10
+_RESPONSE_NOT_SHOWN = Unsure("The stack does not show the response yet.")
 
 
 class Currency(Enum):
@@ -51,7 +52,17 @@ def has_ended(request: Request, stack: Snapshot) -> bool | Unsure:
     verdict = currency(request, stack)
     if isinstance(verdict, Currency) and verdict is not Currency.CURRENT:
         return True
-    return False if stack.denied else Unsure("The stack does not show the response yet.")
+    return False if stack.denied else _RESPONSE_NOT_SHOWN
+
+
+def ended_without(request: Request, physical_id: str, stack: Snapshot) -> bool | Unsure:
+    """Whether CloudFormation ended the request, and never took the id that it responded with."""
+    if stack.record and stack.record.physical_id == physical_id:
+        return False
+    history = events.around(request, stack)
+    if stack.denied or any(event.physical_id == physical_id for event in history):
+        return False
+    return _ended(request, history) or _RESPONSE_NOT_SHOWN
 
 
 def _record_agrees(request: Request, stack: Snapshot, history: list[Record]) -> bool:
