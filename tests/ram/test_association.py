@@ -153,12 +153,18 @@ def test_a_redelivery_reports_the_failure_that_the_first_delivery_met(cloud, aws
     assert answer.took < 90
 
 
-def test_a_resource_that_someone_takes_out_meanwhile_fails_at_once(cloud, aws, app, share):
+@pytest.mark.parametrize("shared_before", [False, True])
+def test_a_resource_that_someone_takes_out_meanwhile_fails_at_once(
+    cloud, aws, app, share, shared_before
+):
     def take_out():
         cloud.sleep(4)
-        params = {"resourceShareArn": share.arn, "resourceArns": [SUBNET]}
         aws.perform(Call("ram", "DisassociateResourceShare", params, "us-east-1"))
 
+    params = {"resourceShareArn": share.arn, "resourceArns": [SUBNET]}
+    if shared_before:
+        aws.perform(Call("ram", "AssociateResourceShare", params, "us-east-1"))
+        aws.ram.replica.next_lags.extend([60] * 2)
     once(cloud.after_call, "AssociateResourceShare", take_out)
     answer = app.deploy(association(share, SUBNET))
     assert answer.reason.startswith(f"Someone took {SUBNET} out of {share.arn}")

@@ -111,7 +111,7 @@ class RamResourceAssociation(Resource):
                 f"FAILED: {row.get('statusMessage', 'no message')}",
             )
         # A cancelled request's undo may have ended an earlier row since this request was issued.
-        ended = row and status == "DISASSOCIATED" and self._is_new(row)
+        ended = row and status == "DISASSOCIATED" and updated(row) >= self.run.request.issued_at
         if ended and self.run.holds(lambda: association.read() == row):
             raise Failure(
                 f"Someone took {association.resource} out of {association.share} while it was "
