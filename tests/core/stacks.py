@@ -73,6 +73,14 @@ class Reads:
         yield from reversed(self.read("events"))
 
 
-def decide(decision, asked, events, /, at=1, **given):
-    with patch.object(clock, "now", lambda: ISSUED + at):
-        return decision(Snapshot(Reads(events, **given), asked, Watermark(asked)))
+def decide(decision, asked, events, /, at=1, also_at=None, **given):
+    """`also_at` is the time of an earlier reading, which showed the same."""
+    watermark = Watermark(asked)
+
+    def read(moment):
+        with patch.object(clock, "now", lambda: ISSUED + moment):
+            return decision(Snapshot(Reads(events, **given), asked, watermark))
+
+    if also_at is not None:
+        read(also_at)
+    return read(at)

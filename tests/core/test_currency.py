@@ -16,7 +16,12 @@ ROLLBACK = it("UPDATE_IN_PROGRESS", 1.6, properties=OLD)
 
 UPDATES = {
     "in progress": ([EARLIER, STARTED], {}, CURRENT),
-    "stamped before it was signed": ([EARLIER, it("UPDATE_IN_PROGRESS", -3)], {}, CURRENT),
+    "stamped early, or an earlier attempt": ([EARLIER, it("UPDATE_IN_PROGRESS", -3)], {}, BEHIND),
+    "stamped early, and no end has followed": (
+        [EARLIER, it("UPDATE_IN_PROGRESS", -3)],
+        {"also_at": 1, "at": 4},
+        CURRENT,
+    ),
     "stamped late": ([EARLIER, it("UPDATE_IN_PROGRESS", 9)], {"at": 10}, CURRENT),
     "masked": ([it("UPDATE_IN_PROGRESS", 0.3, properties={"Target": "****"})], {}, CURRENT),
     "not shown yet": ([EARLIER], {}, BEHIND),
@@ -49,10 +54,18 @@ UPDATES = {
     "denied the record": ([STARTED, FAILED_AT_ONCE], {"record": DENIED}, CANCELLED),
 }
 CREATING = it("CREATE_IN_PROGRESS", 0.3)
+DEPLOYING = stack("CREATE_IN_PROGRESS", -9)
 CREATES = {
     "in progress": ([CREATING], {}, CURRENT),
     "new, and in the record alone": ([], {"record": CREATING}, CURRENT),
-    "not listed while the stack deploys": ([stack("CREATE_IN_PROGRESS", -9)], {}, CURRENT),
+    "new, and the record may be an earlier attempt's": (
+        [],
+        {"record": it("CREATE_IN_PROGRESS", -1)},
+        BEHIND,
+    ),
+    "not listed while the stack deploys": ([DEPLOYING, CREATING], {"record": None}, CURRENT),
+    "not listed in what may be an earlier operation": ([DEPLOYING], {}, BEHIND),
+    "never shown while the stack deploys": ([DEPLOYING], {"at": 36}, CURRENT),
     "not listed in a stack at rest": ([], {}, BEHIND),
     "still not listed": ([], {"at": 36}, ABSENT),
     "not listed in a later operation": ([stack("UPDATE_IN_PROGRESS", 90)], {"at": 99}, ABSENT),

@@ -414,3 +414,23 @@ def test_an_undo_beside_its_delete_spares_the_next_stacks_tags(cloud, aws, app):
     cloud.settle()
     successor.delete()
     assert (instance.profile, instance.tags) == (None, {})
+
+
+@pytest.mark.parametrize("listed", [True, False])
+def test_a_retried_create_waits_until_the_stack_shows_more_than_the_failed_one(
+    cloud, aws, app, subject, listed
+):
+    """Otherwise it overtakes a cancelled Create, which cannot see it and undoes its work."""
+
+    def lag_to_just_after_its_start(_):
+        cloud.records.replica.lag = cloud.records.events_lag = cloud.timeline.time() - began
+        cloud.records.replica.next_lags.extend([] if listed else [60])
+        cloud.on_request[-1] = lambda _: None
+
+    app.deploy(subject.declare(Nonsense=1), rollback=False)
+    began = app.last.exchanges[0].issued_at
+    cloud.on_request.append(lag_to_just_after_its_start)
+    app.given(subject.declare())
+    shown_at = app.last.exchanges[0].issued_at + cloud.records.events_lag
+    assert min(call.at for call in aws.calls if call.changes) >= shown_at
+    assert subject.world() == subject.expected(0, 0)

@@ -34,7 +34,8 @@ def currency(request: Request, stack: Snapshot) -> Currency | Unsure:
         return _after(history[0])
     if record is None and not stack.denied:
         if stack.summary and stack.summary.may_be_adding(request):
-            return Currency.CURRENT
+            # Until then, that may be an earlier operation, whose Create is yet to be undone.
+            return Currency.CURRENT if events.shown(request, stack) else BEHIND
         if not stack.denied:
             return Currency.ABSENT if stack.caught_up else BEHIND
     # While reads lag, a request that waits to be shown cannot overtake the one before it.
@@ -82,7 +83,7 @@ def _plainly_later(record: Record, request: Request) -> bool:
 
 
 def _starts_create(record: Record, request: Request) -> bool:
-    in_time = abs(record.at - request.issued_at) <= CLOCK_SKEW
+    in_time = 0 <= record.at - request.issued_at <= CLOCK_SKEW
     return in_time and record.status == "CREATE_IN_PROGRESS"
 
 

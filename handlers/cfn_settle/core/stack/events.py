@@ -74,10 +74,11 @@ def reverses(event: Record, request: Request) -> bool:
 
 def shown(request: Request, stack: Snapshot) -> bool:
     """Whether the events have reached the request, or no more can be expected of them."""
-    return stack.caught_up or _has_begun(request, around(request, stack)) or bool(stack.denied)
+    return stack.caught_up or _has_begun(request, stack) or bool(stack.denied)
 
 
-def _has_begun(request: Request, history: list[Record]) -> bool:
+def _has_begun(request: Request, stack: Snapshot) -> bool:
+    history = around(request, stack)
     if request.action == "Delete":
         deleting = (event for event in history if event.status == "DELETE_IN_PROGRESS")
         return any(event.physical_id == request.physical_id for event in deleting)
@@ -85,15 +86,14 @@ def _has_begun(request: Request, history: list[Record]) -> bool:
         (attempt.end is None or attempt.end.at >= request.issued_at)
         and not attempt.start.reason.startswith(_SECOND_IN_PROGRESS)
         and not reverses(attempt.start, request)
-        and not _may_be_predecessors(attempt.start, request)
+        and not _may_be_predecessors(attempt.start, request, stack)
         for attempt in attempts(history)
     )
 
 
-def _may_be_predecessors(start: Record, request: Request) -> bool:
-    """A retry has the properties of the Update that failed, so only the time tells them apart."""
-    old = request.event.get("OldResourceProperties")
-    return start.at < request.issued_at and start.asks_for(old)
+def _may_be_predecessors(start: Record, request: Request, stack: Snapshot) -> bool:
+    """A retry has the properties of the attempt that failed, so only the time tells them apart."""
+    return start.at < request.issued_at and not stack.events_have_reached(request.issued_at)
 
 
 def latest_state(stack: Snapshot) -> Record | None:

@@ -1,5 +1,6 @@
 """One reading of the stack. Each part is read when a decision first asks for it."""
 
+import math
 from collections.abc import Callable, Iterator
 from copy import copy
 from dataclasses import dataclass
@@ -28,17 +29,25 @@ STACK_BEHIND = Wait(name="stack-behind", advice="Deploy again.", pace=Pace(1, 1 
 
 
 class Watermark:
-    """Reads differ in their lag, so a later one can show an earlier state. It is read again."""
+    """Reads differ in their lag, so a later one can show an earlier state. It is read again.
+
+    An event was stamped before it was read, which bounds `events_lag`.
+    """
 
     def __init__(self, request: Request) -> None:
         self._lag = request.lag_allowance
         self._newest: dict[str, tuple[float, float]] = {}
+        self.events_lag = math.inf
 
     def check(self, part: str, read: Record) -> None:
         newest, read_at = self._newest.get(part, (read.at, 0))
         if read.at < newest and clock.now() < read_at + self._lag:
             raise NotYet(STACK_BEHIND, f"An earlier read of the {part} was fresher.")
         self._newest[part] = (read.at, clock.now())
+
+    def check_events(self, newest: Record) -> None:
+        self.check("events", newest)
+        self.events_lag = min(self.events_lag, clock.now() - newest.at)
 
 
 class Snapshot:
@@ -102,6 +111,10 @@ class Snapshot:
         """Those of the stack itself, newest first."""
         return (e for e in self._since(since) if e.physical_id == self._request.stack_id)
 
+    def events_have_reached(self, moment: float) -> bool:
+        """A quiet stack has no later event to show for it, so this goes by the lag seen so far."""
+        return self.taken_at - self._watermark.events_lag >= moment
+
     def _since(self, moment: float) -> Iterator[Record]:
         # A copy of a tee starts from the top, and shares the pages that have been read.
         return takewhile(lambda event: event.at >= moment, copy(self._events))
@@ -109,7 +122,7 @@ class Snapshot:
     def _all_events(self) -> Iterator[Record]:
         for index, event in enumerate(self._rows(self._stack.events)):
             if index == 0:
-                self._watermark.check("events", event)
+                self._watermark.check_events(event)
             yield event
 
     def _rows(self, listing: Callable[[], Iterator[Record]]) -> Iterator[Record]:
