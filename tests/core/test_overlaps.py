@@ -314,7 +314,7 @@ def test_a_stale_read_after_a_fresh_one_does_not_undo_what_cloudformation_took(
     assert subject.world() == subject.expected(1, 0)
 
 
-def test_a_create_that_has_waited_for_the_stack_is_no_longer_new(cloud, aws, app, subject):
+def test_a_cancelled_create_makes_nothing_on_reads_that_lag_then_fail(cloud, aws, app, subject):
     cloud.records.replica.lag = cloud.records.events_lag = 30
     app.stack.deploy({})
     cloud.timeline.spawn(lambda: aws.throttle("cloudformation:*", seconds=40), after=17)

@@ -39,11 +39,27 @@ def test_a_late_create_waits_out_a_throttled_read(cloud, aws, app, subject, then
     assert changes(aws, mark) == []
 
 
-def test_a_create_that_arrives_at_once_does_not_wait_for_a_throttled_read(aws, app):
+@removable
+@pytest.mark.parametrize("pause", [0, 10, 20])
+def test_a_throttled_retry_does_not_overtake_the_undo_of_a_cancelled_create(
+    cloud, aws, app, subject, pause
+):
+    cloud.records.replica.lag = cloud.records.events_lag = 30
+    app.stack.cancel(after=3)
+    app.stack.deploy({"It": subject.declare()}, rollback=False)
+    cloud.sleep(pause)
+    aws.throttle("cloudformation:*", seconds=5)
+    assert app.deploy(subject.declare(), rollback=False).succeeded
+    cloud.settle()
+    assert subject.world() == subject.expected(0, 0)
+
+
+def test_a_create_waits_out_a_throttled_read(cloud, aws, app, subject):
     aws.throttle("cloudformation:DescribeStackResource", seconds=minutes(5))
-    app.given(service(WaitFor="Active"))
-    [created] = (call for call in aws.calls if call.operation == "CreateService")
-    assert created.at - app.last.exchanges[0].issued_at < 15
+    over_at = aws.account.now + minutes(5)
+    app.given(subject.declare())
+    assert min(call.at for call in aws.calls if call.changes) >= over_at
+    assert subject.world() == subject.expected(0, 0)
 
 
 @pytest.mark.parametrize("lag", [0, 30])

@@ -23,7 +23,7 @@ def currency(request: Request, stack: Snapshot) -> Currency | Unsure:
     record = stack.record
     if record and _plainly_later(record, request):
         return _after(record)
-    if record and is_new_create(request, stack.taken_at) and _starts_create(record, request):
+    if record and _is_new_create(request, stack.taken_at) and _starts_create(record, request):
         return Currency.CURRENT
 
     # Times are too coarse to tell an Update's record from its rollback's. Its events can.
@@ -41,11 +41,6 @@ def currency(request: Request, stack: Snapshot) -> Currency | Unsure:
     # While reads lag, a request that waits to be shown cannot overtake the one before it.
     shown = events.shown(request, stack) and _record_agrees(request, stack, history)
     return Currency.CURRENT if shown else BEHIND
-
-
-def is_new_create(request: Request, now: float) -> bool:
-    """It needs less proof than other requests: nothing came after it, and it can undo its work."""
-    return request.action == "Create" and now - request.issued_at < _NEW_FOR
 
 
 def has_ended(request: Request, stack: Snapshot) -> bool | Unsure:
@@ -80,6 +75,11 @@ def _plainly_later(record: Record, request: Request) -> bool:
     if record.working:
         return record.at > request.issued_at + LATEST_START
     return record.newer_than(request)
+
+
+def _is_new_create(request: Request, now: float) -> bool:
+    """It needs less proof than other requests: nothing came after it, and it can undo its work."""
+    return request.action == "Create" and now - request.issued_at < _NEW_FOR
 
 
 def _starts_create(record: Record, request: Request) -> bool:

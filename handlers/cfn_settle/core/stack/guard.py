@@ -9,7 +9,7 @@ from cfn_settle.core import clock
 from cfn_settle.core.aws.retrier import Retrier
 from cfn_settle.core.errors import AwsError, NotYet, OutOfTime, RequestAbandoned
 from cfn_settle.core.request import Request
-from cfn_settle.core.stack.currency import Currency, currency, is_new_create
+from cfn_settle.core.stack.currency import Currency, currency
 from cfn_settle.core.stack.reads import Record, Stack
 from cfn_settle.core.stack.snapshot import STACK_BEHIND, Snapshot, Unsure, Watermark
 
@@ -56,8 +56,7 @@ class Guard:
     def before_change(self) -> None:
         if self._check is None or clock.now() - self._passed_at <= _FRESH:
             return
-        if not self._passes_as_new_create():
-            self.ask(self._run_check)
+        self.ask(self._run_check)
         self._passed_at = self._polled_at = clock.now()
 
     def after_change(self) -> None:
@@ -87,16 +86,6 @@ class Guard:
             pass
         finally:
             self._polled_at = clock.now()
-
-    def _passes_as_new_create(self) -> bool:
-        """It need not outlast a throttled read, unless it has aged while the stack was behind."""
-        if self._check != self._require_current or not is_new_create(self._request, clock.now()):
-            return False
-        try:
-            self._until_sure(self._run_check, self._stack.without_retries())
-        except AwsError:
-            return is_new_create(self._request, clock.now())
-        return True
 
     def _until_sure(
         self,
