@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from cfn_settle_tools.simulation.functions import Crash
 from cfn_settle_tools.simulation.stack import Declared
 
 ROOT = Path(__file__).parent.parent
@@ -69,6 +70,9 @@ def only_for(*kinds):
     return pytest.mark.parametrize("subject", kinds, indirect=True)
 
 
+removable = only_for("ecs", "profile", "association")
+
+
 def sent(aws, operation):
     """The parameters of each call of this operation that AWS accepted."""
     return [call.params for call in aws.calls if call.operation == operation and not call.error]
@@ -87,6 +91,14 @@ def once(hooks, operation, action):
             action()
 
     hooks.append(hook)
+
+
+def cancel_and_crash_on(cloud, app, operation, **when):
+    def cancel_and_die():
+        app.stack.cancel(**when)
+        raise Crash
+
+    once(cloud.after_call, operation, cancel_and_die)
 
 
 def seed_account(aws):

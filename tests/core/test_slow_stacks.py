@@ -5,9 +5,18 @@ import pytest
 from cfn_settle.core.clock import minutes
 from cfn_settle_tools.local_aws.base import Refused
 from cfn_settle_tools.simulation.functions import Crash
-from tests.support import TGW, App, accepter, changes, once, only_for, profile, service
+from tests.support import (
+    TGW,
+    App,
+    accepter,
+    cancel_and_crash_on,
+    changes,
+    once,
+    profile,
+    removable,
+    service,
+)
 
-removable = only_for("ecs", "profile", "association")
 TOO_MANY = Refused("TooManyRequestsException", "Rate Exceeded.", 429)
 
 
@@ -202,12 +211,8 @@ def test_an_update_after_a_failed_create_returns_the_real_id(cloud, app, subject
 
 
 def test_an_id_is_not_mistaken_for_a_longer_one_that_holds_it(cloud, aws, app):
-    def cancel_and_die():
-        app.stack.cancel(after=5)
-        raise Crash
-
     old = app.given(service(ServiceName="web-2"))
-    once(cloud.after_call, "CreateService", cancel_and_die)
+    cancel_and_crash_on(cloud, app, "CreateService", after=5)
     app.stack.deploy({"It": service(ServiceName="web")})
     app.stack.cancel(after=2.7)
     app.stack.deploy({"It": service(ServiceName="web", TaskDefinition="web:2")})

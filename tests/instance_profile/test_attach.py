@@ -210,6 +210,12 @@ def test_a_profile_that_was_made_again_under_its_name_is_attached_again(aws, app
     assert instance.association["IamInstanceProfile"]["Id"] == remade.id
 
 
+def test_a_profile_that_is_detached_before_it_settles_is_attached_again(cloud, aws, app, instance):
+    once(cloud.after_call, "AssociateIamInstanceProfile", lambda: aws.ec2.swap(instance, None))
+    assert app.given(profile(instance)).took < minutes(1)
+    assert instance.profile == "app"
+
+
 def test_an_arn_for_the_name_is_no_change(aws, app, instance):
     first = app.given(profile(instance))
     mark = len(aws.calls)
