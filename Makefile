@@ -33,13 +33,13 @@ e2e: install .cache/sam/installed $(PYTHON313) ## Run the slow tests: SAM CLI, r
 		$(BIN)/python -m pytest tests/e2e --numprocesses 3 --dist loadfile $(ARGS)
 
 release: install $(PYTHON313) ## Write a plain template, its zip and checksums to dist/
-	$(BIN)/python -m cfn_settle_tools.release --python $(PYTHON313) dist
+	$(BIN)/python -m make_release --python $(PYTHON313) dist
 
 bench: install ## Run the benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)
 
 docs: install ## Write the generated tables in docs/
-	$(BIN)/python -m cfn_settle_tools.reference $(ARGS)
+	$(BIN)/python -m tests.reference $(ARGS)
 
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
 	--custom-compile-command 'make lock'

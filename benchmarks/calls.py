@@ -12,7 +12,7 @@ from benchmarks.harness.functions import Artifact
 from benchmarks.harness.runtime import FileClock
 from benchmarks.harness.scenarios import HEALTHY_ROLLOUTS, Action, Scenario
 from benchmarks.harness.stage import Stage
-from cfn_settle_tools.simulation.timeline import START
+from tests.simulation.timeline import START
 
 RELEASE = "3c687b1"
 ACTIONS: tuple[Action, ...] = ("Create", "Update")

@@ -6,7 +6,7 @@ from statistics import mean
 from benchmarks.harness import Json, Row, Tools, cells, virtual
 from benchmarks.harness.cells import all_succeeded, by_contender
 from benchmarks.harness.scenarios import INSTANT, PROFILE, Scenario, crowd
-from cfn_settle_tools.simulation.stack import Declared
+from tests.simulation.stack import Declared
 
 SEEDS_BY_CROWD = {60: 10, 600: 3}
 # How many profile associations are deleted, and the calls a second that each stack read allows.

@@ -18,9 +18,9 @@ from statistics import median
 from benchmarks.harness import Json, Row, Tools
 from cfn_settle_tools.local_aws import LocalAws
 from cfn_settle_tools.local_aws.server import Server
-from cfn_settle_tools.simulation.cloud import DUMMY_ENVIRONMENT, Cloud
-from cfn_settle_tools.simulation.stack import Declared
-from cfn_settle_tools.simulation.templates import add_pack, keep_templates
+from tests.simulation.cloud import DUMMY_ENVIRONMENT, Cloud
+from tests.simulation.stack import Declared
+from tests.simulation.templates import add_pack, keep_templates
 
 FEW, MANY = 80, 800
 LATENCY = 0.05

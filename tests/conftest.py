@@ -1,7 +1,7 @@
 import pytest
 
-from cfn_settle_tools.simulation import Cloud
 from tests import policy
+from tests.simulation import Cloud
 from tests.subjects import SUBJECTS
 from tests.support import App, seed_account
 

@@ -5,8 +5,8 @@ import json
 from cfn_settle_tools.catalog import short_name
 from cfn_settle_tools.local_aws.ec2 import Instance
 from cfn_settle_tools.local_aws.ram import Share
-from cfn_settle_tools.simulation.protocol import Exchange
-from cfn_settle_tools.simulation.records import StackRecord
+from tests.simulation.protocol import Exchange
+from tests.simulation.records import StackRecord
 from tests.support import ROOT, TGW
 
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from cfn_settle_tools.simulation.functions import Crash
-from cfn_settle_tools.simulation.stack import Declared
+from tests.simulation.functions import Crash
+from tests.simulation.stack import Declared
 
 ROOT = Path(__file__).parent.parent
 TGW = "arn:aws:ec2:us-east-1:444455556666:transit-gateway/tgw-0a1b2c3d4e5f60718"

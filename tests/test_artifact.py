@@ -11,8 +11,8 @@ from botocore.exceptions import DataNotFoundError, UnknownServiceError
 from botocore.loaders import Loader
 from botocore.model import ServiceModel
 
-from cfn_settle_tools.simulation.cloud import DUMMY_ENVIRONMENT
 from tests import policy, wheels
+from tests.simulation.cloud import DUMMY_ENVIRONMENT
 from tests.support import ROOT
 
 WHOLE = Loader()
@@ -136,7 +136,7 @@ def test_each_type_is_created_updated_replaced_and_deleted_on_it(artifact):
     script = f"""
 import os
 from cfn_settle.core.aws import clients
-from cfn_settle_tools.simulation.cloud import DUMMY_ENVIRONMENT, Cloud
+from tests.simulation.cloud import DUMMY_ENVIRONMENT, Cloud
 from tests.subjects import SUBJECTS
 from tests.support import App, seed_account
 

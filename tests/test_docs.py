@@ -3,19 +3,17 @@ import re
 
 import pytest
 
-from cfn_settle_tools import reference
-from cfn_settle_tools.catalog import TYPES
-from tests import policy
+from tests import policy, reference
 from tests.ecs_service.support import breaker
 from tests.support import ROOT, service
 
 DOCS = ROOT / "docs"
 
 
-@pytest.mark.parametrize("kind", TYPES.values())
-def test_the_generated_tables_are_current(kind):
-    page = reference.page_of(kind, DOCS).read_text("utf-8")
-    assert page == reference.refreshed(page, kind), "Run `make docs`."
+@pytest.mark.parametrize("table", reference.tables(), ids=lambda t: f"{t.page}-{t.name}")
+def test_the_generated_tables_are_current(table):
+    page = table.path.read_text("utf-8")
+    assert page == table.written_into(page), "Run `make docs`."
 
 
 def test_every_reason_in_the_troubleshooting_table_is_one_that_is_given():

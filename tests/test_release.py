@@ -6,7 +6,8 @@ import zipfile
 
 import pytest
 
-from cfn_settle_tools import bundle, release
+import make_release as release
+from cfn_settle_tools import bundle
 from tests.support import ROOT
 
 

@@ -21,11 +21,11 @@ from benchmarks.harness.trial import Apply, Outcome, Usage
 from cfn_settle_tools.local_aws.base import Account, Json
 from cfn_settle_tools.local_aws.server import Server
 from cfn_settle_tools.local_aws.wire import Response
-from cfn_settle_tools.simulation.cloud import DUMMY_ENVIRONMENT
-from cfn_settle_tools.simulation.ledger import Ledger
-from cfn_settle_tools.simulation.protocol import stringified
-from cfn_settle_tools.simulation.records import StackRecord
-from cfn_settle_tools.simulation.timeline import Timeline
+from tests.simulation.cloud import DUMMY_ENVIRONMENT
+from tests.simulation.ledger import Ledger
+from tests.simulation.protocol import stringified
+from tests.simulation.records import StackRecord
+from tests.simulation.timeline import Timeline
 
 
 @dataclass(frozen=True)

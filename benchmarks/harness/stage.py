@@ -9,7 +9,7 @@ from benchmarks.harness.scenarios import INSTANT, Case, Scenario
 from benchmarks.harness.terraform_reads import Ec2WithReads
 from cfn_settle_tools.local_aws import LocalAws
 from cfn_settle_tools.local_aws.base import Call, Json
-from cfn_settle_tools.simulation.records import Records
+from tests.simulation.records import Records
 
 
 class Stage(LocalAws):

@@ -17,7 +17,7 @@ from benchmarks.harness.terraform_reads import IMAGE, INSTANCE_TYPE
 from benchmarks.harness.trial import Apply, Outcome
 from cfn_settle_tools.local_aws.base import Json
 from cfn_settle_tools.local_aws.server import Server
-from cfn_settle_tools.simulation.cloud import DUMMY_ENVIRONMENT
+from tests.simulation.cloud import DUMMY_ENVIRONMENT
 
 _PROVIDER = {
     "skip_credentials_validation": True,

@@ -9,8 +9,8 @@ from functools import partial
 from benchmarks.harness.scenarios import Scenario
 from benchmarks.harness.trial import Outcome, summary
 from cfn_settle_tools.local_aws.base import Json
-from cfn_settle_tools.simulation import Cloud
-from cfn_settle_tools.simulation.stack import Declared
+from tests.simulation import Cloud
+from tests.simulation.stack import Declared
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from dataclasses import replace
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from cfn_settle_tools.simulation import Cloud
-from cfn_settle_tools.simulation.functions import Crash
+from tests.simulation import Cloud
+from tests.simulation.functions import Crash
 from tests.subjects import SUBJECTS
 from tests.support import seed_account
 

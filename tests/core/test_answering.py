@@ -10,7 +10,7 @@ from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import MalformedRequest
 from cfn_settle.ecs_service import EcsService, handler
 from cfn_settle_tools.local_aws.base import Refused
-from cfn_settle_tools.simulation.protocol import SIGNATURE
+from tests.simulation.protocol import SIGNATURE
 from tests.support import changes, once, service
 
 

@@ -4,8 +4,8 @@ from itertools import count
 
 import pytest
 
-from cfn_settle_tools.simulation import Cloud
-from cfn_settle_tools.simulation.functions import Crash
+from tests.simulation import Cloud
+from tests.simulation.functions import Crash
 from tests.subjects import SUBJECTS
 from tests.support import seed_account
 

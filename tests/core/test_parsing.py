@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from cfn_settle.core import properties, schema
 from cfn_settle_tools.catalog import TYPES
-from cfn_settle_tools.simulation import Cloud
-from cfn_settle_tools.simulation.stack import Declared
+from tests.simulation import Cloud
+from tests.simulation.stack import Declared
 from tests.support import TGW, changes, seed_account, service
 
 SHARE = "arn:aws:ram:us-east-1:444455556666:resource-share/1"

@@ -4,7 +4,7 @@ import pytest
 
 from cfn_settle.core.clock import minutes
 from cfn_settle_tools.local_aws.base import Refused
-from cfn_settle_tools.simulation.functions import Crash
+from tests.simulation.functions import Crash
 from tests.support import (
     TGW,
     App,

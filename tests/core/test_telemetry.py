@@ -9,7 +9,7 @@ import pytest
 
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.telemetry import logger
-from cfn_settle_tools.simulation.protocol import SIGNATURE
+from tests.simulation.protocol import SIGNATURE
 from tests.support import service
 
 

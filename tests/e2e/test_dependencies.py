@@ -8,7 +8,7 @@ from zipfile import ZipFile
 
 import pytest
 
-from cfn_settle_tools import release
+import make_release as release
 from tests import wheels
 from tests.e2e.commands import run
 from tests.support import ROOT

@@ -8,8 +8,8 @@ import sys
 import psutil
 import pytest
 
-from cfn_settle_tools.release import CHECKSUMS, TEMPLATE
 from cfn_settle_tools.stacks import Stack
+from make_release import CHECKSUMS, TEMPLATE
 from tests.e2e.account import succeeded
 from tests.e2e.commands import CFN_SETTLE, run
 from tests.e2e.lifecycle import Lifecycle
@@ -32,7 +32,7 @@ SERVICE = {
 @pytest.fixture(scope="module")
 def release(tmp_path_factory):
     folder = tmp_path_factory.mktemp("release")
-    run(sys.executable, "-m", "cfn_settle_tools.release", folder)
+    run(sys.executable, "-m", "make_release", folder)
     return folder
 
 
@@ -62,7 +62,7 @@ def test_a_build_elsewhere_with_another_umask_gives_the_same_bytes(release, tmp_
         shutil.copytree(ROOT / folder, copy / folder, copy_function=shutil.copy)
     shutil.copy(ROOT / "template.yaml", copy)
     run("python3.13", "-m", "venv", tmp_path / "python")
-    command = f'umask 077; "$0" -m cfn_settle_tools.release --python {tmp_path}/python/bin/python .'
+    command = f'umask 077; "$0" -m make_release --python {tmp_path}/python/bin/python .'
     sources = f"{copy / 'handlers'}:{copy / 'tooling'}"
     run("sh", "-c", command, sys.executable, cwd=tmp_path, PYTHONPATH=sources, TZ="Asia/Tokyo")
     assert (tmp_path / CHECKSUMS).read_text() == (release / CHECKSUMS).read_text()

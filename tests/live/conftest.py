@@ -16,8 +16,8 @@ from cfn_settle.core.aws import clients
 from cfn_settle_tools import cli
 from cfn_settle_tools.account import reader
 from cfn_settle_tools.local_aws import wire
-from cfn_settle_tools.simulation.cloud import DUMMY_ENVIRONMENT
 from tests.live.deployer import Deployer
+from tests.simulation.cloud import DUMMY_ENVIRONMENT
 from tests.support import ROOT
 
 POLICY = json.loads((ROOT / "examples/pipeline/read-only-policy.json").read_text())

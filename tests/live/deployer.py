@@ -6,8 +6,8 @@ from itertools import count
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.check.versions import Before, Version
 from cfn_settle_tools.local_aws.base import Call
-from cfn_settle_tools.simulation.stack import Declared
-from cfn_settle_tools.simulation.templates import Submitted, add_pack, keep_templates
+from tests.simulation.stack import Declared
+from tests.simulation.templates import Submitted, add_pack, keep_templates
 
 WEB = "arn:aws:ecs:us-east-1:111122223333:service/main/web"
 OPEN_PACK = {

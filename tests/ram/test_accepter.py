@@ -2,7 +2,7 @@ import pytest
 
 from cfn_settle.core.clock import minutes
 from cfn_settle_tools.local_aws.base import Refused
-from cfn_settle_tools.simulation import Cloud
+from tests.simulation import Cloud
 from tests.support import TGW, App, accepter, changes, sent
 
 DAY = 86400

@@ -2,7 +2,7 @@ import pytest
 
 from cfn_settle_tools.local_aws.base import Call, Refused
 from cfn_settle_tools.local_aws.resolver import KINDS
-from cfn_settle_tools.simulation.functions import Crash
+from tests.simulation.functions import Crash
 from tests.support import association, changes, once
 
 SUBNET = "arn:aws:ec2:us-east-1:111122223333:subnet/subnet-0a1b2c3d4e5f60718"

@@ -3,9 +3,9 @@
 import pytest
 
 from cfn_settle.core.clock import minutes
-from cfn_settle_tools.simulation import Cloud
-from cfn_settle_tools.simulation.stack import Declared
 from tests.release import instance_tag
+from tests.simulation import Cloud
+from tests.simulation.stack import Declared
 from tests.support import App, changes, once
 
 

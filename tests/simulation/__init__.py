@@ -1,5 +1,5 @@
 """Runs the real handlers in process against the local AWS, on a virtual clock."""
 
-from cfn_settle_tools.simulation.cloud import Cloud
+from tests.simulation.cloud import Cloud
 
 __all__ = ["Cloud"]

@@ -22,12 +22,12 @@ from cfn_settle.core.protocol import response
 from cfn_settle_tools.catalog import short_name
 from cfn_settle_tools.local_aws import LocalAws, wire
 from cfn_settle_tools.local_aws.base import Call, Json, Refused
-from cfn_settle_tools.simulation.direct import DirectClient, typed_result
-from cfn_settle_tools.simulation.functions import Functions
-from cfn_settle_tools.simulation.protocol import SIGNATURE, Exchange
-from cfn_settle_tools.simulation.records import Records, StackRecord
-from cfn_settle_tools.simulation.stack import Stack
-from cfn_settle_tools.simulation.timeline import Timeline, Timer
+from tests.simulation.direct import DirectClient, typed_result
+from tests.simulation.functions import Functions
+from tests.simulation.protocol import SIGNATURE, Exchange
+from tests.simulation.records import Records, StackRecord
+from tests.simulation.stack import Stack
+from tests.simulation.timeline import Timeline, Timer
 
 DUMMY_ENVIRONMENT = {
     "AWS_ACCESS_KEY_ID": "test",

@@ -1,8 +1,8 @@
 """Writes what happens in a stack to its records and events."""
 
 from cfn_settle_tools.local_aws.base import Json
-from cfn_settle_tools.simulation.records import OPERATION_STARTS, Records, StackRecord
-from cfn_settle_tools.simulation.timeline import Timeline
+from tests.simulation.records import OPERATION_STARTS, Records, StackRecord
+from tests.simulation.timeline import Timeline
 
 
 class Ledger:

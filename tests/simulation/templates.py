@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from cfn_settle import __version__
 from cfn_settle_tools.catalog import TYPES, short_name
 from cfn_settle_tools.local_aws.base import Account, Call, Json
-from cfn_settle_tools.simulation.cloud import Cloud
-from cfn_settle_tools.simulation.records import Records, StackRecord
-from cfn_settle_tools.simulation.stack import Stack
+from tests.simulation.cloud import Cloud
+from tests.simulation.records import Records, StackRecord
+from tests.simulation.stack import Stack
 
 _PAGE = 100
 

@@ -11,7 +11,7 @@ from greenlet import GreenletExit, getcurrent
 from cfn_settle.core import last_resort
 from cfn_settle_tools.catalog import TYPES, short_name
 from cfn_settle_tools.local_aws.base import Account, Call, Json, Refused
-from cfn_settle_tools.simulation.timeline import Timeline
+from tests.simulation.timeline import Timeline
 
 CHAIN_LIMIT = 16
 _RETRY_AFTER = (60, 120)

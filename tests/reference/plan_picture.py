@@ -1,4 +1,4 @@
-"""python -m cfn_settle_tools.plan_picture docs/plan.svg
+"""python -m tests.reference.plan_picture docs/plan.svg
 
 Deploys a stack on the local AWS, lets a pipeline change a service, and draws the plan of
 the next deploy.

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from cfn_settle_tools.local_aws.base import Json
-from cfn_settle_tools.simulation.ledger import Ledger
-from cfn_settle_tools.simulation.protocol import Answer, Exchange, stringified
-from cfn_settle_tools.simulation.records import Records, StackRecord
-from cfn_settle_tools.simulation.timeline import Timeline
+from tests.simulation.ledger import Ledger
+from tests.simulation.protocol import Answer, Exchange, stringified
+from tests.simulation.records import Records, StackRecord
+from tests.simulation.timeline import Timeline
 
 STEP = 2.0
 # A public event history has the second IN_PROGRESS 0.15 to 0.36 s before the end.

@@ -1,0 +1,1 @@
+"""Each module here has `tables()`, which yields the tables of one topic."""
