@@ -93,8 +93,13 @@ EXTRAS = {
     ),
     "AdoptFrom": Property(
         Text(r"arn:[\w-]+:ecs:[\w-]+:\d{12}:service(/[\w-]+){1,2}", "a service's ARN"),
-        "`Ref` of an `AWS::ECS::Service` of this stack that has `DeletionPolicy: Retain`. While "
+        "`Ref` of an `AWS::ECS::Service` of this stack that is retained when it is removed. While "
         "it is set, that resource stays in charge, and this one changes only its own tags.",
+    ),
+    "MovedFrom": Property(
+        Text(r"[A-Za-z0-9]{1,255}", "a logical id as plain text, without Ref"),
+        "The logical id of the `AWS::ECS::Service` that this resource takes over from. A stack "
+        "that still holds that service is refused a second one.",
     ),
 }
 
