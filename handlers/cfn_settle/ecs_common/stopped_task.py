@@ -1,0 +1,85 @@
+"""Explains one stopped task: why it stopped, the fix, and its container's log."""
+
+import os
+import shlex
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from cfn_settle.core.arn import Arn, name_in
+from cfn_settle.core.request import Json
+from cfn_settle.ecs_common.findings import Finding, Label, cause, fix, quote
+from cfn_settle.ecs_common.stops import STOPPED_BY_ECS, of_stop
+
+# Called as read(service, operation, /, **params). A parameter may be named `service` too.
+Read = Callable[..., Json]
+
+_LOG_LINES = 10
+
+
+class LogStream(NamedTuple):
+    group: str
+    name: str
+    region: str
+
+    @property
+    def command(self) -> str:
+        where = ("--log-group-name", self.group, "--log-stream-name", self.name)
+        return shlex.join(["aws", "logs", "get-log-events", *where, "--region", self.region])
+
+
+def may_quote_logs() -> bool:
+    """Whether the pack's EcsLogGroupArns parameter lets this function read container logs."""
+    return os.environ.get("CFN_SETTLE_QUOTE_LOGS") == "true"
+
+
+def explain(task: Json) -> Iterator[Finding]:
+    stopped = task.get("stoppedReason", "no reason given")
+    yield cause(f"Task {name_in(task['taskArn'])} stopped: {quote(stopped)}.")
+    for container in task.get("containers", []):
+        code, reason = container.get("exitCode"), container.get("reason", "")
+        facts = [f"exit code {code}" if code else "", "" if reason in stopped else quote(reason)]
+        if any(facts):
+            yield cause(f'Container "{container.get("name")}": {", ".join(filter(None, facts))}.')
+    if advice := of_stop(task).advice:
+        yield fix(advice)
+
+
+def log(read: Read, task: Json, *, quoted: bool, container: str = "") -> Iterator[Finding]:
+    """The command that reads a container's log, then its last lines if `quoted`.
+
+    The container is the likeliest culprit, unless one is named. Either read may raise AwsError.
+    """
+    if task.get("stopCode") == "TaskFailedToStart":  # No container has written anything.
+        return
+    found = read("ecs", "DescribeTaskDefinition", taskDefinition=task["taskDefinitionArn"])
+    stream = log_stream(task, found["taskDefinition"], container)
+    if stream is None:
+        return
+    yield Finding(Label.LOG_COMMAND, stream.command)
+    if quoted and stream.region == Arn.parse(task["taskArn"]).region:
+        where = {"logGroupName": stream.group, "logStreamName": stream.name}
+        page = read("logs", "GetLogEvents", limit=_LOG_LINES, **where)
+        for event in page.get("events", []):
+            yield Finding(Label.LOG_LINE, event["message"].rstrip())
+
+
+def log_stream(task: Json, definition: Json, name: str = "") -> LogStream | None:
+    """None unless the container logs with the awslogs driver."""
+    defined = {each["name"]: each for each in definition["containerDefinitions"]}
+
+    def suspicion(container: Json) -> tuple[bool, ...]:
+        own_exit = container.get("exitCode") not in {None, 0, *STOPPED_BY_ECS}
+        essential = defined.get(container["name"], {}).get("essential", True)
+        unhealthy = container.get("healthStatus") == "UNHEALTHY"
+        has_reason = bool(container.get("reason"))
+        return container["name"] == name, has_reason, unhealthy, own_exit and essential, essential
+
+    container = max(task.get("containers", []), key=suspicion, default={})
+    logging = defined.get(container.get("name"), {}).get("logConfiguration", {})
+    options = logging.get("options", {})
+    stream = container.get("runtimeId")
+    if prefix := options.get("awslogs-stream-prefix"):
+        stream = f"{prefix}/{container['name']}/{name_in(task['taskArn'])}"
+    if logging.get("logDriver") == "awslogs" and stream:
+        return LogStream(options["awslogs-group"], stream, options["awslogs-region"])
+    return None
