@@ -82,6 +82,12 @@ class Said:
 
 
 @pytest.fixture
+def through_botocore():
+    """The commands' calls go through all of botocore. The handlers' calls need not."""
+    return False
+
+
+@pytest.fixture
 def account(cloud):
     deployer = Deployer(cloud)
     deployer.install()

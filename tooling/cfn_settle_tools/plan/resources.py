@@ -101,7 +101,7 @@ class Resources:
         old, new = self._written(resource.logical_id)
         declared = self._declaration(resource.logical_id)
         sent = judged.effect != verdict.NO_CHANGE or (old != new) or self._failed(resource)
-        if kind and sent and outcome.action is not Action.RETAIN:
+        if kind in _PLANNERS and sent and outcome.action is not Action.RETAIN:
             self._installation.check(resource.name, kind.type_name, resource.logical_id, new)
             self._check_imports(resource)
             with self._plan.checking(resource.name, "Its target in the account"):

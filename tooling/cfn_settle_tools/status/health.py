@@ -55,7 +55,8 @@ class Inspector:
 
     def health(self, resource: Deployed) -> Health:
         target, record = resource.target, resource.record
-        health = self._by_kind[resource.kind](resource, target) if target else Health(State.UNKNOWN)
+        inspect = self._by_kind.get(resource.kind)
+        health = inspect(resource, target) if inspect and target else Health(State.UNKNOWN)
         said = (f"{record.status}: {record.reason}".removesuffix(": "), *health.details)
         if record.status.endswith("_FAILED"):
             return replace(health, state=State.FAILED, drift=(), details=said)
