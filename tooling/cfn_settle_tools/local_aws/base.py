@@ -14,14 +14,24 @@ T = TypeVar("T")
 
 
 class Refused(Exception):
-    """An AWS error. `lag` names the race, if this refusal is one that time will cure."""
+    """An AWS error. `lag` names the race, if this refusal is one that time will cure. `fields`
+    are further members of a JSON error."""
 
-    def __init__(self, code: str, message: str, status: int = 400, *, lag: str = "") -> None:
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        status: int = 400,
+        *,
+        lag: str = "",
+        fields: Json | None = None,
+    ) -> None:
         super().__init__(f"{code}: {message}")
         self.code = code
         self.message = message
         self.status = status
         self.lag = lag
+        self.fields = fields or {}
 
 
 @dataclass
@@ -49,7 +59,11 @@ class Call:
 
 
 class Account:
-    """Where and when the models are. Time moves only in `catch_up`."""
+    """The account, region and time of the models. Time moves only in `catch_up`.
+
+    `allows` is the caller's IAM policy. It is given a call, an action and the resource's ARN,
+    or "*" where the call's parameters say which resource that is.
+    """
 
     def __init__(
         self, clock: Callable[[], float], number: str, region: str, partition: str
@@ -59,6 +73,7 @@ class Account:
         self.partition = partition
         self.now = clock()
         self.denied: set[str] = set()
+        self.allows: Callable[[Call, str, str], bool] = lambda *_: True
         self._clock = clock
         self._agenda: list[tuple[float, int, Callable[[], object]]] = []
         self._serial = count(1)
@@ -83,7 +98,7 @@ class Account:
     def authorize(self, call: Call, action: str, resource: str = "*") -> None:
         if action != call.action:
             call.implied.append(action)
-        if action in self.denied:
+        if not self.allows(call, action, resource) or action in self.denied:
             codes = {"ec2": "UnauthorizedOperation"}
             codes |= dict.fromkeys(
                 ("iam", "cloudformation", "elasticloadbalancing"), "AccessDenied"

@@ -71,7 +71,7 @@ def encode(call: Call, result: Json) -> Response:
 
 def encode_error(call: Call, error: Refused) -> Response:
     if "json" in model_of(call.service).resolved_protocol:
-        body = json.dumps({"__type": error.code, "message": error.message})
+        body = json.dumps({"__type": error.code, "message": error.message} | error.fields)
         return Response(error.status, _JSON | {"x-amzn-errortype": error.code}, body.encode())
     xml = f"<Error><Code>{error.code}</Code><Message>{escape(error.message)}</Message></Error>"
     if call.service == "ec2":
