@@ -10,7 +10,7 @@ from cfnlint.context import ParameterSet
 from cfnlint.template import Template
 
 from cfn_settle_tools.check import command
-from cfn_settle_tools.check.reading import parse
+from cfn_settle_tools.template.loading import parse
 
 
 @pytest.fixture(autouse=True)
@@ -60,7 +60,7 @@ def find():
 
     def find(rule, text, **parameters):
         given = [ParameterSet(source=None, parameters=parameters)] if parameters else None
-        cfn = Template("app.yaml", parse(dedent(text))[0], parameter_sets=given)
+        cfn = Template("app.yaml", parse(dedent(text)), parameter_sets=given)
         return [("/".join(map(str, found.path[1:])), found.message) for found in rule().match(cfn)]
 
     return find

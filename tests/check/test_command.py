@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from cfn_settle_tools.check.reading import text_of
 from tests.check.test_rules import NATIVE_MISTAKES, SERVICE, ours, service
 
 MISTAKE = service("ServiceName: café")
@@ -89,31 +88,27 @@ def test_accents_are_escaped_for_a_terminal_that_lacks_them(run, monkeypatch):
 @pytest.mark.parametrize(
     ("clean", "line", "value"), [(MISTAKE, 12, "café"), (AS_JSON, 9, "Prêt")], ids=["yaml", "json"]
 )
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_a_file_saved_on_windows_gives_the_same_finding(run, clean, line, value, encoding):
-    code, output = run(write(clean.replace("\n", "\r\n").encode(encoding)), "-f", "parseable")
+    saved = f"\ufeff{clean}".replace("\n", "\r\n").encode(encoding)
+    code, output = run(write(saved), "-f", "parseable")
     [finding] = output.splitlines()
     assert code == 2
     assert finding.startswith(f"app.yaml:{line}:")
     assert finding.endswith(f'not "{value}".')
 
 
-@pytest.mark.parametrize("mark", ["", "\ufeff"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
-def test_each_unicode_encoding_is_read(encoding, mark):
-    assert text_of(write(f"{mark}{MISTAKE}".encode(encoding))) == MISTAKE
-
-
 @pytest.mark.parametrize(
     ("content", "line", "cause"),
     [
-        (MISTAKE.encode("cp1252"), 12, "not valid UTF-8: it has the byte 0xE9"),
+        (MISTAKE.encode("cp1252"), 12, "it has 0xE9 here. Save it as UTF-8"),
+        (MISTAKE.encode("utf-32"), 1, "Save it as UTF-8"),
         (SERVICE.replace("  Live", "\tLive"), 4, "indented with a tab"),
         (SERVICE.replace("    Type: C", "\xa0\xa0\xa0\xa0Type: C"), 7, "a no-break space"),
         (SERVICE.replace("Type: C", "Type:\xa0C"), 7, "follows the colon"),
         (f"```yaml\n{SERVICE}```\n", 1, "Markdown fence"),
         (f"// Web\n{AS_JSON}", 1, "a comment"),
-        (b"PK\x03\x04", 1, "control character U+0003"),
+        (b"PK\x03\x04", 1, "it has 0x03 here"),
         (" \n", 1, "empty"),
         ("- Resources\n", 1, "not a template"),
         (service("TaskDefinition: web:2"), 11, "Duplicate"),

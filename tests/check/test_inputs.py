@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cfn_settle_tools.check.parameters import BadParameters, from_arguments
+from cfn_settle_tools.template.parameters import BadParameters, from_arguments
 from tests.check.test_against import app
 from tests.check.test_command import write
 from tests.check.test_rules import service
@@ -125,7 +125,7 @@ def test_one_template_is_compared_with_an_apps_only_stack(run):
     assert "Nested stacks are compared only between two cdk.out folders" in output
     code, output = run(synth("two", {"A": stack("a"), "B": stack("a")}), "--against", deployed)
     assert code == 2
-    assert output.endswith("Name one:\n  two/A.template.json\n  two/B.template.json\n")
+    assert output.endswith("one: A (two/A.template.json), B (two/B.template.json).\n")
 
 
 @pytest.mark.parametrize("manifest", ["{", "[]"])

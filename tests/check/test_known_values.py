@@ -2,10 +2,10 @@
 
 import pytest
 
-from cfn_settle_tools.check.comparison import Comparison
-from cfn_settle_tools.check.reading import parse
-from cfn_settle_tools.check.values import Deferred
-from cfn_settle_tools.check.versions import Version
+from cfn_settle_tools.template.comparison import Comparison
+from cfn_settle_tools.template.loading import parse
+from cfn_settle_tools.template.values import Deferred
+from cfn_settle_tools.template.versions import Version
 from tests.check.test_against import APP, app, edited
 
 REFS = {"AWS::AccountId": "111122223333", "Cluster": "main", "Task": "web:7", "Image": "ami-1"}
@@ -13,9 +13,9 @@ REFS = {"AWS::AccountId": "111122223333", "Cluster": "main", "Task": "web:7", "I
 
 def compare(old, new):
     deployed = Version(
-        parse(old)[0], {"Stage": "live"}, refs=REFS, exports={"cfn-settle-EcsService": "arn:fn"}
+        parse(old), {"Stage": "live"}, refs=REFS, exports={"cfn-settle-EcsService": "arn:fn"}
     )
-    return Comparison(deployed, Version(parse(new)[0]))
+    return Comparison(deployed, Version(parse(new)))
 
 
 def test_a_value_is_kept_unless_its_resource_is_replaced():

@@ -2,8 +2,8 @@
 
 import json
 
-from cfn_settle_tools.check.evaluation import Evaluator
 from cfn_settle_tools.check.rules import Deadlock
+from cfn_settle_tools.template.evaluation import Evaluator
 from tests.check.test_inputs import stack
 
 

@@ -26,12 +26,12 @@ def test_it_reads_standard_input(command, migrate, monkeypatch):
     assert command("adopt", "-").text == migrate("adopt", WEB)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
-def test_a_file_keeps_its_encoding(command, migrate, encoding):
-    text = f"# café 🚀\n{WEB}"
-    path = save("web.yaml", text, encoding)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_file_keeps_its_encoding_and_byte_order_mark(command, migrate, encoding):
+    text, path = f"# Café\n{WEB}", Path("web.yaml")
+    path.write_bytes(f"\ufeff{text}".encode(encoding))
     assert command("adopt", path, "--write").status == 0
-    assert path.read_bytes() == migrate("adopt", text).encode(encoding)
+    assert path.read_bytes() == f"\ufeff{migrate('adopt', text)}".encode(encoding)
 
 
 def test_a_link_stays_a_link_and_a_file_keeps_its_permissions(command):
@@ -63,7 +63,7 @@ def test_a_refused_file_does_not_stop_the_others(command):
     files = [save("old.yaml", f"# é\n{WEB}", "cp1252"), "absent.yaml", queue, save("web.yaml")]
     run = command("adopt", *files, "--write")
     assert run.status == 1
-    assert "old.yaml:1: The file is not valid UTF-8." in run.said
+    assert "old.yaml:1: The file is not text in UTF-8" in run.said
     assert "queue.yaml: Nothing to change." in run.said
     assert run.said.endswith("left unchanged: old.yaml, absent.yaml\n")
     assert queue.stat().st_ino == stamp

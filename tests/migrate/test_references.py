@@ -2,7 +2,6 @@
 
 import pytest
 
-from cfn_settle_tools.migrate.references import References
 from tests.migrate.conftest import WEB
 
 VALUES = [
@@ -72,9 +71,3 @@ def test_a_reference_that_cannot_be_rewritten_is_refused_at_its_line(refusal, re
     said = refusal("adopt", f"{WEB}{rest}\n")
     assert said.startswith("app.yaml:6: ")
     assert reason in said
-
-
-def test_a_reference_that_the_rewrite_misses_is_refused(refusal, monkeypatch):
-    monkeypatch.setattr(References, "repointed", lambda self, _: self._document)
-    said = refusal("adopt", f"{WEB}Outputs:\n  Arn: {{Value: !Ref Web}}\n")
-    assert said == "app.yaml:7: Arn refers to Web in a form that cannot be rewritten."

@@ -11,14 +11,15 @@ from cfnlint.helpers import REGION_PRIMARY, REGIONS, ensure_list
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import suggestion
 from cfn_settle.ecs_service import EcsService
-from cfn_settle_tools.check import gates, parameters
-from cfn_settle_tools.check.comparison import Comparison
-from cfn_settle_tools.check.evaluation import section
-from cfn_settle_tools.check.loops import OpenLoop
+from cfn_settle_tools.check import gates
 from cfn_settle_tools.check.pairing import CannotCompare, Source, pair
-from cfn_settle_tools.check.reading import Unreadable
-from cfn_settle_tools.check.verdict import Verdict
-from cfn_settle_tools.check.versions import Version
+from cfn_settle_tools.template import parameters
+from cfn_settle_tools.template.comparison import Comparison
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.files import Unreadable
+from cfn_settle_tools.template.loops import OpenLoop
+from cfn_settle_tools.template.verdict import Verdict
+from cfn_settle_tools.template.versions import Version
 from cfn_settle_tools.text import printable
 
 _KNOWN_TRANSFORMS = {"AWS::Serverless-2016-10-31", "AWS::LanguageExtensions"}
@@ -28,7 +29,7 @@ def compare(args: argparse.Namespace) -> int:
     try:
         results, notes = _results(args)
     except (CannotCompare, Unreadable) as error:
-        print(_lines(error.args), file=sys.stderr)
+        print(printable(str(error)), file=sys.stderr)
         return gates.ERROR
     rows = [row for _, row in results]
     if args.format == "json":

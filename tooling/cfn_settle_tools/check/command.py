@@ -63,28 +63,30 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # cfn-lint takes a second to import, which `--help` need not pay.
-    from cfn_settle_tools.check import against, linting, parameters
-    from cfn_settle_tools.check.reading import Unreadable
+    from cfn_settle_tools.check import against
+    from cfn_settle_tools.template import parameters
+    from cfn_settle_tools.template.files import Unreadable
+    from cfn_settle_tools.template.lint import runner
 
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A finding quotes the template, whose accents the terminal may have no bytes for.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if mistake := _usage_error(args):
-            raise linting.CannotRun(mistake)
+            raise runner.CannotRun(mistake)
         if args.against:
             return against.compare(args)
         skipping = args.skip_other_files
         templates = [
-            name for name in args.templates if not skipping or linting.may_be_template(name)
+            name for name in args.templates if not skipping or runner.may_be_template(name)
         ]
         if args.templates and not templates:
             return 0
         given = parameters.read(args.parameters or ())
-        return linting.lint([*_cfn_lint_arguments(args), "--", *templates], given)
+        return runner.report([*_cfn_lint_arguments(args), "--", *templates], given)
     except BrokenPipeError:
         raise
-    except (linting.CannotRun, parameters.BadParameters, Unreadable, OSError) as error:
+    except (runner.CannotRun, parameters.BadParameters, Unreadable, OSError) as error:
         message = "\n".join(map(printable, str(error).split("\n")))
         print(f"cfn-settle check: {message}", file=sys.stderr)
         return 1

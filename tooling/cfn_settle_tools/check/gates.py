@@ -2,26 +2,17 @@
 
 from collections.abc import Collection, Iterable
 
-from cfn_settle_tools.check.verdict import (
-    ADDED,
-    IN_PLACE,
-    REFUSED,
-    REMOVALS,
-    REMOVED,
-    REPLACEMENT,
-    UNKNOWN,
-    Verdict,
-)
+from cfn_settle_tools.template.verdict import Action, Verdict
 
 # cfn-lint's codes, which add up.
 ERROR, WARNING = 2, 4
-_CODES = {REFUSED: ERROR, REPLACEMENT: WARNING, UNKNOWN: WARNING}
+_CODES = {Action.REFUSED: ERROR, Action.REPLACEMENT: WARNING, Action.UNKNOWN: WARNING}
 _FAILING = {"error": ERROR, "none": 0}
 
 # The values of --fail-on.
-GATES = {name: name for name in (*REMOVALS, REMOVED, ADDED, REPLACEMENT, REFUSED)} | {
-    "in-place": IN_PLACE,
-    "unknown": UNKNOWN,
+GATES = {action.value: action for action in Action if " " not in action} | {
+    "in-place": Action.IN_PLACE,
+    "unknown": Action.UNKNOWN,
 }
 
 

@@ -4,12 +4,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cfn_settle.core.request import Json
-from cfn_settle_tools.check import cdk, reading
-from cfn_settle_tools.check.evaluation import section
+from cfn_settle_tools.template import cdk
+from cfn_settle_tools.template.loading import load
 
 
 class CannotCompare(Exception):
-    """Each argument is a line of the message."""
+    pass
 
 
 class Source(NamedTuple):
@@ -39,27 +39,11 @@ def pair(old: str, new: str) -> tuple[list[tuple[Source, Source]], list[str]]:
 def _stacks(folder: str) -> dict[str, Source]:
     """By file: stacks for two regions may share a name, and CDK names a file for its construct."""
     return {
-        Path(filename).relative_to(folder).as_posix(): Source(filename, _read(filename), not name)
-        for filename, name in cdk.stacks_in(folder).items()
+        Path(filename).relative_to(folder).as_posix(): Source(filename, load(filename), not name)
+        for filename, name, *_ in cdk.stacks_in(folder)
     }
 
 
 def _one_stack(path: str) -> Source:
-    if not cdk.is_assembly(path):
-        return Source(path, _read(path))
-    stacks = [stack for stack in _stacks(path).values() if not stack.nested]
-    if len(stacks) > 1:
-        raise CannotCompare(
-            f"{path} has {len(stacks)} stacks, and the other side is one template. Name one:",
-            *(f"  {stack.filename}" for stack in stacks),
-        )
-    return stacks[0]
-
-
-def _read(filename: str) -> Json:
-    template, matches = reading.read(filename)
-    if matches or template is None:
-        raise CannotCompare(*(f"{filename}:{m.linenumber}: {m.message}" for m in matches))
-    if not section(template, "Resources"):
-        raise CannotCompare(f"{filename}: The file is not a template: it has no Resources section.")
-    return template
+    filename = cdk.one_stack(path).file
+    return Source(filename, load(filename))

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from cfn_settle.core.request import Json
-from cfn_settle_tools.migrate.document import Document
-from cfn_settle_tools.migrate.editor import Editor
-from cfn_settle_tools.migrate.services import CUSTOM, Problem, Service, Template, refuse
+from cfn_settle_tools.migrate.services import CUSTOM, Service, Template, refuse
+from cfn_settle_tools.template.document import Document, Problem
+from cfn_settle_tools.template.editor import Editor
 
 DEFAULT_EXPORT = "cfn-settle-EcsService"
 _BLUE_GREEN = "AWS::CodeDeployBlueGreen"

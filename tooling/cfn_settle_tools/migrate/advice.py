@@ -6,11 +6,11 @@ from typing import Any
 
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT
 from cfn_settle.ecs_service import EcsService, feasibility, settings
-from cfn_settle_tools.check.evaluation import Evaluator, call_in, section
-from cfn_settle_tools.check.graph import maps_in
-from cfn_settle_tools.check.pack import schema_of
-from cfn_settle_tools.check.values import sources_of
 from cfn_settle_tools.migrate.services import Template
+from cfn_settle_tools.template.evaluation import Evaluator, call_in, section
+from cfn_settle_tools.template.pack import schema_of
+from cfn_settle_tools.template.references import maps_in
+from cfn_settle_tools.template.values import sources_of
 
 AFTER_ADOPT = (
     "Allow the roles above, if any, in the pack's EcsRoleArns, and run `cfn-settle check`.",

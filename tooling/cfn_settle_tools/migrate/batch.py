@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from cfn_settle.core.schema import suggestion
-from cfn_settle_tools.migrate.document import CannotMigrate
-from cfn_settle_tools.migrate.files import File
 from cfn_settle_tools.migrate.services import Template
 from cfn_settle_tools.migrate.steps import Options, Result, known_ids
+from cfn_settle_tools.template.document import CannotEdit
+from cfn_settle_tools.template.files import File, Unreadable
 from cfn_settle_tools.text import printable
 
 
@@ -56,10 +56,8 @@ class Batch:
         result = self._step(template, self._options)
         text = result.document.text
         changed = text != file.text
-        if changed:
-            Template.parse(text)  # Never write what cannot be read again.
         if not self._write:
-            sys.stdout.buffer.write(text.encode(file.encoding))
+            sys.stdout.buffer.write(file.encode(text))
             sys.stdout.flush()
         elif changed:
             file.replace(text)
@@ -72,10 +70,10 @@ class Batch:
     def _reporting(self, name: str) -> Iterator[None]:
         try:
             yield
-        except CannotMigrate as error:
+        except CannotEdit as error:
             reasons = [f"{name}:{line}: {reason}" for line, reason in error.problems]
-        except RecursionError:
-            reasons = [f"{name}: The file is nested too deeply to read."]
+        except Unreadable as error:
+            reasons = [f"{name}:{error.line}: {error.cause}"]
         except BrokenPipeError:
             raise
         except OSError as error:

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterator
 
-from cfn_settle_tools.migrate.document import Document
-from cfn_settle_tools.migrate.editor import Editor
-from cfn_settle_tools.migrate.services import Problem, Template, refuse
+from cfn_settle_tools.migrate.services import Template, refuse
+from cfn_settle_tools.template.document import Document, Problem
+from cfn_settle_tools.template.editor import Editor
 
 
 def finish(template: Template, native_ids: Collection[str]) -> Document:

@@ -2,18 +2,17 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from cfn_settle_tools.migrate.document import Document
-from cfn_settle_tools.migrate.editor import Editor
 from cfn_settle_tools.migrate.finish import unmergeable, without_natives
-from cfn_settle_tools.migrate.references import Reference, References
 from cfn_settle_tools.migrate.services import (
     CUSTOM_ONLY,
     NATIVE,
-    Problem,
     Service,
     Template,
     refuse,
 )
+from cfn_settle_tools.template.document import Document, Problem
+from cfn_settle_tools.template.editor import Editor
+from cfn_settle_tools.template.references import Reference, references_in
 
 
 def native(template: Template, custom_ids: Collection[str]) -> Document:
@@ -24,10 +23,12 @@ def native(template: Template, custom_ids: Collection[str]) -> Document:
 
     merged = without_natives(template, list(native_ids.values()))
     editor = Editor(merged)
-    for call, reference in {r.call: r for r in _cluster_names(merged, custom_ids)}.items():
+    for reference in {
+        merged.at(r.call).start: r for r in _cluster_names(merged, custom_ids)
+    }.values():
         # A service's ARN ends in service/<cluster>/<name>.
         parts = {"Fn::Split": ["/", {"Ref": reference.logical_id}]}
-        editor.replace(call.source or call, {"Fn::Select": [1, parts]})
+        editor.replace(merged.at(reference.call), {"Fn::Select": [1, parts]})
 
     repointed = Template(editor.result()).repointed(native_ids)
     editor = Editor(repointed.document)
@@ -87,7 +88,7 @@ def _convert(editor: Editor, service: Service) -> None:
 
 def _cluster_names(document: Document, custom_ids: Collection[str]) -> Iterator[Reference]:
     """The one attribute that the native type lacks."""
-    for reference in References(document).all:
+    for reference in references_in(document.values):
         if reference.logical_id in custom_ids and reference.attribute == "ClusterName":
             yield reference
 
@@ -105,7 +106,7 @@ def _problems(
     for reference in _cluster_names(template.document, [service.name for service in services]):
         if reference.function == "Fn::Sub":
             yield template.document.problem(
-                reference.node,
+                template.document.at(reference.text),
                 f"{NATIVE} has no attribute ClusterName. Give this Fn::Sub a variable for "
                 f"!GetAtt {reference.logical_id}.ClusterName, which can be rewritten.",
             )

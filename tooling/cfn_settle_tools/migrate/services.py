@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 
 from cfnlint.helpers import ensure_list
 
@@ -11,20 +10,17 @@ from cfn_settle.core.properties import COMMON
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_service import EcsService
 from cfn_settle.ecs_service.properties import EXTRAS
-from cfn_settle_tools.check import reading
-from cfn_settle_tools.check.evaluation import Evaluator, section
-from cfn_settle_tools.check.graph import references
-from cfn_settle_tools.migrate.document import LINE_BREAK, CannotMigrate, Document, Entry, Node
-from cfn_settle_tools.migrate.editor import Editor
-from cfn_settle_tools.migrate.references import References, call_in
+from cfn_settle_tools.template.document import CannotEdit, Document, Entry, Node, Problem
+from cfn_settle_tools.template.editor import Editor
+from cfn_settle_tools.template.evaluation import Evaluator, call_in, section
+from cfn_settle_tools.template.loading import NOT_A_TEMPLATE
+from cfn_settle_tools.template.renaming import repointed
 
 CUSTOM = EcsService.type_name
 NATIVE = "AWS::ECS::Service"
 SUFFIX = "Settled"
 CUSTOM_ONLY = frozenset({*COMMON, *EXTRAS})
 _POLICIES = ("DeletionPolicy", "UpdateReplacePolicy")
-
-Problem = tuple[int, str]
 
 
 @dataclass(frozen=True)
@@ -48,8 +44,8 @@ class Service:
 
     @property
     def adopts(self) -> str:
-        function, argument = call_in(self.properties.get("AdoptFrom"))
-        return argument.scalar or "" if function == "Ref" else ""
+        node = self.properties.get("AdoptFrom")
+        return (node if node.tag == "!Ref" else node.get("Ref")).scalar or ""
 
     def set_type(self, editor: Editor, type_name: str) -> None:
         editor.rename(self.body.get("Type"), type_name)
@@ -74,7 +70,7 @@ class Service:
 
 class Template:
     def __init__(self, document: Document) -> None:
-        self.document = document
+        self.document, self.values = document, document.values
         found = list(_resources_in(document.resources))
         self.native = {s.name: s for s in found if s.body.get("Type").scalar == NATIVE}
         self.custom = {s.name: s for s in found if s.body.get("Type").scalar == CUSTOM}
@@ -83,40 +79,21 @@ class Template:
 
     @classmethod
     def parse(cls, text: str) -> "Template":
-        values = _values(text)
         template = cls(Document(text))
         if not template.document.resources.entries:
-            raise CannotMigrate((1, "The file is not a template: it has no Resources section."))
+            raise CannotEdit((1, NOT_A_TEMPLATE))
         refuse(
             template.document.problem(entry.value, f"{entry.name} is text, and not a resource.")
             for entry in template.document.resources.entries
             if entry.value.scalar is not None
         )
-        template.values = values
         return template
-
-    @cached_property
-    def values(self) -> Json:
-        """As cfn-lint reads it."""
-        return _values(self.document.text)
 
     def properties_of(self, logical_id: str) -> Json:
         return section(section(section(self.values, "Resources"), logical_id), "Properties")
 
     def repointed(self, new_ids: Mapping[str, str]) -> "Template":
-        """With every reference moved. cfn-lint's reading of the result confirms that."""
-        result = Template(References(self.document).repointed(new_ids))
-        refuse(result._references_to(new_ids))
-        return result
-
-    def _references_to(self, ids: Collection[str]) -> Iterator[Problem]:
-        for name in ("Resources", "Outputs"):
-            for logical_id, entry in self.document.root.get(name).members().items():
-                body = section(section(self.values, name), logical_id)
-                properties = section(body, "Properties") | {"AdoptFrom": None}
-                for old in {*references(self.values, {**body, "Properties": properties})} & {*ids}:
-                    reason = f"{logical_id} refers to {old} in a form that cannot be rewritten."
-                    yield self.document.problem(entry.key, reason)
+        return Template(repointed(self.document, new_ids))
 
     def problem(self, service: Service, reason: str, at: Node | None = None) -> Problem:
         return self.document.problem(at or service.entry.key, f"{service.name} {reason}")
@@ -128,7 +105,7 @@ class Template:
         is_merged = not service.loop and service.entry.parent is not self.document.resources
         if "Fn::Transform" in own:
             yield self.problem(service, "is partly made by Fn::Transform. Write it out.")
-        elif not service.properties.entries or call_in(service.properties)[0]:
+        elif not service.properties.entries or call_in(self.properties_of(service.name))[0]:
             yield self.problem(service, "has no map of Properties. Write its properties out.")
         elif (
             is_merged or any(p.is_shared for p in parts) or not own.keys() >= {"Type", "Properties"}
@@ -188,7 +165,7 @@ class Template:
 
 def refuse(problems: Iterable[Problem]) -> None:
     if found := list(problems):
-        raise CannotMigrate(*found)
+        raise CannotEdit(*found)
 
 
 def _dependencies(resource: Json) -> set[str]:
@@ -201,13 +178,3 @@ def _resources_in(resources: Node, loop: str = "") -> Iterator[Service]:
             yield from _resources_in(entry.value.items[2], loop or name)
         else:
             yield Service(entry, loop)
-
-
-def _values(text: str) -> Json:
-    try:
-        values, findings = reading.parse(LINE_BREAK.sub("\n", text))
-    except reading.Unreadable as error:
-        raise CannotMigrate((error.line, str(error))) from None
-    if findings or values is None:
-        raise CannotMigrate(*((finding.linenumber, finding.message) for finding in findings))
-    return values

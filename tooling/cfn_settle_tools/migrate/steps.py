@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from cfn_settle_tools.migrate import advice
 from cfn_settle_tools.migrate.adopt import adopt
-from cfn_settle_tools.migrate.document import Document
 from cfn_settle_tools.migrate.finish import finish
 from cfn_settle_tools.migrate.native import beside, dropped, native
 from cfn_settle_tools.migrate.services import SUFFIX, Template
+from cfn_settle_tools.template.document import Document
 
 
 @dataclass(frozen=True)

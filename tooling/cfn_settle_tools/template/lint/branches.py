@@ -10,13 +10,13 @@ from cfnlint.template import Template
 
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import Path
-from cfn_settle_tools.check import pack
-from cfn_settle_tools.check.cases import Case, explore
-from cfn_settle_tools.check.evaluation import Evaluator, call_in
-from cfn_settle_tools.check.findings import Finding
-from cfn_settle_tools.check.parameters import from_document
-from cfn_settle_tools.check.values import Deferred
-from cfn_settle_tools.check.versions import Before, Version
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.cases import Case, explore
+from cfn_settle_tools.template.evaluation import Evaluator, call_in
+from cfn_settle_tools.template.lint import Finding
+from cfn_settle_tools.template.parameters import from_document
+from cfn_settle_tools.template.values import Deferred
+from cfn_settle_tools.template.versions import Before, Version
 
 T = TypeVar("T")
 Answers = frozenset[tuple[str, bool]]

@@ -2,10 +2,10 @@
 
 import json
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from itertools import pairwise
 
-from cfn_settle_tools.migrate.document import Document, Entry, Node
+from cfn_settle_tools.template.document import Document, Entry, Node
 
 _TAG_AND_ANCHOR = re.compile(r"(?:[!&]\S*\s+)*")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
@@ -26,11 +26,10 @@ class Editor:
             return self._document
         return Document(_spliced(self._text, self._edits, 0, len(self._text)))
 
-    def substitute(self, scalar: Node, pattern: str, new: Mapping[str, str]) -> None:
-        """Replace the matches that are keys of `new`, inside whatever quotes the scalar has."""
+    def substitute(self, scalar: Node, change: Callable[[str], str]) -> None:
+        """Change a scalar as it is written, with whatever quotes it has."""
         start = _past(_TAG_AND_ANCHOR, self._text, scalar.start)
-        text = re.sub(pattern, lambda old: new.get(old[0], old[0]), self._text[start : scalar.end])
-        self._edits.append((start, scalar.end, text))
+        self._edits.append((start, scalar.end, change(self._text[start : scalar.end])))
 
     def replace(self, node: Node, value: object) -> None:
         anchor = f"&{node.anchor} " if node.anchor else ""

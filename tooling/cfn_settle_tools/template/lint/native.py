@@ -7,9 +7,9 @@ from cfnlint.template import Template
 
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import Path
-from cfn_settle_tools.check import pack
-from cfn_settle_tools.check.findings import Finding, properties
-from cfn_settle_tools.check.graph import references
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.lint import Finding, properties
+from cfn_settle_tools.template.references import references
 
 _UNKNOWN_PROPERTY = "E3002"
 

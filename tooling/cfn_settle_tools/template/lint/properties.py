@@ -8,12 +8,11 @@ from cfnlint.template import Template
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
 from cfn_settle.core.schema import ListOf, Path, Problem, Struct, Type, suggestion
-from cfn_settle_tools.check import pack
-from cfn_settle_tools.check.evaluation import attributes_in
-from cfn_settle_tools.check.findings import Finding
-from cfn_settle_tools.check.findings.branches import Branch, search
-from cfn_settle_tools.check.graph import maps_in
-from cfn_settle_tools.check.values import Deferred
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.lint import Finding
+from cfn_settle_tools.template.lint.branches import Branch, search
+from cfn_settle_tools.template.references import references_in
+from cfn_settle_tools.template.values import Deferred
 
 
 def invalid(cfn: Template) -> Iterator[Finding]:
@@ -39,10 +38,9 @@ def unknown_attributes(cfn: Template) -> Iterator[Finding]:
 
 def attribute_uses(template: Json) -> Iterator[tuple[Path, str, type[Resource], str]]:
     kinds = {logical_id: kind for logical_id, _, kind in pack.resources_in(template)}
-    for path, node in maps_in(template):
-        for logical_id, attribute in attributes_in(node):
-            if logical_id in kinds:
-                yield (*path, *node), logical_id, kinds[logical_id], attribute
+    for found in references_in(template):
+        if found.attribute and (kind := kinds.get(found.logical_id)):
+            yield (*found.call, found.function), found.logical_id, kind, found.attribute
 
 
 def _problems(branch: Branch, logical_id: str) -> Iterator[tuple[Path, Path, Problem]]:

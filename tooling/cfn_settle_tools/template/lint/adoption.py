@@ -7,11 +7,11 @@ from cfnlint.template import Template
 from cfn_settle.core.properties import COMMON
 from cfn_settle.ecs_service import EcsService
 from cfn_settle.ecs_service.properties import EXTRAS
-from cfn_settle_tools.check import pack
-from cfn_settle_tools.check.findings import Finding
-from cfn_settle_tools.check.findings.branches import Branch, search
-from cfn_settle_tools.check.graph import references
-from cfn_settle_tools.check.removal import RETAINING
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.lint import Finding
+from cfn_settle_tools.template.lint.branches import Branch, search
+from cfn_settle_tools.template.pack import RETAINING
+from cfn_settle_tools.template.references import references
 
 
 def find(cfn: Template) -> list[Finding]:

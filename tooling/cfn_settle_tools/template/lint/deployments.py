@@ -8,11 +8,11 @@ from cfnlint.template import Template
 
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.ecs_service import EcsService, feasibility, settings
-from cfn_settle_tools.check import pack
-from cfn_settle_tools.check.evaluation import section
-from cfn_settle_tools.check.findings import Finding
-from cfn_settle_tools.check.findings.branches import Branch, search
-from cfn_settle_tools.check.graph import references
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.lint import Finding
+from cfn_settle_tools.template.lint.branches import Branch, search
+from cfn_settle_tools.template.references import references
 
 _CONFIGURATION = "DeploymentConfiguration"
 _READ = (_CONFIGURATION, "DeploymentController", "SchedulingStrategy", "AdoptFrom")

@@ -7,9 +7,9 @@ from cfnlint.template import Template
 
 from cfn_settle.core.resource import Resource
 from cfn_settle_tools.catalog import short_name
-from cfn_settle_tools.check import pack
-from cfn_settle_tools.check.evaluation import Evaluator, section
-from cfn_settle_tools.check.findings import Finding
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.evaluation import Evaluator, section
+from cfn_settle_tools.template.lint import Finding
 
 
 def wrong_tokens(cfn: Template) -> Iterator[Finding]:

@@ -1,20 +1,29 @@
 """A template's text, with the position of every value in it. PyYAML parses both YAML and JSON."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 import yaml
 
-LINE_BREAK = re.compile(r"\r\n?|\n")
+from cfn_settle.core.request import Json
+from cfn_settle.core.schema import Path
+from cfn_settle_tools.template import loading
+from cfn_settle_tools.template.files import LINE_BREAK
+
+# A line number and a reason.
+Problem = tuple[int, str]
 
 
-class CannotMigrate(Exception):
-    """`problems` holds a line number and a reason for each."""
-
-    def __init__(self, *problems: tuple[int, str]) -> None:
+class CannotEdit(Exception):
+    def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
         self.problems = sorted(set(problems))
+
+    @classmethod
+    def if_any(cls, problems: Iterable[Problem]) -> None:
+        if found := list(problems):
+            raise cls(*found)
 
 
 @dataclass(eq=False)
@@ -75,6 +84,7 @@ class Entry:
 class Document:
     def __init__(self, text: str) -> None:
         self.text = text
+        self.values: Json = loading.parse(text)
         self.is_json = bool(re.match(r'\s*\{\s*"', text))
         self.newline = found[0] if (found := LINE_BREAK.search(text)) else "\n"
         self.has_short_form = False
@@ -87,16 +97,33 @@ class Document:
             mark = getattr(error, "problem_mark", None)
             line = self.line(mark.index if mark else getattr(error, "position", 0))
             cause = getattr(error, "problem", None) or getattr(error, "reason", "")
-            raise CannotMigrate((line, f"This line cannot be edited in place: {cause}.")) from None
+            raise CannotEdit((line, f"This line cannot be edited in place: {cause}.")) from None
 
     @property
     def resources(self) -> Node:
         return self.root.get("Resources")
 
+    def at(self, path: Path) -> Node:
+        """The node at a path in `values`, where `!GetAtt Web.Name` is a map that holds a list.
+        For an alias, it is the node that has the anchor."""
+        node, past_tag = self.root, False
+        for step in path:
+            if node.tag and not past_tag:
+                past_tag = True
+            elif node.scalar is None:
+                node = node.items[int(step)] if node.items else node.get(str(step))
+                past_tag = False
+        node = node.source or node
+        if not (past_tag and node.entries):
+            return node
+        # YAML allows one tag, so `!Base64` is followed by a long form such as `Fn::Sub`.
+        start = self.text.index("{", node.start) if node.flow else node.entries[0].key.start
+        return replace(node, start=start, tag="", anchor="")
+
     def line(self, offset: int) -> int:
         return len(LINE_BREAK.findall(self.text, 0, offset)) + 1
 
-    def problem(self, node: Node, reason: str) -> tuple[int, str]:
+    def problem(self, node: Node, reason: str) -> Problem:
         return self.line(node.start), reason
 
     def _node(self, event: yaml.NodeEvent) -> Node:
@@ -132,7 +159,7 @@ class Document:
     def _alias(self, alias: Node) -> Node:
         source = self._anchors.get(alias.anchor)
         if source is None:
-            raise CannotMigrate(self.problem(alias, f"No anchor &{alias.anchor} comes before."))
+            raise CannotEdit(self.problem(alias, f"No anchor &{alias.anchor} comes before."))
         source.aliased = True
         return replace(source, start=alias.start, end=alias.end, anchor="", source=source)
 

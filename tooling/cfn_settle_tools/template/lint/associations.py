@@ -9,11 +9,11 @@ from cfnlint.template import Template
 
 from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.ram_association import RamResourceAssociation
-from cfn_settle_tools.check import pack
-from cfn_settle_tools.check.evaluation import section
-from cfn_settle_tools.check.findings import Finding
-from cfn_settle_tools.check.findings.branches import Branch, search
-from cfn_settle_tools.check.values import Deferred
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.lint import Finding
+from cfn_settle_tools.template.lint.branches import Branch, search
+from cfn_settle_tools.template.values import Deferred
 
 
 def roles_as_profiles(cfn: Template) -> list[Finding]:

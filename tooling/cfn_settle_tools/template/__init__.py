@@ -1,0 +1,1 @@
+"""Loads, evaluates, compares, lints and edits templates. It knows no command."""

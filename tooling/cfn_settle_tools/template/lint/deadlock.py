@@ -1,0 +1,99 @@
+"""A service whose target group is attached only by resources that wait for the service.
+
+CloudFormation sees no cycle, because the service does not refer to the listener. ECS refuses
+the target group until the handler's retries run out.
+"""
+
+from collections.abc import Iterator
+from functools import cache, partial
+
+from cfnlint.helpers import ensure_list
+from cfnlint.template import Template
+
+from cfn_settle.core.request import Json
+from cfn_settle.ecs_service import EcsService
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.lint import Finding
+from cfn_settle_tools.template.lint.branches import Branch, search
+from cfn_settle_tools.template.references import dependencies, references, shortest_path
+from cfn_settle_tools.template.replacement import NESTED_STACKS
+
+_TARGET_GROUP = "AWS::ElasticLoadBalancingV2::TargetGroup"
+_LISTENERS = ("AWS::ElasticLoadBalancingV2::Listener", "AWS::ElasticLoadBalancingV2::ListenerRule")
+
+# For each target group, the resources that may attach it to a load balancer.
+Attachers = dict[str, list[str]]
+
+
+def find(cfn: Template) -> list[Finding]:
+    attachers = attachers_in(cfn.template)
+
+    @cache
+    def may_wait_for(logical_id: str) -> list[str]:
+        needs = dependencies(cfn.template, logical_id)
+        return needs + [name for group in needs for name in attachers.get(group, ())]
+
+    # Trying each branch is slow, so it is kept for the services that may be on a cycle.
+    candidates = [
+        service
+        for service in pack.of_kind(cfn.template, EcsService)
+        if any(shortest_path(name, service, may_wait_for) for name in may_wait_for(service))
+    ]
+    return search(cfn, candidates, partial(_deadlocks, attachers))
+
+
+def _deadlocks(attachers: Attachers, branch: Branch, service: str) -> Iterator[Finding]:
+    def waits_for(logical_id: str) -> list[str]:
+        needs = dependencies(branch.template, logical_id, branch)
+        # Another service waits for its own listener, if it has just one.
+        groups = _target_groups(attachers, branch, logical_id).values()
+        return [*filter(branch.exists, needs), *(only for only, *others in groups if not others)]
+
+    for group, names in _target_groups(attachers, branch, service).items():
+        paths = [shortest_path(name, service, waits_for) for name in names]
+        if all(paths) and any(branch.definition(name)["Type"] in _LISTENERS for name in names):
+            first, second, *_ = paths[0]
+            explicit = second in ensure_list(branch.definition(first).get("DependsOn"))
+            yield Finding(
+                ("Resources", first, "DependsOn") if explicit else ("Resources", first),
+                f"{service} cannot be created until a listener or rule forwards to {group}, and "
+                f"each one that does waits for {service}: "
+                f"{'; '.join(' -> '.join(path) for path in paths)}. Remove that dependency.",
+            )
+
+
+def _target_groups(attachers: Attachers, branch: Branch, logical_id: str) -> Attachers:
+    """Those of a service that something in the template attaches."""
+    resource = branch.definition(logical_id)
+    if pack.kind_of(resource) is not EcsService:
+        return {}
+    balancers = ensure_list(branch.properties(logical_id, "LoadBalancers").get("LoadBalancers"))
+    arns = (each.get("TargetGroupArn") for each in balancers if isinstance(each, dict))
+    groups = {
+        group: [
+            name
+            for name in attachers.get(group, ())
+            if branch.exists(name)
+            and group in references(branch.template, branch.definition(name), branch)
+        ]
+        for group in map(branch.referent, arns)
+    }
+    return {group: names for group, names in groups.items() if names}
+
+
+def attachers_in(template: Json) -> Attachers:
+    attachers: Attachers = {group: [] for group in pack.of_type(template, _TARGET_GROUP)}
+    resources = section(template, "Resources")
+    for logical_id in resources:
+        if _may_attach(section(resources, logical_id)):
+            for group in attachers.keys() & references(template, resources[logical_id]):
+                attachers[group].append(logical_id)
+    return attachers
+
+
+def _may_attach(resource: Json) -> bool:
+    type_name = str(resource.get("Type"))
+    if pack.is_custom(type_name):
+        return not pack.kind_of(resource)
+    return type_name in (*_LISTENERS, *NESTED_STACKS) or type_name.endswith("::MODULE")

@@ -1,0 +1,168 @@
+"""Runs cfn-lint with our rules and our loader. Options, output and exit codes stay its own."""
+
+import glob
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import replace
+
+from cfnlint.config import ConfigMixIn
+from cfnlint.context import ParameterSet
+from cfnlint.exceptions import CfnLintExitException
+from cfnlint.match import Match
+from cfnlint.rules import Rules
+from cfnlint.rules.errors import ParseError
+from cfnlint.runner import Runner
+from cfnlint.runner.deployment_file.runner import expand_deployment_files
+from cfnlint.runner.parameter_file.runner import expand_parameter_files
+from cfnlint.runner.template.runner import _run_template
+from yaml import YAMLError
+
+from cfn_settle.core.request import Json
+from cfn_settle_tools.template import cdk, loading, parameters
+from cfn_settle_tools.template.evaluation import as_declared, section
+from cfn_settle_tools.template.files import STANDARD_INPUT, Unreadable, read_text
+from cfn_settle_tools.template.lint import rules
+from cfn_settle_tools.text import printable
+
+_RESOURCE_TYPE = re.compile(r"""Type["']?\s*:\s*["']?(AWS|Custom)::""")
+_PARAMETER_VALUES = "E2900"
+
+
+class CannotRun(Exception):
+    pass
+
+
+class _Config(ConfigMixIn):
+    def __init__(self, arguments: list[str], given: parameters.Values) -> None:
+        self.given = given
+        self._declared: Json = {}
+        self.undeclared = set(given)
+        self.from_cdk = False
+        super().__init__(arguments)
+
+    def set_template_args(self, template: Json) -> None:
+        super().set_template_args(template)  # type: ignore[no-untyped-call]
+        self._declared = section(template, "Parameters")
+        self.undeclared -= self._declared.keys()
+
+    @property
+    def parameters(self) -> list[ParameterSet]:
+        """cfn-lint wants a list parameter split, which no parameter file of AWS's does."""
+        values = {
+            name: as_declared(value.strip(), section(self._declared, name))
+            for name, value in self.given.items()
+            # Each stack of a CDK app takes those that it declares.
+            if value is not None and (name in self._declared or not self.from_cdk)
+        }
+        return [ParameterSet(source=None, parameters=values)] if values else super().parameters
+
+    def _glob_filenames(self, filenames: Sequence[str], raise_exception: bool = True) -> list[str]:
+        """Keep a name that matches nothing, so that the reader can say why."""
+        found: list[str] = []
+        for name in filenames:
+            if cdk.is_assembly(name):
+                self.from_cdk = True
+                found += (stack.file for stack in cdk.stacks_in(name))
+            else:
+                matching = [] if os.path.exists(name) else glob.glob(name, recursive=True)
+                found += matching or [name]
+        return sorted(map(os.path.normpath, found))
+
+
+class _Runner(Runner):
+    config: _Config
+
+    def __init__(self, arguments: list[str], given: parameters.Values) -> None:
+        super().__init__(_Config(arguments, given))
+        for rule in Rules.create_from_module(rules.__name__).values():
+            self.rules.setdefault(rule.id, rule)
+
+    def run(self) -> Iterator[Match]:
+        kept = [name for name, value in self.config.given.items() if value is None]
+        not_missing = {(_PARAMETER_VALUES, f"{name!r} is a required property") for name in kept}
+        for match in self._matches():
+            if (match.rule.id, match.message) in not_missing:
+                continue
+            if self.config.format not in {"json", "sarif"}:  # These two have escapes of their own.
+                filename = match.filename and printable(match.filename)
+                match = replace(match, message=printable(match.message), filename=filename)
+            yield match
+        if self.config.from_cdk and self.config.undeclared:
+            raise CannotRun(f"no stack has a parameter {min(self.config.undeclared)}.")
+
+    def _matches(self) -> Iterator[Match]:
+        """In place of cfn-lint's own loop, which reads the files itself, as plain UTF-8."""
+        configs: list[tuple[ConfigMixIn | None, list[Match]]] = []
+        if self.config.deployment_files:
+            configs += expand_deployment_files(self.config)
+        elif self.config.parameter_files:
+            configs += expand_parameter_files(self.config)
+        if not self.config.deployment_files and not any(config for config, _ in configs):
+            configs.append((self.config, []))
+        for config, matches in configs:
+            yield from matches
+            if config:
+                for filename in config.templates or [STANDARD_INPUT]:
+                    yield from self._in_file(filename, config)
+
+    def _in_file(self, filename: str, config: ConfigMixIn) -> Iterator[Match]:
+        try:
+            template = loading.parse(read_text(filename))
+        except Unreadable as error:
+            if not config.ignore_bad_template and self.rules.is_rule_enabled(ParseError(), config):
+                yield from (replace(match, filename=filename) for match in _as_matches(error))
+        else:
+            yield from _run_template(filename, template, config, self.rules)
+
+
+def report(arguments: list[str], given: parameters.Values) -> int:
+    """Print the findings as cfn-lint does for these arguments, and return its exit code."""
+    with _explained():
+        runner = _Runner(arguments, given)
+        try:
+            if runner.config.templates != []:  # If all are ignored, it would read standard input.
+                runner.cli()
+        except SystemExit as finished:
+            return int(finished.code or 0)
+    return 0
+
+
+def errors_in(filename: str, template: Json, values: Mapping[str, str], region: str) -> list[Match]:
+    """The errors that `cfn-settle check` finds in a loaded template. `.cfnlintrc` applies."""
+    with _explained():
+        runner = _Runner(["--regions", region, "--", filename], dict(values))
+        if runner.config.templates == []:
+            return []
+        # Transforms change the template that they are given.
+        matches = _run_template(filename, deepcopy(template), runner.config, runner.rules)
+        errors = [match for match in matches if match.rule.severity == "error"]
+    return sorted(errors, key=lambda match: match.linenumber)
+
+
+def may_be_template(filename: str) -> bool:
+    try:
+        return filename == STANDARD_INPUT or bool(_RESOURCE_TYPE.search(read_text(filename)))
+    except Unreadable:
+        return True
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except CfnLintExitException as error:
+        raise CannotRun(str(error)) from None
+    except YAMLError as error:
+        raise CannotRun(f"cfn-lint's configuration is not YAML: {error}") from None
+    except ImportError as error:
+        raise CannotRun(f'{error}. For this format: pip install "cfn-lint[junit,sarif]"') from None
+
+
+def _as_matches(error: Unreadable) -> list[Match]:
+    if isinstance(error, loading.ParseFindings):
+        return error.matches
+    line = error.line
+    return [Match(error.cause, ParseError(), None, line, linenumberend=line, columnnumberend=2)]

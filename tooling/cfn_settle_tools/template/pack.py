@@ -1,0 +1,95 @@
+"""The pack's resources in a template, and the handlers' definitions of them."""
+
+import os
+import re
+from collections.abc import Iterator
+from difflib import get_close_matches
+from functools import cache
+from unittest.mock import patch
+
+from cfn_settle.core.properties import Schema
+from cfn_settle.core.request import Json
+from cfn_settle.core.resource import Resource
+from cfn_settle.ecs_service import EcsService
+from cfn_settle_tools.catalog import TYPES, short_name
+from cfn_settle_tools.template.evaluation import Evaluator, call_in, section
+from cfn_settle_tools.template.references import attributes_in, maps_in
+
+STACK_NAME = "cfn-settle"
+RETAINING = ("Retain", "RetainExceptOnCreate")
+_BY_SHORT_NAME = {short_name(name).lower(): kind for name, kind in TYPES.items()}
+
+
+def kind_of(resource: Json) -> type[Resource] | None:
+    """CloudFormation routes a custom resource by its token, whatever its type is called."""
+    type_name = str(resource.get("Type"))
+    if type_name in TYPES or not is_custom(type_name):
+        return TYPES.get(type_name)
+    for token in token_names(resource, Evaluator({})):
+        if (kind := named_like(token)) and (named_like(type_name) or STACK_NAME in token):
+            return named_like(type_name) or kind
+    return None
+
+
+def is_custom(type_name: str) -> bool:
+    return type_name.startswith("Custom::") or type_name == "AWS::CloudFormation::CustomResource"
+
+
+def token_names(resource: Json, evaluator: Evaluator) -> Iterator[str]:
+    """The exports, and nested stacks' outputs (`Outputs.Name`), that ServiceToken comes from."""
+    token = section(resource, "Properties").get("ServiceToken")
+    for _, node in maps_in(token):
+        function, arguments = call_in(node)
+        if function == "Fn::ImportValue":
+            yield str(evaluator.value(arguments))
+    yield from (name for _, name in attributes_in(token) if name.startswith("Outputs."))
+
+
+def named_like(name: str) -> type[Resource] | None:
+    """The type whose short name is the last word of `name`, or nearly so."""
+    nearest = get_close_matches(last_word(name).lower(), _BY_SHORT_NAME, n=1, cutoff=0.85)
+    return _BY_SHORT_NAME[nearest[0]] if nearest else None
+
+
+def last_word(name: str) -> str:
+    return re.split("[^A-Za-z0-9]", name)[-1]
+
+
+def adopted_from(template: Json, logical_id: str) -> str:
+    """The native service that AdoptFrom refers to. The two have the same id and attributes."""
+    resources = section(template, "Resources")
+    resource = section(resources, logical_id)
+    match section(resource, "Properties").get("AdoptFrom"):
+        case {"Ref": str(native)} if kind_of(resource) is EcsService:
+            if section(resources, native).get("Type") == EcsService.native_type:
+                return native
+    return ""
+
+
+def resources_in(template: Json) -> Iterator[tuple[str, Json, type[Resource]]]:
+    resources = section(template, "Resources")
+    for logical_id in resources:
+        if kind := kind_of(section(resources, logical_id)):
+            yield logical_id, resources[logical_id], kind
+
+
+def of_kind(template: Json, kind: type[Resource]) -> list[str]:
+    return [logical_id for logical_id, _, found in resources_in(template) if found is kind]
+
+
+def of_type(template: Json, *type_names: str) -> dict[str, Json]:
+    resources = section(template, "Resources")
+    return {
+        logical_id: resources[logical_id]
+        for logical_id in resources
+        if section(resources, logical_id).get("Type") in type_names
+    }
+
+
+@cache
+def schema_of(kind: type[Resource]) -> Schema:
+    """botocore will not even load a service's model if the user's AWS profile is missing."""
+    unconfigured = {name: text for name, text in os.environ.items() if not name.startswith("AWS_")}
+    no_files = {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull}
+    with patch.dict(os.environ, unconfigured | no_files, clear=True):
+        return kind.schema()

@@ -1,0 +1,182 @@
+"""What refers to what in a template. A chain may be 500 long, so nothing recurses along one."""
+
+import re
+from collections import deque
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from cfn_settle.core.request import Json
+from cfn_settle.core.schema import Path
+from cfn_settle_tools.template.evaluation import (
+    LOOP_VARIABLE,
+    SUB_VARIABLE,
+    Evaluator,
+    call_in,
+    loop_in,
+    section,
+)
+
+_ANY = "[A-Za-z0-9]*"
+
+
+@dataclass(frozen=True)
+class Reference:
+    """`call` is the path of the function, and `text` that of the string which holds the name.
+
+    If `computed`, `logical_id` is a pattern for what the name may come to.
+    """
+
+    function: str
+    call: Path
+    text: Path
+    logical_id: str
+    attribute: str = ""
+    computed: bool = False
+    # The variables of its Fn::Sub and of the enclosing loops, which hide resources of their names.
+    variables: frozenset[str] = frozenset()
+
+    def may_name(self, logical_id: str) -> bool:
+        if self.computed:
+            return bool(re.fullmatch(self.logical_id, logical_id))
+        return self.logical_id == logical_id
+
+
+def references_in(node: Any) -> Iterator[Reference]:
+    """Each name in a Ref, Fn::GetAtt or Fn::Sub. In a whole template, those in DependsOn too."""
+    return _Search().within(node, ())
+
+
+def attributes_in(node: Any) -> Iterator[tuple[str, str]]:
+    """The logical ids and attributes that Fn::GetAtt and Fn::Sub name."""
+    return ((found.logical_id, found.attribute) for found in references_in(node) if found.attribute)
+
+
+def references(template: Json, node: Any, conditions: Evaluator | None = None) -> list[str]:
+    """The resources that `node` refers to. Both branches of an Fn::If count, unless `conditions`
+    decides it."""
+    resources = section(template, "Resources")
+    found = _Search(conditions).within(node, ())
+    return [each.logical_id for each in found if each.logical_id in resources]
+
+
+def dependencies(template: Json, logical_id: str, conditions: Evaluator | None = None) -> list[str]:
+    """The resources that one waits for: by DependsOn, or because it refers to them."""
+    resource = section(section(template, "Resources"), logical_id)
+    return references(template, {"Resources": {logical_id: resource}}, conditions)
+
+
+def dependencies_first(
+    start: str, needs: Callable[[str], Iterable[str]], done: Container[str] = ()
+) -> list[str]:
+    """`start` and all that it needs, each after its own needs unless they form a cycle."""
+    if start in done:
+        return []
+    order, seen, path = [], {start}, [(start, iter(needs(start)))]
+    while path:
+        name, remaining = path[-1]
+        needed = next((n for n in remaining if n not in seen and n not in done), None)
+        if needed is None:
+            order.append(name)
+            path.pop()
+        else:
+            seen.add(needed)
+            path.append((needed, iter(needs(needed))))
+    return order
+
+
+def shortest_path(start: str, goal: str, needs: Callable[[str], Iterable[str]]) -> list[str]:
+    """From `start` to `goal`, both included. Empty if there is none."""
+    paths, pending = {start: [start]}, deque([start])
+    while pending and goal not in paths:
+        name = pending.popleft()
+        for needed in needs(name):
+            if needed not in paths:
+                paths[needed] = [*paths[name], needed]
+                pending.append(needed)
+    return paths.get(goal, [])
+
+
+def maps_in(node: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]:
+    if isinstance(node, dict):
+        yield path, node
+    for step, child in children(node):
+        yield from maps_in(child, (*path, step))
+
+
+def children(node: Any) -> Iterable[tuple[str | int, Any]]:
+    if isinstance(node, dict):
+        return node.items()
+    return enumerate(node) if isinstance(node, list) else ()
+
+
+@dataclass(frozen=True)
+class _Search:
+    conditions: Evaluator | None = None
+    # Each enclosing Fn::ForEach's variable, with a pattern for its values.
+    loops: Mapping[str, str] = field(default_factory=dict)
+
+    def within(self, node: Any, path: Path) -> Iterator[Reference]:
+        function, arguments = call_in(node)
+        at = (*path, function)
+        match function, arguments:
+            case "Fn::If", [str(name), _, _] if self.conditions:
+                holds = self.conditions.holds(name)
+                for side in (1, 2) if not isinstance(holds, bool) else (1,) if holds else (2,):
+                    yield from self.within(arguments[side], (*at, side))
+                return
+            case "Fn::Sub", str(text):
+                yield from self._in_sub(text, (), path, at)
+            case "Fn::Sub", [str(text), dict(own)]:
+                yield from self._in_sub(text, own, path, (*at, 0))
+                for name, value in own.items():  # A variable may be called Ref.
+                    yield from self.within(value, (*at, 1, name))
+                return
+            case "Fn::GetAtt", [name, attribute, *_]:
+                named = self._named(name, function, path, (*at, 0))
+                yield replace(named, attribute=attribute) if isinstance(attribute, str) else named
+            case "Ref" | "Fn::GetAtt", name if not (isinstance(name, str) and name in self.loops):
+                yield self._named(name, function, path, at)
+        for step, child in children(node):
+            yield from self._member(step, child, (*path, step))
+
+    def _member(self, key: str | int, node: Any, path: Path) -> Iterator[Reference]:
+        if loop := loop_in(key, node):
+            yield from self.within(loop.collection, (*path, 1))
+            loops = {**self.loops, loop.variable: _one_of(loop.collection)}
+            yield from replace(self, loops=loops).within(loop.body, (*path, 2))
+        elif (path[0], len(path), key) == ("Resources", 3 + 2 * len(self.loops), "DependsOn"):
+            listed = [((*path, i), name) for i, name in children(node) if isinstance(node, list)]
+            for at, name in listed if isinstance(node, list) else [(path, node)]:
+                yield self._named(name, "DependsOn", at, at)
+        else:
+            yield from self.within(node, path)
+
+    def _in_sub(self, text: str, own: Iterable[str], call: Path, at: Path) -> Iterator[Reference]:
+        variables = frozenset([*own, *self.loops])
+        for name in SUB_VARIABLE.findall(text):
+            if name not in variables and (self.loops or not LOOP_VARIABLE.search(name)):
+                yield replace(self._named(name, "Fn::Sub", call, at), variables=variables)
+
+    def _named(self, name: Any, function: str, call: Path, text: Path) -> Reference:
+        if isinstance(name, str) and not LOOP_VARIABLE.search(name):
+            logical_id, _, attribute = name.partition(".")
+            return Reference(function, call, text, logical_id, attribute)
+        return Reference(function, call, text, self._pattern(name), computed=True)
+
+    def _pattern(self, name: Any) -> str:
+        match name:
+            case {"Ref": str(variable)}:
+                return self.loops.get(variable, _ANY)
+            case str(text) | {"Fn::Sub": str(text)}:
+                first, *rest = LOOP_VARIABLE.split(text.partition(".")[0])
+                pairs = zip(rest[::2], rest[1::2], strict=True)
+                filled = (self.loops.get(key, _ANY) + re.escape(after) for key, after in pairs)
+                return re.escape(first) + "".join(filled)
+        return _ANY if isinstance(name, dict) else ""
+
+
+def _one_of(collection: Any) -> str:
+    if not isinstance(collection, list) or any(isinstance(item, dict) for item in collection):
+        return _ANY
+    return f"(?:{'|'.join(re.sub('[^A-Za-z0-9]', '', str(item)) for item in collection)})"

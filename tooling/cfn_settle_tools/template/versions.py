@@ -1,0 +1,212 @@
+"""Two templates of one stack, evaluated so that equal results are sure to be equal values."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from cfn_settle.core.request import Json
+from cfn_settle_tools.catalog import TYPES, short_name
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.cases import Case, Question
+from cfn_settle_tools.template.evaluation import Evaluator, as_declared, call_in, section
+from cfn_settle_tools.template.references import dependencies_first, maps_in
+from cfn_settle_tools.template.replacement import (
+    NESTED_STACKS,
+    Change,
+    has_known_ids,
+    is_identifier,
+)
+from cfn_settle_tools.template.values import Deferred, Unknown, derived, same, sources_of
+
+# The pack's functions are never replaced, so these hold through any upgrade of a nested pack.
+_TOKEN_OUTPUTS = {f"Outputs.{short_name(name)}" for name in TYPES}
+_UNVERSIONED_REFERENCE = re.compile(r"\{\{resolve:(?!ssm:[^:}]+:\d+\}\})")
+
+
+@dataclass(frozen=True)
+class Version:
+    """A template, and the values that are known for it.
+
+    `refs` holds real values under the names that Fn::Sub uses: `AWS::Region`, a logical id,
+    `Web.Name`, or a parameter that is read from SSM. The new version inherits the deployed one's
+    `refs` and `exports` wherever the update keeps them.
+    """
+
+    template: Json
+    parameters: Mapping[str, str] = field(default_factory=dict)
+    region: str = "us-east-1"
+    refs: Mapping[str, Any] = field(default_factory=dict)
+    exports: Mapping[str, str] = field(default_factory=dict)
+
+    def resource(self, logical_id: str) -> Json:
+        return section(section(self.template, "Resources"), logical_id)
+
+
+class Before(Evaluator):
+    """The deployed template. With a case, what cannot be known of a condition is asked of that."""
+
+    def __init__(self, version: Version, case: Case | None = None) -> None:
+        super().__init__(version.template)
+        self.version, self._case = version, case
+        self._conditions: dict[str, bool | Deferred | None] = {}
+
+    def exists(self, logical_id: str) -> bool | Deferred:
+        resource = self.version.resource(logical_id)
+        condition = resource.get("Condition")
+        return self.holds(str(condition)) if condition else bool(resource)
+
+    def properties(self, logical_id: str, evaluated: Json | None = None) -> Any:
+        """Those in `evaluated` are taken from there, and raise no question."""
+        written = self.version.resource(logical_id).get("Properties") or {}
+        if not evaluated:
+            return self.value(written)
+        rest = {name: node for name, node in written.items() if name not in evaluated}
+        return self.value(rest) | evaluated
+
+    def holds(self, condition: str) -> bool | Deferred:
+        declared = section(self.template, "Conditions")
+        order = dependencies_first(
+            condition, lambda name: _conditions_in(declared.get(name)), self._conditions
+        )
+        # A condition is still None when it is asked for only if it refers to itself.
+        self._conditions |= dict.fromkeys(order)
+        for name in order:
+            self._conditions[name] = self._test(declared.get(name))
+        result = self._conditions[condition]
+        return self._test(None) if result is None else result
+
+    def equal(self, one: Any, other: Any) -> bool | Deferred:
+        if (known := same(one, other)) is not None:
+            return known
+        if not isinstance(one, Deferred):
+            one, other = other, one
+        if self._case is None:
+            return derived("Fn::Equals", [one, other])
+        for asked, answer in self._case.answers.items():
+            # What equals one constant equals no other.
+            if answer and asked.key[:2] == ("is", one) and not isinstance(other, Deferred):
+                return bool(asked.key[2] == other)
+        relation = "matches" if isinstance(other, Deferred) else "is"
+        return self.ask((relation, str(one), str(other)), sources_of([one, other]))
+
+    def ask(self, key: tuple[str, ...], sources: frozenset[str]) -> bool:
+        assert self._case is not None
+        return self._case.choose(Question(key, sources), (True, False))
+
+    def _test(self, node: Any) -> bool | Deferred:
+        match node, call_in(node):
+            case bool(), _:
+                return bool(node)
+            case {"Condition": str(name)}, _:
+                return self.holds(name)
+            case _, ("Fn::Equals", [one, other]):
+                return self.equal(self.value(one), self.value(other))
+            case _, ("Fn::Not", [inner]):
+                result = self._test(inner)
+                return not result if isinstance(result, bool) else derived("Fn::Not", result)
+            case _, ("Fn::And" | "Fn::Or" as function, list(members)):
+                decisive, results = function == "Fn::Or", list(map(self._test, members))
+                if decisive in results:
+                    return decisive
+                undecided = [result for result in results if isinstance(result, Deferred)]
+                return derived(function, undecided) if undecided else not decisive
+        return self.equal(self.fetched("a condition that cannot be read", [repr(node)]), "true")
+
+    def parameter(self, name: str, declared: Json) -> Any:
+        from_ssm = str(declared.get("Type")).startswith("AWS::SSM::Parameter::Value")
+        given = (self.version.refs if from_ssm else self.version.parameters).get(name)
+        if given is not None:
+            return given if isinstance(given, Deferred) else as_declared(given, declared)
+        if from_ssm:
+            return self.fetched(f"parameter {name}, which is read from SSM", [name])
+        return self._not_given(name, declared)
+
+    def pseudo_parameter(self, name: str) -> Any:
+        known = self.version.refs.get(name)
+        return super().pseudo_parameter(name) if known is None else known
+
+    def export(self, name: str) -> str:
+        known = None if isinstance(name, Deferred) else self.version.exports.get(name)
+        return super().export(name) if known is None else known
+
+    def _not_given(self, name: str, declared: Json, remark: str = "") -> Any:
+        source = f"parameter {name}{remark}"
+        blank = declared.get("Default") == "" or "" in (declared.get("AllowedValues") or ())
+        return Deferred(Unknown(source, frozenset({source}), may_be_blank=blank))
+
+    def fetched(self, what: str, expression: Any) -> Deferred:
+        pinned = isinstance(expression, str) and not _UNVERSIONED_REFERENCE.search(expression)
+        key = json.dumps([expression, "" if pinned else type(self).__name__])
+        return Deferred(Unknown(key, frozenset({what})))
+
+    def resource(self, logical_id: str, attribute: str) -> Any:
+        known = self.version.refs.get(f"{logical_id}.{attribute}" if attribute else logical_id)
+        if known is not None:
+            return known
+        if native := pack.adopted_from(self.template, logical_id):
+            return self.resource(native, attribute)
+        return self._open_reference(logical_id, attribute)
+
+    def _open_reference(self, logical_id: str, attribute: str) -> Any:
+        return Deferred(self._reference(logical_id, attribute, logical_id))
+
+    def _reference(self, logical_id: str, attribute: str, source: str) -> Unknown:
+        kind = str(self.version.resource(logical_id).get("Type"))
+        unique = is_identifier(kind, self.version.region, attribute) and has_known_ids(kind)
+        identifies = (kind, source) if unique else None
+        return Unknown(f"{attribute} of {source}", frozenset({source}), identifies=identifies)
+
+
+class After(Before):
+    """The new template. It gives the deployed one's result wherever the value is sure to last."""
+
+    def __init__(
+        self,
+        version: Version,
+        before: Before,
+        change_of: Callable[[str], Change],
+        case: Case | None,
+    ) -> None:
+        super().__init__(version, case)
+        self._before, self._change_of = before, change_of
+
+    def pseudo_parameter(self, name: str) -> Any:
+        return self.version.refs.get(name) or self._before.pseudo_parameter(name)
+
+    def export(self, name: str) -> str:
+        return super().export(name) if name in self.version.exports else self._before.export(name)
+
+    def _not_given(self, name: str, declared: Json, remark: str = "") -> Any:
+        earlier = section(section(self._before.template, "Parameters"), name)
+        if not earlier:
+            return super()._not_given(name, declared, ", which is new")
+        # Some tools keep a stack's value when none is given, and others take the default.
+        for key, word in {"Default": "default", "Type": "type"}.items():
+            if self.value(earlier.get(key)) != self.value(declared.get(key)):
+                return super()._not_given(name, declared, f", whose {word} changes")
+        return self._before.parameter(name, earlier)
+
+    def _open_reference(self, logical_id: str, attribute: str) -> Any:
+        kind = str(self.version.resource(logical_id).get("Type"))
+        change = self._change_of(logical_id)
+        if kind in NESTED_STACKS and attribute and change is not Change.NEW:
+            if attribute not in _TOKEN_OUTPUTS:
+                return self.fetched(f"nested stack {logical_id}", [logical_id, attribute])
+            change = Change.NONE
+        if change is Change.NONE or (
+            change is Change.MODIFIED and is_identifier(kind, self.version.region, attribute)
+        ):
+            return self._before.resource(logical_id, attribute)
+        unknown = self._reference(logical_id, attribute, f"{logical_id}, which {change.value}")
+        if change not in {Change.REPLACED, Change.NEW}:
+            return Deferred(replace(unknown, identifies=None))
+        old = self._before.resource(logical_id, attribute)
+        known = unknown.identifies and not sources_of(old)
+        return Deferred(replace(unknown, replaces=old if known else None))
+
+
+def _conditions_in(node: Any) -> list[str]:
+    names = (inner.get("Condition") for _, inner in maps_in(node))
+    return [name for name in names if isinstance(name, str)]
