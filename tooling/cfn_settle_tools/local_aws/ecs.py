@@ -8,6 +8,7 @@ from cfn_settle_tools.local_aws import ecs_defaults
 from cfn_settle_tools.local_aws.base import Account, Call, Json, Refused, Replica, last
 from cfn_settle_tools.local_aws.ecs_checks import check_update, invalid
 from cfn_settle_tools.local_aws.ecs_reads import EcsReads
+from cfn_settle_tools.local_aws.ecs_run import Runs
 from cfn_settle_tools.local_aws.ecs_scheduler import Scheduler
 from cfn_settle_tools.local_aws.ecs_state import (
     ON_THE_DEPLOYMENT,
@@ -28,20 +29,28 @@ _A_DAY = 86400
 
 
 class Ecs(EcsReads):
-    """`ignored` names settings that UpdateService accepts and does not apply."""
+    """`ignored` names settings that UpdateService accepts and does not apply.
+
+    Reports differ on `connect_collision_code`: it may be ClientException (aws/copilot-cli#5431).
+    """
 
     def __init__(self, account: Account, iam: Iam, elb: Elb) -> None:
         super().__init__(account, iam, elb)
         self.timing = Timing()
         self.replica = Replica(account)
         self.logs = Logs(account)
+        self.runs = Runs(account, self, self.logs, self.replica)
         self.ignored: set[str] = set()
+        self.connect_collision_code = "InvalidParameterException"
         self.honours_tokens = True
         tasks = Tasks(account, elb, self.logs, self.replica)
         self.scheduler = Scheduler(tasks, self.task_definitions, self.timing)
 
-    def add_cluster(self, name: str, *, after: float = 0) -> str:
+    def add_cluster(self, name: str, *, after: float = 0, default_provider: str = "") -> str:
         self.clusters.add(name, True, after)
+        if default_provider:
+            item = {"capacityProvider": default_provider, "weight": 1, "base": 0}
+            self.default_strategies[name] = [item]
         return self._account.arn("ecs", f"cluster/{name}")
 
     def add_task_definition(
@@ -116,13 +125,16 @@ class Ecs(EcsReads):
             raise invalid(
                 "Specifying both a launch type and capacity provider strategy is not supported."
             )
+        self._check_connect_names(params)
 
         service = Service(
             ecs_defaults.new_service(account, cluster, params), request=deepcopy(params)
         )
         self._apply(service, params)
         if not params.get("capacityProviderStrategy") and not external:
-            service.launch_type = service.state.setdefault("launchType", "EC2")
+            on_default = "launchType" not in params and cluster in self.default_strategies
+            service.launch_type = None if on_default else params.get("launchType", "EC2")
+            self._choose_capacity(service)
         self.services[service.key] = service
         if not external:
             self.scheduler.deploy(service)
@@ -132,17 +144,15 @@ class Ecs(EcsReads):
     def update_service(self, call: Call) -> Json:
         service = self._active(call.params)
         params = {key: value for key, value in call.params.items() if key not in self.ignored}
-        check_update(service, params)
+        check_update(service, params, self.default_strategies.get(self.cluster(params), []))
         self.check(call, service.state | params)
+        self._check_connect_names(params, service)
         before = deepcopy(service.state)
         self._apply(service, params)
         state = service.state
         if params.get("loadBalancers"):  # Even one that had its own role (roadmap 2575).
             state["roleArn"] = self._account.arn("iam", f"role/{ecs_defaults.LINKED_ROLE}")
-        if state.get("capacityProviderStrategy"):
-            state.pop("launchType", None)
-        elif service.launch_type:
-            state["launchType"] = service.launch_type
+        self._choose_capacity(service)
         revised = any((before.get(key) or None) != (state.get(key) or None) for key in REVISION)
         if service.controller == "ECS" and (
             revised or params.get("forceNewDeployment") or not state.get("deployments")
@@ -221,6 +231,46 @@ class Ecs(EcsReads):
                     "FAILED" if call.params.get("action") == "ROLLBACK" else "SUCCEEDED"
                 )
         return {"serviceDeploymentArn": record["serviceDeploymentArn"]}
+
+    def run_task(self, call: Call) -> Json:
+        return self.runs.run_task(call)
+
+    def stop_task(self, call: Call) -> Json:
+        return self.runs.stop_task(call)
+
+    def list_tasks(self, call: Call) -> Json:
+        of_service = "serviceName" in call.params
+        return super().list_tasks(call) if of_service else self.runs.list_tasks(call)
+
+    def describe_tasks(self, call: Call) -> Json:
+        return self.runs.describe_tasks(call, super().describe_tasks(call)["tasks"])
+
+    def describe_clusters(self, call: Call) -> Json:
+        found = super().describe_clusters(call)
+        for cluster in found["clusters"]:
+            strategy = self.default_strategies.get(cluster["clusterName"], [])
+            cluster["defaultCapacityProviderStrategy"] = strategy
+        return found
+
+    def _choose_capacity(self, service: Service) -> None:
+        """With no strategy, a service has the launch type that it was created with, or else the
+        cluster's default strategy (the AWS::ECS::Service reference)."""
+        state = service.state
+        default = self.default_strategies.get(last(state["clusterArn"]))
+        if state.get("capacityProviderStrategy"):
+            state.pop("launchType", None)
+        elif service.launch_type:
+            state["launchType"] = service.launch_type
+        elif default and service.controller != "EXTERNAL":
+            state["capacityProviderStrategy"] = deepcopy(default)
+
+    def _check_connect_names(self, params: Json, own: Service | None = None) -> None:
+        wanted = ecs_defaults.connect_names(self._account, params)
+        for other in self.services.values():
+            if wanted and other is not own and other.state["status"] != "INACTIVE":
+                for namespace, _ in wanted & ecs_defaults.connect_names(self._account, other.state):
+                    message = f"SC service is already used by {namespace}"
+                    raise Refused(self.connect_collision_code, message)
 
     def _active(self, params: Json) -> Service:
         service = self._named(params, "service")

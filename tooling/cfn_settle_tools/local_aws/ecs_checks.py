@@ -1,6 +1,7 @@
 """What ECS checks before it accepts a service's settings, in the words that it refuses with."""
 
 from cfn_settle_tools.local_aws.base import Account, Call, Catalog, Json, Refused, last
+from cfn_settle_tools.local_aws.ecs_defaults import own_role
 from cfn_settle_tools.local_aws.ecs_state import Service, TaskDefinition
 from cfn_settle_tools.local_aws.elb import Elb
 from cfn_settle_tools.local_aws.iam import Iam
@@ -33,6 +34,7 @@ class Surroundings:
 
     def __init__(self, account: Account, iam: Iam, elb: Elb) -> None:
         self.clusters: Catalog[bool] = Catalog(account)
+        self.default_strategies: dict[str, list[Json]] = {}
         self.task_definitions: Catalog[TaskDefinition] = Catalog(account)
         self.registries: Catalog[bool] = Catalog(account)
         self.namespaces: Catalog[bool] = Catalog(account)
@@ -80,7 +82,7 @@ class Surroundings:
                 lag="service-linked role",
             )
         for balancer in params.get("loadBalancers", []):
-            self._check_balancer(balancer, params.get("role"))
+            self._check_balancer(balancer, own_role(params))
         for arn in _infrastructure_roles(params):
             self._check_infrastructure_role(call, arn)
         for registry in params.get("serviceRegistries", []):
@@ -125,8 +127,8 @@ class Surroundings:
                 lag="infrastructure role" if role else "",
             )
 
-    def _check_balancer(self, balancer: Json, role_name: str | None) -> None:
-        role = self._iam.roles.get(last(role_name)) if role_name else None
+    def _check_balancer(self, balancer: Json, role_name: str) -> None:
+        role = self._iam.roles.get(role_name) if role_name else None
         role_usable = not role_name or (role and role.assumable_at <= self._account.now)
         arn = balancer.get("targetGroupArn")
         if arn is None:
@@ -189,7 +191,7 @@ def _check_percentages(params: Json, merged: Json) -> None:
         )
 
 
-def check_update(service: Service, params: Json) -> None:
+def check_update(service: Service, params: Json, default_strategy: list[Json]) -> None:
     state = service.state
     controller = params.get("deploymentController", {}).get("type", service.controller)
     for key in params.keys() - _UPDATABLE.get(controller, params.keys()):
@@ -209,7 +211,7 @@ def check_update(service: Service, params: Json) -> None:
                 "service, or making a change to a capacity provider strategy on a service that is "
                 "already using one, you must force a new deployment."
             )
-        if not strategy and not service.launch_type:
+        if not (strategy or service.launch_type or default_strategy):
             raise invalid(
                 "No launch type to fall back to for empty capacity provider strategy. "
                 "Your service was not created with a launch type."

@@ -1,6 +1,7 @@
 """The form in which ECS stores a service's settings, with the defaults that nobody sent."""
 
 from copy import deepcopy
+from zlib import crc32
 
 from cfn_settle_tools.local_aws.base import Account, Json, last
 
@@ -56,7 +57,7 @@ def new_service(account: Account, cluster: str, params: Json) -> Json:
     # A bridge service with no load balancer has no role (call 11).
     needs_role = ("role", "loadBalancers", "serviceRegistries", "networkConfiguration")
     if any(params.get(key) for key in needs_role):
-        state["roleArn"] = arn("iam", f"role/{last(params.get('role', '')) or LINKED_ROLE}")
+        state["roleArn"] = arn("iam", f"role/{own_role(params) or LINKED_ROLE}")
     return state
 
 
@@ -86,8 +87,28 @@ def apply(account: Account, state: Json, given: Json) -> None:
         network.update({"assignPublicIp": "DISABLED", "securityGroups": []} | network)
         network["subnets"].sort()
     if "namespace" in (connect := given.get("serviceConnectConfiguration", {})):
-        connect["namespace"] = account.arn("servicediscovery", "namespace/ns-4hxyz2ab")
+        connect["namespace"] = _namespace_arn(account, connect["namespace"])
     state.update(given)
+
+
+def own_role(params: Json) -> str:
+    """The name of the role that a call gives, unless that is the service-linked one."""
+    name = last(params.get("role", ""))
+    return "" if name == last(LINKED_ROLE) else name
+
+
+def connect_names(account: Account, given: Json) -> set[tuple[str, str]]:
+    """The namespace and name of each Service Connect endpoint. All clusters share one default."""
+    connect = given.get("serviceConnectConfiguration", {})
+    namespace = _namespace_arn(account, connect.get("namespace", "default"))
+    endpoints = connect.get("services", []) if connect.get("enabled") else []
+    return {(namespace, each.get("discoveryName", each["portName"])) for each in endpoints}
+
+
+def _namespace_arn(account: Account, given: str) -> str:
+    if given.startswith("arn:"):
+        return given
+    return account.arn("servicediscovery", f"namespace/ns-{crc32(given.encode()):08x}")
 
 
 def _rebalances(params: Json) -> bool:

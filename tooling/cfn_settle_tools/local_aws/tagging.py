@@ -1,4 +1,4 @@
-"""The Resource Groups Tagging API, for ECS services and EC2 instances."""
+"""The Resource Groups Tagging API, for ECS services and tasks, and EC2 instances."""
 
 from cfn_settle_tools.local_aws.base import Account, Call, Json
 from cfn_settle_tools.local_aws.ec2 import Ec2
@@ -15,7 +15,12 @@ class Tagging:
 
     def get_resources(self, call: Call) -> Json:
         instances = filter(None, map(self._ec2.instances.get, self._ec2.instances.names()))
+        tasks = (task.state for task in self._ecs.runs.tasks.values())
         by_type = {
+            "ecs:task": {
+                task["taskArn"]: {tag["key"]: tag.get("value", "") for tag in task.get("tags", [])}
+                for task in tasks
+            },
             "ecs:service": {s.state["serviceArn"]: s.tags for s in self._ecs.services.values()},
             "ec2:instance": {
                 self._account.arn("ec2", f"instance/{i.id}"): i.tags for i in instances
