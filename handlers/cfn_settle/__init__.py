@@ -3,7 +3,7 @@
 import gc
 import os
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Importing boto3 makes many objects and little garbage. By default the collector would spend
 # a tenth of the cold start looking through them.
