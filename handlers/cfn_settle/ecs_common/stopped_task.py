@@ -74,7 +74,7 @@ def log_stream(task: Json, definition: Json, name: str = "") -> LogStream | None
         has_reason = bool(container.get("reason"))
         return container["name"] == name, has_reason, unhealthy, own_exit and essential, essential
 
-    container = max(task.get("containers", []), key=suspicion, default={})
+    container: Json = max(task.get("containers", []), key=suspicion, default={})
     logging = defined.get(container.get("name"), {}).get("logConfiguration", {})
     options = logging.get("options", {})
     stream = container.get("runtimeId")
