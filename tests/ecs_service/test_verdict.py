@@ -39,7 +39,7 @@ def task(number, reason="Essential container in task exited", stopped=1100, code
     return {"taskArn": f"task/{number}", "stopCode": code, "stoppedReason": reason} | times
 
 
-def verdict(*deployments, now=1030, records=(), stopped=None, receipt=(), given=(), **fields):
+def verdict(*deployments, now=1030, records=(), stopped=None, applied=(), given=(), **fields):
     service = {
         "serviceName": "web",
         "status": "ACTIVE",
@@ -57,7 +57,7 @@ def verdict(*deployments, now=1030, records=(), stopped=None, receipt=(), given=
         "deployment": "ecs-svc/2",
         "deployed_at": SENT,
         "task_definition": "web:2",
-    } | dict(receipt)
+    } | dict(applied)
     goal = Goal(sent, {"WaitFor": "Stable", "FailureGracePeriod": 120} | dict(given), SENT - 1)
     found = judge(goal, Evidence(now, service, list(records), stopped))
     if isinstance(found, Done | Failed):
@@ -98,19 +98,19 @@ TABLE = [
     row("an earlier namesake", "waits: service-not-visible", UP, createdAt=at(-50)),
     row("a later namesake", "failed: web was deleted", UP, createdAt=at(1010)),
     row("deleted, which completes it", "failed: web was deleted", UP, status="DRAINING"),
-    row("tags not shown", "waits: read-back", UP, receipt={"tags": {"a": "b"}}),
+    row("tags not shown", "waits: read-back", UP, applied={"tags": {"a": "b"}}),
 
-    row("its count trails", WAITS, UP, receipt=SCALED, desiredCount=4,
+    row("its count trails", WAITS, UP, applied=SCALED, desiredCount=4,
         events=[event(1025, STEADY)]),
-    row("scaled", "done", UP | {"desiredCount": 4, "runningCount": 4}, receipt=SCALED,
+    row("scaled", "done", UP | {"desiredCount": 4, "runningCount": 4}, applied=SCALED,
         desiredCount=4, events=[event(1025, STEADY)]),
-    row("scaled, unchecked", WAITS, UP | {"desiredCount": 4, "runningCount": 4}, receipt=SCALED,
+    row("scaled, unchecked", WAITS, UP | {"desiredCount": 4, "runningCount": 4}, applied=SCALED,
         desiredCount=4, events=[event(1003, STARTED)], now=1300),
     row("scaled, and never announced", "done", UP | {"desiredCount": 4, "runningCount": 4},
-        receipt=SCALED, desiredCount=4, events=[event(1003, STARTED)], now=1304),
-    row("a read from before the scaling", "waits: read-back", UP, receipt=SCALED, now=1100,
+        applied=SCALED, desiredCount=4, events=[event(1003, STARTED)], now=1304),
+    row("a read from before the scaling", "waits: read-back", UP, applied=SCALED, now=1100,
         events=[event(1025, STEADY)]),
-    row("autoscaling has moved on", "done", UP | {"updatedAt": at(1005)}, receipt=SCALED,
+    row("autoscaling has moved on", "done", UP | {"updatedAt": at(1005)}, applied=SCALED,
         events=[event(1025, STEADY)]),
 
     row("classic, unchecked", WAITS, deployment(state=None, running=2),

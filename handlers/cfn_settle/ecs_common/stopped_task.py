@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from cfn_settle.core.arn import Arn, name_in
@@ -13,6 +13,7 @@ from cfn_settle.ecs_common.stops import STOPPED_BY_ECS, of_stop
 # Called as read(service, operation, /, **params). A parameter may be named `service` too.
 Read = Callable[..., Json]
 
+_BATCH = 100
 _LOG_LINES = 10
 
 
@@ -30,6 +31,13 @@ class LogStream(NamedTuple):
 def may_quote_logs() -> bool:
     """Whether the pack's EcsLogGroupArns parameter lets this function read container logs."""
     return os.environ.get("CFN_SETTLE_QUOTE_LOGS") == "true"
+
+
+def describe(read: Read, cluster: str, ids: Iterable[str]) -> list[Json]:
+    wanted = list(dict.fromkeys(ids))
+    batches = (wanted[at : at + _BATCH] for at in range(0, len(wanted), _BATCH))
+    pages = (read("ecs", "DescribeTasks", cluster=cluster, tasks=batch) for batch in batches)
+    return [task for page in pages for task in page.get("tasks", [])]
 
 
 def explain(task: Json) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ The first row that matches decides. A stop that matches none may heal.
 from dataclasses import dataclass
 from enum import Enum
 
+from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import Json
 
 
@@ -15,6 +16,15 @@ class Kind(Enum):
     TRANSIENT = "may heal"
     CAPACITY = "no capacity"
     CLEAN_EXIT = "exit code 0"
+
+
+# For how many seconds each kind of trouble must go on before it counts as a failure.
+BUDGETS = {
+    Kind.PERMANENT: 90.0,
+    Kind.TRANSIENT: minutes(5),
+    Kind.CAPACITY: minutes(10),
+    Kind.CLEAN_EXIT: minutes(10),
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +42,7 @@ class Message:
 ADD_CAPACITY = "Add capacity that fits the task, or ask for less."
 ADD_INSTANCES = "Add instances to the cluster."
 ADD_ZONES = "Add subnets in other zones, or deploy later."
+RAISE_QUOTA = "Raise the quota, or run fewer tasks."
 CHECK_AGENT = "Check the ECS agent on the instances."
 CHECK_ROLE = "Check that the role exists, and that it trusts ECS."
 _IMAGE = "Check the image name and tag."
@@ -40,6 +51,7 @@ _ENTRY_POINT = "Check the container's entry point and command."
 _HEALTH = "Check the health check's path and port, and HealthCheckGracePeriodSeconds."
 _EXITED = "Essential container in task exited"
 
+UNKNOWN = Message("", Kind.TRANSIENT)
 CLEAN_EXIT = Message(
     _EXITED, Kind.CLEAN_EXIT, "A service's container must keep running. Check its command."
 )
@@ -64,6 +76,7 @@ STOPS = (
     Message("EMPTY CAPACITY PROVIDER", Kind.CAPACITY,
             "Check that the capacity provider can scale out."),
     Message("Capacity is unavailable at this time", Kind.CAPACITY, ADD_ZONES),
+    Message("reached the limit on the number of", Kind.CAPACITY, RAISE_QUOTA),
 
     Message("CannotPullContainerError … not found", Kind.PERMANENT, _IMAGE),
     Message("CannotPullContainerError … manifest unknown", Kind.PERMANENT, _IMAGE),
@@ -105,10 +118,13 @@ STOPS = (
 STOPPED_BY_ECS = {137, 143}
 
 
+def of_text(said: str) -> Message:
+    return next((row for row in STOPS if row.matches(said)), UNKNOWN)
+
+
 def of_stop(task: Json) -> Message:
     containers = task.get("containers", [])
     reasons = (container.get("reason", "") for container in containers)
-    said = " ".join([task.get("stopCode", ""), task.get("stoppedReason", ""), *reasons])
-    row = next((row for row in STOPS if row.matches(said)), Message("", Kind.TRANSIENT))
+    row = of_text(" ".join([task.get("stopCode", ""), task.get("stoppedReason", ""), *reasons]))
     own_exits = {container.get("exitCode") for container in containers} - {None, *STOPPED_BY_ECS}
     return CLEAN_EXIT if row.says == _EXITED and own_exits == {0} else row

@@ -1,4 +1,4 @@
-"""Making a service, and changing one. Each returns the receipt that the Waiter follows."""
+"""Making a service, and changing one. Each returns the applied change, which the Waiter follows."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,15 +18,15 @@ from cfn_settle.ecs_service import (
 )
 from cfn_settle.ecs_service.in_place import Update
 from cfn_settle.ecs_service.previous import Previous
-from cfn_settle.ecs_service.rollout import receipt
-from cfn_settle.ecs_service.rollout.receipt import Receipt
+from cfn_settle.ecs_service.rollout import applied
+from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.service import Service
 from cfn_settle.ecs_service.shapes import api_key
 
 Decide = Callable[[Json], Update]
 
 
-def launch(service: Service, new: Json, given: Json) -> Receipt:
+def launch(service: Service, new: Json, given: Json) -> Applied:
     """`given` is the template's settings, with those that a replacement inherits."""
     run = service.run
     wanted = tags.wanted(new, run.stack_tags(), Owner.of(run.request)) | tags.read(given)
@@ -44,12 +44,12 @@ def launch(service: Service, new: Json, given: Json) -> Receipt:
             ) from None
         raise
     run.claim_id(service.arn)
-    return _receipt(
+    return _applied(
         service, Update(params, params, tags=tags.Scope.ALL, vouches=True), new, created, wanted
     )
 
 
-def change(service: Service, live: Json, owner: Owner, old: Json, new: Json) -> Receipt:
+def change(service: Service, live: Json, owner: Owner, old: Json, new: Json) -> Applied:
     decide: Decide = partial(in_place.decide, old, new, timeout=service.run.service_timeout)
     if service.run.rolling_back():
         ran = _before_the_operation(service, live)
@@ -57,7 +57,7 @@ def change(service: Service, live: Json, owner: Owner, old: Json, new: Json) -> 
     return _apply(service, live, owner, old, new, decide)
 
 
-def _resume(service: Service, live: Json, new: Json, given: Json) -> Receipt:
+def _resume(service: Service, live: Json, new: Json, given: Json) -> Applied:
     """The service is there: from an earlier delivery, a failed attempt, or before a replacement
     that is now being rolled back."""
     run = service.run
@@ -77,7 +77,7 @@ def _resume(service: Service, live: Json, new: Json, given: Json) -> Receipt:
 
 def _apply(
     service: Service, live: Json, owner: Owner, old: Json, new: Json, decide: Decide
-) -> Receipt:
+) -> Applied:
     run, update = service.run, decide(live)
     wanted = tags.wanted(new, run.stack_tags(), owner)
     if update.unsent and not update.refusal:
@@ -96,14 +96,14 @@ def _apply(
         live = service.update(params)
     for note in update.notes:
         run.note(note)
-    return _receipt(service, update, new, live, wanted)
+    return _applied(service, update, new, live, wanted)
 
 
-def _receipt(
+def _applied(
     service: Service, update: Update, new: Json, answer: Json, wanted: dict[str, str]
-) -> Receipt:
+) -> Applied:
     run = service.run
-    made = receipt.after(
+    made = applied.after(
         update, new, answer, wanted, issued_at=run.request.issued_at, now=clock.now()
     )
     made["rollback"] = run.rolling_back()

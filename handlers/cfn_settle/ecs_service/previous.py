@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
+from cfn_settle.ecs_common.stopped_task import Read
 from cfn_settle.ecs_service import drift, state
 from cfn_settle.ecs_service.rollout import reads
 from cfn_settle.ecs_service.settings import DEPLOYING
@@ -22,7 +23,7 @@ class Previous:
         return bool(drift.differing(declared, self.settings))
 
 
-def find(read: reads.Read, service: Json, until: float) -> Previous:
+def find(read: Read, service: Json, until: float) -> Previous:
     arn = _still_listed(service, until) or _on_record(read, service, until)
     found = read("ecs", "DescribeServiceRevisions", serviceRevisionArns=[arn]) if arn else {}
     revision: Json = next(iter(found.get("serviceRevisions", [])), {})
@@ -44,7 +45,7 @@ def _still_listed(service: Json, until: float) -> str | None:
     return f"{revisions}/{name_in(max(serving, key=state.created)['id'])}"
 
 
-def _on_record(read: reads.Read, service: Json, until: float) -> str | None:
+def _on_record(read: Read, service: Json, until: float) -> str | None:
     records = reads.records(read, service)
     for record in records:
         # One that was baking or draining when ours began is STOPPED, yet it was what ran.

@@ -6,7 +6,7 @@ from cfn_settle.core import clock
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.ecs_service import feasibility, settings, state
-from cfn_settle.ecs_service.rollout import reads, receipt, verdict
+from cfn_settle.ecs_service.rollout import applied, reads, verdict
 from cfn_settle.ecs_service.rollout.diagnosis import Diagnosis
 from cfn_settle.ecs_service.rollout.facts import Done, Evidence, Failed, Goal, Verdict, Waiting
 from cfn_settle_tools.account.reader import Reader
@@ -34,7 +34,7 @@ class Rollout:
         if at_rest or not self._deployment:
             return Done()
         asked = {"desiredCount": service["desiredCount"]}
-        sent = receipt.of(service, asked, {}, self._since, follow=True)
+        sent = applied.of(service, asked, {}, self._since, follow=True)
         goal = Goal(sent, self._properties | {"WaitFor": "Stable"}, self._since)
         judged = verdict.judge(
             goal, Evidence(clock.now(), service, self._records(), self._stopped())

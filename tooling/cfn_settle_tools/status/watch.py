@@ -12,11 +12,11 @@ from cfn_settle_tools.account import inventory
 from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.account.stacks import STACK, Stack, StackResource, Stacks, properties_in
 from cfn_settle_tools.account.targets import Targets
-from cfn_settle_tools.check.pack import schema_of
 from cfn_settle_tools.status.races import Races
 from cfn_settle_tools.status.result import News
 from cfn_settle_tools.status.rollout import Rollout
 from cfn_settle_tools.status.survey import named, visible_packs
+from cfn_settle_tools.template.pack import schema_of
 
 POLL = 5
 _STARTS = {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS", "DELETE_IN_PROGRESS", "IMPORT_IN_PROGRESS"}

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.request import Json
+from cfn_settle.ecs_common.stopped_task import Read
 from cfn_settle.ecs_service import settings, state
 from cfn_settle.ecs_service.rollout import messages, progress, reads
 from cfn_settle.ecs_service.rollout.facts import record_of
@@ -36,7 +37,7 @@ class LogStream(NamedTuple):
 class Diagnosis:
     """`deployment_id` may be a task set's. Only what happened from `since` on is considered."""
 
-    read: reads.Read
+    read: Read
     service: Json
     deployment_id: str
     since: float

@@ -55,7 +55,7 @@ def failures(goal: Goal, seen: Evidence) -> dict[str, float]:
         for task in seen.stopped or []
         if messages.of_stop(task).kind is Kind.FATAL and state.created(task) >= goal.issued_at
     }
-    return found | goal.receipt.get("failures", {})
+    return found | goal.applied.get("failures", {})
 
 
 def obstacle(goal: Goal, seen: Evidence, ours: Json) -> Obstacle | None:
@@ -74,14 +74,14 @@ def _waiting_for_a_host(goal: Goal, seen: Evidence) -> Obstacle | None:
     waits = list(takewhile(lambda task: messages.of_stop(task).kind is Kind.LAG, newest_first))
     if not waits:
         return None
-    lasted = _stopped_at(waits[0]) - max(state.created(waits[-1]), goal.receipt["since"])
+    lasted = _stopped_at(waits[0]) - max(state.created(waits[-1]), goal.applied["since"])
     return Obstacle(messages.of_stop(waits[0]), waits[0].get("stoppedReason", ""), lasted)
 
 
 def _not_placed(goal: Goal, seen: Evidence, ours: Json) -> Obstacle | None:
-    service, since = seen.service, goal.receipt["since"]
+    service, since = seen.service, goal.applied["since"]
     # A deployment that an earlier update left unfinished has had its event already.
-    began = goal.issued_at if state.is_finished(service) else goal.receipt["deployed_at"]
+    began = goal.issued_at if state.is_finished(service) else goal.applied["deployed_at"]
     last_start = state.last_said(service, state.STARTED)
     events = state.events(service, max(began, last_start))
     if trouble := [each for each in events if messages.of_event(each).kind is not Kind.NOISE]:
@@ -101,17 +101,17 @@ def _no_room(goal: Goal, seen: Evidence, ours: Json) -> Verdict | None:
     if not (why and full) or ours["runningCount"] or ours.get("pendingCount"):
         return None
     said = state.events(service, goal.issued_at, messages.NO_ROOM.says)
-    if not said and seen.now - goal.receipt["since"] < _FIRST_TASK:
+    if not said and seen.now - goal.applied["since"] < _FIRST_TASK:
         return None
     running = {each["taskDefinition"] for each in others if each["runningCount"]}
-    if goal.receipt.get("rollback") and running == {ours["taskDefinition"]}:
+    if goal.applied.get("rollback") and running == {ours["taskDefinition"]}:
         return Done(f"The tasks from before the update still run, and were not replaced. {why}")
     return Failed(f"{goal.label} cannot start. {why}", said[0]["message"] if said else "")
 
 
 def _tasks_fail(goal: Goal, seen: Evidence, ours: Json) -> Verdict | None:
     service, stops = seen.service, failures(goal, seen).values()
-    grace_ends = goal.receipt["since"] + grace(goal, service)
+    grace_ends = goal.applied["since"] + grace(goal, service)
     if seen.now < grace_ends:
         return None
     count, running = len(stops), ours["runningCount"]
@@ -124,7 +124,7 @@ def _tasks_fail(goal: Goal, seen: Evidence, ours: Json) -> Verdict | None:
     if count < limit(goal, service) or not down:
         return None
     tasks = "1 task" if count == 1 else f"{count} tasks"
-    return Failed(f"{tasks} of {goal.receipt['task_definition']} failed (MaxFailedTasks).")
+    return Failed(f"{tasks} of {goal.applied['task_definition']} failed (MaxFailedTasks).")
 
 
 def _stalled(goal: Goal, seen: Evidence, ours: Json) -> Verdict | None:
@@ -137,7 +137,7 @@ def _stalled(goal: Goal, seen: Evidence, ours: Json) -> Verdict | None:
     if message.kind is Kind.LAG and waited < budget:
         return None
     said = f": {found.said.rstrip('. ')}" if found.said else ""
-    cause = f"ECS cannot start the tasks of {goal.receipt['task_definition']}{said}."
+    cause = f"ECS cannot start the tasks of {goal.applied['task_definition']}{said}."
     gave_up = f" Gave up after {clock.spell(waited)}." if message.kind is Kind.LAG else ""
     return Failed(f"{cause} {message.advice}{gave_up}")
 

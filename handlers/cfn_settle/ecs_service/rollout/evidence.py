@@ -21,7 +21,7 @@ class Gatherer:
         self._live: Json = {}
         self._records: list[Json] = []
         self._tasks: dict[str, Json] | None = None
-        self._records_at = goal.receipt["since"]
+        self._records_at = goal.applied["since"]
         self._tasks_at = 0.0
         self._live_is_current = False
 
@@ -45,14 +45,14 @@ class Gatherer:
     def _read_service(self) -> None:
         self._live, self._live_is_current = self._service.describe() or {}, True
         displaced = settings.primary(self._live) and not self._is_primary()
-        if displaced and self._goal.wait_for != "Active" and self._goal.receipt["deployment"]:
+        if displaced and self._goal.wait_for != "Active" and self._goal.applied["deployment"]:
             self._read_records()
 
     def _is_primary(self) -> bool:
-        return settings.primary(self._live).get("id") == self._goal.receipt["deployment"]
+        return settings.primary(self._live).get("id") == self._goal.applied["deployment"]
 
     def _is_under_way(self) -> bool:
-        status = record_of(self._records, self._goal.receipt["deployment"]).get("status")
+        status = record_of(self._records, self._goal.applied["deployment"]).get("status")
         unfinished = self._is_primary() and not state.is_finished(self._live)
         return unfinished and status in {None, "PENDING", "IN_PROGRESS"}
 
@@ -60,7 +60,7 @@ class Gatherer:
         read, live = self._service.read_once, self._live
         hooks = settings.deployment_configuration(live)["lifecycleHooks"]
         staged = self._is_primary() and (hooks or feasibility.shifts_traffic(live))
-        ours = record_of(self._records[:1], self._goal.receipt["deployment"])
+        ours = record_of(self._records[:1], self._goal.applied["deployment"])
         try:
             if staged and ours.get("status") == "IN_PROGRESS":
                 self._records[0] = reads.in_full(read, ours)
@@ -88,7 +88,7 @@ class Gatherer:
         if clock.now() - self._tasks_at < min(TASKS_EVERY, grace):
             return False
         restarted = len(reads.started_task_ids(live, goal.issued_at)) > live["desiredCount"]
-        overdue = clock.now() - goal.receipt["since"] >= grace
+        overdue = clock.now() - goal.applied["since"] >= grace
         short = ours["runningCount"] < live["desiredCount"]
         hasty = grace < TASKS_EVERY
         return bool(ours.get("failedTasks") or restarted or (overdue and (short or hasty)))

@@ -6,21 +6,21 @@ from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Wait
 from cfn_settle.ecs_service import settings
-from cfn_settle.ecs_service.rollout.receipt import Receipt
+from cfn_settle.ecs_service.rollout.applied import Applied
 
 
 @dataclass(frozen=True)
 class Goal:
     """What we sent, and what the template says of the wait."""
 
-    receipt: Receipt
+    applied: Applied
     properties: Json
     issued_at: float
 
     @property
     def wait_for(self) -> str:
-        chosen = self.receipt.get("wait_for", self.properties["WaitFor"])
-        return str(chosen) if self.receipt["follow"] else "Active"
+        chosen = self.applied.get("wait_for", self.properties["WaitFor"])
+        return str(chosen) if self.applied["follow"] else "Active"
 
     @property
     def ignored(self) -> set[str]:
@@ -29,11 +29,11 @@ class Goal:
     @property
     def is_new(self) -> bool:
         """Whether this request started the deployment."""
-        return self.receipt["deployed_at"] >= self.issued_at
+        return self.applied["deployed_at"] >= self.issued_at
 
     @property
     def label(self) -> str:
-        return f"The deployment of {self.receipt['task_definition']}"
+        return f"The deployment of {self.applied['task_definition']}"
 
 
 @dataclass(frozen=True)

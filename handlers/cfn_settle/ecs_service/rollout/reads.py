@@ -1,16 +1,14 @@
 """The reads about a rollout, other than DescribeServices. Each raises AwsError."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
+from cfn_settle.ecs_common import stopped_task
+from cfn_settle.ecs_common.stopped_task import Read
 from cfn_settle.ecs_service import state
 
-# Called as read(service, operation, /, **params). A parameter may be named `service` too.
-Read = Callable[..., Json]
-
-_BATCH = 100
 _MAX_PAGES = 5
 
 
@@ -51,10 +49,7 @@ def started_task_ids(service: Json, since: float) -> list[str]:
 
 
 def tasks(read: Read, service: Json, ids: Iterable[str]) -> list[Json]:
-    wanted = list(dict.fromkeys(ids))
-    batches = (wanted[at : at + _BATCH] for at in range(0, len(wanted), _BATCH))
-    pages = (read("ecs", "DescribeTasks", cluster=_cluster(service), tasks=b) for b in batches)
-    return [task for page in pages for task in page.get("tasks", [])]
+    return stopped_task.describe(read, _cluster(service), ids)
 
 
 def _cluster(service: Json) -> str:

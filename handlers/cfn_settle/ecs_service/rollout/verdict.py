@@ -26,28 +26,28 @@ def judge(goal: Goal, seen: Evidence) -> Verdict:
 
 
 def _existence(goal: Goal, seen: Evidence) -> Verdict | None:
-    service, receipt = seen.service, goal.receipt
+    service, applied = seen.service, goal.applied
     if not service:
         return Waiting(SERVICE_VISIBLE, "ECS shows the service as MISSING.")
     # An earlier service of the same name has the same ARN, and only createdAt tells.
-    name, age = service["serviceName"], state.created(service) - receipt["created_at"]
+    name, age = service["serviceName"], state.created(service) - applied["created_at"]
     if age < -0.5:
         return Waiting(SERVICE_VISIBLE, f"ECS shows an earlier {name}, as {service['status']}.")
-    foreign = age > 0.5 and not tags.same_owner(tags.read(service), receipt["tags"])
+    foreign = age > 0.5 and not tags.same_owner(tags.read(service), applied["tags"])
     if service["status"] != "ACTIVE" or foreign:
         return Failed(f"{name} was deleted while it was being deployed.")
     return None
 
 
 def _not_read_back(goal: Goal, seen: Evidence) -> list[str]:
-    receipt, service = goal.receipt, seen.service
-    missing = drift.differing(receipt["asked"], service)
+    applied, service = goal.applied, seen.service
+    missing = drift.differing(applied["asked"], service)
     # Autoscaling or a pipeline may have moved on from our value before we ever see it.
     updated = state.current(service).get("updatedAt")
-    fresh = bool(updated and updated.timestamp() > receipt["since"])
-    if fresh or seen.now - receipt["since"] > _SURELY_FRESH:
+    fresh = bool(updated and updated.timestamp() > applied["since"])
+    if fresh or seen.now - applied["since"] > _SURELY_FRESH:
         missing = [key for key in missing if key not in {"desiredCount", *goal.ignored}]
-    if not receipt["tags"].items() <= tags.read(service).items():
+    if not applied["tags"].items() <= tags.read(service).items():
         missing.append("tags")
     return [property_name(key) for key in missing]
 
@@ -66,9 +66,9 @@ def _rollout(goal: Goal, seen: Evidence) -> Verdict:
 
 
 def _deployment(goal: Goal, seen: Evidence) -> Verdict:
-    receipt, service = goal.receipt, seen.service
-    ours: Json = {d["id"]: d for d in service.get("deployments", [])}.get(receipt["deployment"], {})
-    record = seen.record_of(receipt["deployment"])
+    applied, service = goal.applied, seen.service
+    ours: Json = {d["id"]: d for d in service.get("deployments", [])}.get(applied["deployment"], {})
+    record = seen.record_of(applied["deployment"])
     # When ECS returns to an earlier deployment, that one's record is only history.
     if ours.get("status") == "PRIMARY" and record and record is not seen.records[0]:
         record = {}
@@ -91,13 +91,13 @@ def _deployment(goal: Goal, seen: Evidence) -> Verdict:
 
 def _displaced(goal: Goal, seen: Evidence, ours: Json, status: str, said: str) -> Verdict:
     """A stale read, a finished rollback and a takeover look alike in DescribeServices."""
-    receipt, primary = goal.receipt, settings.primary(seen.service)
+    applied, primary = goal.applied, settings.primary(seen.service)
     unclear = f"{goal.label} is not the service's current one."
-    if primary and state.created(primary) >= receipt["deployed_at"]:
+    if primary and state.created(primary) >= applied["deployed_at"]:
         # An update can return to an older deployment, and a stale read show the one it ended.
-        if max(state.created(primary), seen.now - STALE_READS) < receipt["since"]:
+        if max(state.created(primary), seen.now - STALE_READS) < applied["since"]:
             return Waiting(DEPLOYMENT_VISIBLE, unclear)
-        expected = receipt.get("revision", {}) | receipt["asked"]
+        expected = applied.get("revision", {}) | applied["asked"]
         if theirs := drift.drifted(expected, seen.service, goal.ignored):
             found = drift.describe({key: expected[key] for key in theirs}, seen.service)
             cause = f"{goal.label} was overtaken by another: {'; '.join(map(str, found))}."
@@ -113,13 +113,13 @@ def _displaced(goal: Goal, seen: Evidence, ours: Json, status: str, said: str) -
 
 
 def _superseded(goal: Goal, seen: Evidence) -> bool:
-    return seen.record_of(goal.receipt["deployment"]) is not seen.records[0]
+    return seen.record_of(goal.applied["deployment"]) is not seen.records[0]
 
 
 def _is_up(goal: Goal, seen: Evidence, ours: Json) -> bool:
     service = seen.service
     # A task counts as running before any health check. The steady-state event comes after.
-    starts = goal.receipt.get("starts", True) and service["desiredCount"]
+    starts = goal.applied.get("starts", True) and service["desiredCount"]
     steady = not starts or state.last_said(service, state.STEADY) >= goal.issued_at
     if "rolloutState" not in ours:  # Behind a Classic Load Balancer.
         return steady and state.is_finished(service) and _has_the_count(service, ours)
@@ -129,7 +129,7 @@ def _is_up(goal: Goal, seen: Evidence, ours: Json) -> bool:
         early = settings.deployment_configuration(service)["earlySuccessCriteria"].get("enable")
         return bool(early) or _has_the_count(service, ours)
     # A change of count leaves COMPLETED as it is. A busy service may never be announced steady.
-    unchanged_for = seen.now - max(goal.receipt["since"], state.last_said(service, state.STARTED))
+    unchanged_for = seen.now - max(goal.applied["since"], state.last_said(service, state.STARTED))
     proven = unchanged_for > _HEALTH_CHECKS + service.get("healthCheckGracePeriodSeconds", 0)
     return (steady or proven) and _has_the_count(service, ours)
 

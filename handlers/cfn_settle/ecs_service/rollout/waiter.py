@@ -10,10 +10,10 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Pace
 from cfn_settle.ecs_service import settings, state
 from cfn_settle.ecs_service.rollout import doom
+from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.rollout.diagnosis import Diagnosis
 from cfn_settle.ecs_service.rollout.evidence import TASKS_EVERY, Gatherer
 from cfn_settle.ecs_service.rollout.facts import Done, Failed, Goal, Waiting
-from cfn_settle.ecs_service.rollout.receipt import Receipt
 from cfn_settle.ecs_service.rollout.verdict import judge
 from cfn_settle.ecs_service.rules import ROLLOUT
 from cfn_settle.ecs_service.service import Service
@@ -23,12 +23,12 @@ _WATCHFUL = replace(ROLLOUT, pace=Pace(shortest=2.5, share=1 / 40, longest=5))
 
 
 class Waiter:
-    """Keeps its progress in the receipt, which a hand-off carries."""
+    """Keeps its progress in the applied, which a hand-off carries."""
 
-    def __init__(self, service: Service, receipt: Receipt, properties: Json) -> None:
+    def __init__(self, service: Service, applied: Applied, properties: Json) -> None:
         self._service = service
-        self._receipt = receipt
-        self._goal = Goal(receipt, properties, service.run.request.issued_at)
+        self._applied = applied
+        self._goal = Goal(applied, properties, service.run.request.issued_at)
         self._gatherer = Gatherer(service, self._goal)
         self._live: Json = {}
 
@@ -43,7 +43,7 @@ class Waiter:
         if not isinstance(verdict, Waiting):
             verdict = judge(self._goal, seen := self._gatherer.confirm())
         self._live = seen.service
-        self._receipt["failures"] = doom.failures(self._goal, seen)
+        self._applied["failures"] = doom.failures(self._goal, seen)
         match verdict:
             case Done(note) if note:
                 self._service.run.note(note)
@@ -57,10 +57,10 @@ class Waiter:
                 raise NotYet(rule, doing, advice=advice, more_time_helps=more_time_helps or None)
 
     def _follow(self, successor: Json) -> None:
-        self._receipt["deployment"] = successor["id"]
-        self._receipt["deployed_at"] = state.created(successor)
-        self._receipt["task_definition"] = name_in(successor["taskDefinition"])
-        self._receipt["failures"] = {}
+        self._applied["deployment"] = successor["id"]
+        self._applied["deployed_at"] = state.created(successor)
+        self._applied["task_definition"] = name_in(successor["taskDefinition"])
+        self._applied["failures"] = {}
 
     def _fail(self, cause: str, detail: str) -> NoReturn:
         service, live = self._service, self._live
@@ -70,10 +70,10 @@ class Waiter:
         diagnosis = Diagnosis(
             service.read_once,
             live,
-            self._receipt["deployment"] if under_ecs else state.current(live).get("id", ""),
+            self._applied["deployment"] if under_ecs else state.current(live).get("id", ""),
             since=self._goal.issued_at,
             quotes_logs=os.environ.get("CFN_SETTLE_QUOTE_LOGS") == "true",
             on_error=service.log_failed_read,
-            known_tasks=tuple(self._receipt.get("failures", ())),
+            known_tasks=tuple(self._applied.get("failures", ())),
         )
         raise Failure(" ".join([cause, *diagnosis.findings(said=cause + detail)]), detail) from None

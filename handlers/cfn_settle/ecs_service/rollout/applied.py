@@ -1,0 +1,74 @@
+"""What a change leaves to wait for."""
+
+from typing import NotRequired, TypedDict
+
+from cfn_settle.core.arn import name_in
+from cfn_settle.core.request import Json
+from cfn_settle.ecs_service import drift, settings, state
+from cfn_settle.ecs_service.in_place import Update
+from cfn_settle.ecs_service.tags import Scope
+
+
+class Applied(TypedDict):
+    """A hand-off carries it, so a key is never renamed, and a new one is never required."""
+
+    created_at: float
+    asked: Json
+    tags: dict[str, str]
+    follow: bool
+    since: float
+    deployment: str
+    deployed_at: float
+    task_definition: str
+    # The settings that a later deployment must have, to stand in for ours.
+    revision: NotRequired[Json]
+    # Whether tasks are still to start.
+    starts: NotRequired[bool]
+    rollback: NotRequired[bool]
+    # What is waited for, where WaitFor cannot be reached in time.
+    wait_for: NotRequired[str]
+    # When each failed task stopped, by its id. ECS forgets stopped tasks.
+    failures: NotRequired[dict[str, float]]
+
+
+def of(answer: Json, asked: Json, tags: dict[str, str], now: float, *, follow: bool) -> Applied:
+    """`answer` is the service as our own call returned it, or a read if we made no call."""
+    deployment = settings.primary(answer)
+    return {
+        "created_at": state.created(answer),
+        "asked": asked,
+        "tags": tags,
+        "follow": follow,
+        "since": now,
+        "deployment": deployment.get("id", ""),
+        "deployed_at": state.created(deployment) if deployment else 0,
+        "task_definition": name_in(answer.get("taskDefinition") or "the service"),
+        "starts": state.current(answer).get("runningCount", 0) < answer.get("desiredCount", 0),
+    }
+
+
+def after(
+    update: Update, new: Json, answer: Json, tags: dict[str, str], *, issued_at: float, now: float
+) -> Applied:
+    """For a create too, which is an update that sends everything."""
+    made = of(answer, update.wanted, tags, now, follow=_must_follow(update, new, answer, issued_at))
+    declared = {key: value for key, value in settings.of(new).items() if key in settings.DEPLOYING}
+    differing = drift.differing(declared, answer)
+    made["revision"] = {key: value for key, value in declared.items() if key not in differing}
+    return made
+
+
+def _must_follow(update: Update, new: Json, answer: Json, issued_at: float) -> bool:
+    if update.tags is Scope.OURS:  # The native resource is in charge of everything else.
+        return False
+    # An earlier delivery may have started the deployment, and left this one nothing to send.
+    deployment = settings.primary(answer)
+    if update.restarts or (deployment and state.created(deployment) >= issued_at):
+        return True
+    scaled, finished = "desiredCount" in update.params, state.is_finished(answer)
+    if not update.vouches:  # A service that was broken before must not fail a rollback.
+        going_back = bool(settings.DEPLOYING & update.unsent) and state.is_going_back(answer)
+        return going_back or (scaled and finished)
+    count = min(answer.get("desiredCount", 0), new.get("DesiredCount", 0))
+    short = state.current(answer).get("runningCount", 0) < count and not settings.is_daemon(answer)
+    return scaled or short or not finished
