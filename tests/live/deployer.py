@@ -4,8 +4,8 @@ import json
 from itertools import count
 
 from cfn_settle_tools.catalog import TYPES
-from cfn_settle_tools.check.versions import Before, Version
 from cfn_settle_tools.local_aws.base import Call
+from cfn_settle_tools.template.versions import Before, Version
 from tests.simulation.stack import Declared
 from tests.simulation.templates import Submitted, add_pack, keep_templates
 

@@ -6,6 +6,7 @@ import pytest
 from cfn_settle_tools.account.reader import CannotRun
 from cfn_settle_tools.plan import command
 from cfn_settle_tools.plan.settings import settings_for
+from cfn_settle_tools.template.files import Unreadable
 from tests.live.deployer import ref, template
 from tests.support import service
 
@@ -106,7 +107,10 @@ def test_samconfig_is_looked_for_beside_the_template_and_not_in_the_build(settin
         (["--config-file", "empty.toml"], "Give --stack-name"),
         (["--parameter-overrides", "A=one two"], "cannot be read after A"),
         (["--parameter-overrides", "[1"], "not valid JSON"),
-        (["--parameter-overrides", "file://nowhere.json"], "nowhere.json: The file cannot be read"),
+        (
+            ["--parameter-overrides", "file://nowhere.json"],
+            "nowhere.json:1: The file cannot be",
+        ),
         (["--parameter-overrides", "file://loop.yaml"], "includes itself"),
     ],
 )
@@ -114,7 +118,7 @@ def test_bad_settings(settings, arguments, error):
     files = {"samconfig.toml": SAMCONFIG, "broken.toml": "[a\n", "empty.toml": ""}
     for name, text in (files | {"loop.yaml": "- file://loop.yaml"}).items():
         Path(name).write_text(text)
-    with pytest.raises(CannotRun, match=error):
+    with pytest.raises((CannotRun, Unreadable), match=error):
         settings(*arguments)
 
 

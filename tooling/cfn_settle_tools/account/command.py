@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from cfn_settle.core.errors import AwsError
 from cfn_settle_tools.account.reader import CannotRun
+from cfn_settle_tools.template.files import Unreadable
 from cfn_settle_tools.text import printable
 
 CANNOT_RUN = 1
@@ -22,6 +23,6 @@ def reporting_errors(command: str, work: Callable[[], int]) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return work()
-    except (CannotRun, AwsError) as error:
+    except (CannotRun, AwsError, Unreadable) as error:
         print(f"cfn-settle {command}: {printable(str(error))}", file=sys.stderr)
         return CANNOT_RUN

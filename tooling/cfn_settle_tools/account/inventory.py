@@ -14,8 +14,9 @@ from cfn_settle_tools.account.packs import Pack, serving
 from cfn_settle_tools.account.reader import Reader, in_parallel
 from cfn_settle_tools.account.stacks import MASK, Stack, StackResource, Stacks
 from cfn_settle_tools.catalog import TYPES
-from cfn_settle_tools.check.pack import schema_of
-from cfn_settle_tools.check.values import sources_of
+from cfn_settle_tools.template.files import Unreadable
+from cfn_settle_tools.template.pack import schema_of
+from cfn_settle_tools.template.values import sources_of
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,9 @@ def _in_stack(
 def _from_template(reader: Reader, stacks: Stacks, stack: Stack, names: list[str]) -> Json:
     # These import cfn-lint, which takes a second and is seldom needed.
     from cfn_settle_tools.account import templates
-    from cfn_settle_tools.check.versions import Before
+    from cfn_settle_tools.template.versions import Before
 
-    with suppress(AwsError, templates.UnreadableTemplate):
+    with suppress(AwsError, Unreadable):
         template = Before(templates.deployed(reader, stacks, stack))
         return {name: template.properties(name) for name in names}
     return {}

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.stacks import Stack
 from cfn_settle_tools.catalog import TYPES, short_name
-from cfn_settle_tools.check.evaluation import section
+from cfn_settle_tools.template.evaluation import section
 
 # A pack's stack may have any name. Every release describes its Version output in these words.
 _SIGNATURE = "The version of cfn-settle."

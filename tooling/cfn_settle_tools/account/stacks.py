@@ -9,7 +9,7 @@ from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.reader import Reader
-from cfn_settle_tools.check.pack import is_custom
+from cfn_settle_tools.template.pack import is_custom
 
 STACK = "AWS::CloudFormation::Stack"
 MASK = "****"

@@ -7,12 +7,13 @@ from typing import Any
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
-from cfn_settle_tools.account.reader import CannotRun, Reader
+from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.account.stacks import STACK, Stack, Stacks
-from cfn_settle_tools.check import reading
-from cfn_settle_tools.check.evaluation import section
-from cfn_settle_tools.check.values import sources_of
-from cfn_settle_tools.check.versions import Before, Version
+from cfn_settle_tools.template import loading
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.files import Unreadable
+from cfn_settle_tools.template.values import sources_of
+from cfn_settle_tools.template.versions import Before, Version
 
 # CloudFormation has no call that returns a resource's attributes. These follow from its Ref.
 _ARNS = {
@@ -30,10 +31,6 @@ _ARNS = {
     "AWS::ServiceDiscovery::Service": ("servicediscovery", "service/{ref}"),
 }
 _SERVICES = {"AWS::ECS::Service", "Custom::EcsService"}
-
-
-class UnreadableTemplate(CannotRun):
-    pass
 
 
 def deployed(reader: Reader, stacks: Stacks, stack: Stack) -> Version:
@@ -71,13 +68,10 @@ def exports(stacks: Stacks) -> dict[str, str]:
 
 
 def _parse(stack: Stack) -> Json:
-    with suppress(reading.Unreadable):
-        template, matches = reading.parse(stack.template_body())
-        if template and not matches:
-            return template
-    raise UnreadableTemplate(
-        f"The template that stack {stack.name} was deployed with cannot be parsed."
-    )
+    try:
+        return loading.parse(stack.template_body())
+    except Unreadable as error:
+        raise Unreadable(f"The template of stack {stack.name} cannot be read. {error}") from None
 
 
 def _attributes(reader: Reader, kind: str, ref: str, path: Any) -> Iterator[tuple[str, str]]:

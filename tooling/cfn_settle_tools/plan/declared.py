@@ -5,11 +5,11 @@ from typing import Any
 from cfn_settle.core.arn import Arn
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.reader import Reader
-from cfn_settle_tools.check import pack
-from cfn_settle_tools.check.comparison import Comparison
-from cfn_settle_tools.check.replacement import Change
 from cfn_settle_tools.plan.result import CannotTell
 from cfn_settle_tools.plan.values import is_open
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.comparison import Comparison
+from cfn_settle_tools.template.replacement import Change
 
 CLUSTER, ROLE = "AWS::ECS::Cluster", "AWS::IAM::Role"
 PROFILE, SHARE = "AWS::IAM::InstanceProfile", "AWS::RAM::ResourceShare"

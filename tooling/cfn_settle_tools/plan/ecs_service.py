@@ -8,11 +8,11 @@ from cfn_settle.ecs_service import adoption, in_place, naming, planning, setting
 from cfn_settle.ecs_service.properties import native
 from cfn_settle.ecs_service.shapes import property_name
 from cfn_settle_tools.account.targets import cluster_of
-from cfn_settle_tools.check.verdict import HARMLESS, NO_CHANGE
 from cfn_settle_tools.plan.planner import Pending, Planner
 from cfn_settle_tools.plan.prerequisites import maps
 from cfn_settle_tools.plan.result import Action, CannotTell, Outcome
 from cfn_settle_tools.plan.values import is_open
+from cfn_settle_tools.template.verdict import HARMLESS
 
 _ACTIONS = {
     Effect.NONE: Action.NONE,
@@ -74,7 +74,7 @@ class ServicePlanner(Planner):
         reason = " ".join(filter(None, (_handover(old, new), *update.remarks, doubt)))
         if decision.effect is Effect.NONE:
             return Outcome(Action.NONE, reason)
-        restarts = None if NO_CHANGE in verdict.possible and doubt else update.restarts
+        restarts = None if "no change" in verdict.possible and doubt else update.restarts
         return Outcome(Action.IN_PLACE, reason, restarts, update.overwritten)
 
     def remove(self, resource: Pending) -> Outcome:

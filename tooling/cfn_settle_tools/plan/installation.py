@@ -9,12 +9,13 @@ from cfn_settle import __version__
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.packs import Pack, packs_in, serving
 from cfn_settle_tools.catalog import short_name
-from cfn_settle_tools.check.comparison import Comparison
-from cfn_settle_tools.check.evaluation import attributes_in, call_in, section
 from cfn_settle_tools.plan.declared import CLUSTER, ROLE, SHARE, Declared
 from cfn_settle_tools.plan.result import CannotTell
 from cfn_settle_tools.plan.update import Context
 from cfn_settle_tools.plan.values import is_open
+from cfn_settle_tools.template.comparison import Comparison
+from cfn_settle_tools.template.evaluation import call_in, section
+from cfn_settle_tools.template.references import attributes_in
 
 # What each release added to a type: a property, or one value of a property.
 ADDED_IN = {

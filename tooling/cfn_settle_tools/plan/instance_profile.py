@@ -7,10 +7,10 @@ from cfn_settle.instance_profile.claim import Claim
 from cfn_settle.instance_profile.instance import Slot
 from cfn_settle.instance_profile.profile import among, same_name
 from cfn_settle.instance_profile.resource import refusal
-from cfn_settle_tools.check.verdict import HARMLESS
 from cfn_settle_tools.plan.planner import Pending, Planner
 from cfn_settle_tools.plan.result import Action, Outcome
 from cfn_settle_tools.plan.values import is_open
+from cfn_settle_tools.template.verdict import HARMLESS
 
 
 class InstanceProfilePlanner(Planner):

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
-from cfn_settle_tools.check.verdict import Verdict
 from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.plan.installation import Installation
 from cfn_settle_tools.plan.prerequisites import Prerequisites
 from cfn_settle_tools.plan.result import Outcome
 from cfn_settle_tools.plan.update import Context
+from cfn_settle_tools.template.verdict import Verdict
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from cfn_settle.core.arn import Arn
 from cfn_settle.ram_accepter import RamShareAccepter
 from cfn_settle.ram_accepter.resource import why_stay
 from cfn_settle.ram_association.association import SHARED
-from cfn_settle_tools.check.verdict import HARMLESS
 from cfn_settle_tools.plan.planner import Pending, Planner
 from cfn_settle_tools.plan.result import Action, Outcome
 from cfn_settle_tools.plan.values import is_open
+from cfn_settle_tools.template.verdict import HARMLESS
 
 
 class AccepterPlanner(Planner):

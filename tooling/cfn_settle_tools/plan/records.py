@@ -8,7 +8,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.account.stacks import Stack, StackResource
 from cfn_settle_tools.catalog import TYPES
-from cfn_settle_tools.check.evaluation import section
+from cfn_settle_tools.template.evaluation import section
 
 _UNDERSTOOD = ("AWS::Serverless-2016-10-31", "AWS::LanguageExtensions")
 

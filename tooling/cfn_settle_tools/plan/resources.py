@@ -13,11 +13,6 @@ from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.ram_accepter import RamShareAccepter
 from cfn_settle.ram_association import RamResourceAssociation
 from cfn_settle_tools.account.packs import Pack
-from cfn_settle_tools.check import pack, verdict
-from cfn_settle_tools.check.comparison import Comparison
-from cfn_settle_tools.check.removal import RETAINING
-from cfn_settle_tools.check.values import sources_of
-from cfn_settle_tools.check.verdict import Verdict
 from cfn_settle_tools.plan.declared import TASK_DEFINITION, Declared
 from cfn_settle_tools.plan.ecs_service import ServicePlanner
 from cfn_settle_tools.plan.installation import Installation
@@ -28,6 +23,11 @@ from cfn_settle_tools.plan.ram import AccepterPlanner, AssociationPlanner
 from cfn_settle_tools.plan.result import Action, CannotTell, Edit, Outcome, ResourcePlan
 from cfn_settle_tools.plan.update import Update
 from cfn_settle_tools.plan.values import edits, readable
+from cfn_settle_tools.template import pack, verdict
+from cfn_settle_tools.template.comparison import Comparison
+from cfn_settle_tools.template.pack import RETAINING
+from cfn_settle_tools.template.values import sources_of
+from cfn_settle_tools.template.verdict import Verdict
 
 _PLANNERS: dict[type[Resource], type[Planner]] = {
     EcsService: ServicePlanner,
@@ -36,15 +36,15 @@ _PLANNERS: dict[type[Resource], type[Planner]] = {
     RamResourceAssociation: AssociationPlanner,
 }
 _ACTIONS = {
-    verdict.ADDED: Action.CREATE,
-    verdict.NO_CHANGE: Action.NONE,
-    verdict.IN_PLACE: Action.IN_PLACE,
-    verdict.REPLACEMENT: Action.REPLACE,
-    verdict.REFUSED: Action.REFUSED,
-    verdict.UNKNOWN: Action.UNKNOWN,
-    verdict.DELETED: Action.DELETE,
-    verdict.RELEASED: Action.RELEASE,
-    verdict.RETAINED: Action.RETAIN,
+    verdict.Action.ADDED: Action.CREATE,
+    verdict.Action.NO_CHANGE: Action.NONE,
+    verdict.Action.IN_PLACE: Action.IN_PLACE,
+    verdict.Action.REPLACEMENT: Action.REPLACE,
+    verdict.Action.REFUSED: Action.REFUSED,
+    verdict.Action.UNKNOWN: Action.UNKNOWN,
+    verdict.Action.DELETED: Action.DELETE,
+    verdict.Action.RELEASED: Action.RELEASE,
+    verdict.Action.RETAINED: Action.RETAIN,
 }
 # CloudFormation decides by these before any handler is asked.
 _BEFORE_THE_HANDLER = {"Condition", "Properties", "ServiceToken", "Type"}
@@ -82,12 +82,12 @@ class Resources:
         ours = record and (kind is None or kind.target_of(record.physical_id))
         physical_id = record.physical_id if record and ours and record.created else ""
         old, new = self._written(logical_id)
-        if kind and judged.effect != verdict.REMOVED and new:
+        if kind and judged.effect != verdict.Action.REMOVED and new:
             new, problems = pack.schema_of(kind).inspect(new)
             if problems and not physical_id:
-                judged = Verdict(verdict.REFUSED, ("Properties",), str(problems[0]))
+                judged = Verdict(verdict.Action.REFUSED, ("Properties",), str(problems[0]))
             elif not physical_id and self._comparison.after.exists(logical_id) is True:
-                judged = Verdict(verdict.ADDED)  # Also where an earlier Create failed.
+                judged = Verdict(verdict.Action.ADDED)  # Also where an earlier Create failed.
             new = {} if problems else new
         old = pack.schema_of(kind).parse_lenient(old) if kind and physical_id else {}
         stack_id = self._update.stack.id if self._update.stack else ""
@@ -96,11 +96,11 @@ class Resources:
 
     def _one(self, resource: Pending) -> ResourcePlan:
         judged, kind = resource.verdict, self._kind(resource.logical_id)
-        removed = judged.effect == verdict.REMOVED
-        outcome = Outcome(_ACTIONS[judged.removal if removed else judged.effect], judged.why)
+        removed = judged.effect == verdict.Action.REMOVED
+        outcome = Outcome(_ACTIONS[(removed and judged.removal) or judged.effect], judged.why)
         old, new = self._written(resource.logical_id)
         declared = self._declaration(resource.logical_id)
-        sent = judged.effect != verdict.NO_CHANGE or (old != new) or self._failed(resource)
+        sent = judged.effect != verdict.Action.NO_CHANGE or (old != new) or self._failed(resource)
         if kind in _PLANNERS and sent and outcome.action is not Action.RETAIN:
             self._installation.check(resource.name, kind.type_name, resource.logical_id, new)
             self._check_imports(resource)
@@ -130,9 +130,9 @@ class Resources:
                 self._plan.fail(resource.name, f"There is no {source} in {context.reader.place}.")
 
     def _live(self, planner: Planner, resource: Pending, expected: Outcome) -> Outcome | None:
-        if resource.verdict.effect == verdict.REMOVED:
+        if resource.verdict.effect == verdict.Action.REMOVED:
             return self._removal(planner, resource) if expected.action is Action.DELETE else None
-        if resource.verdict.effect == verdict.ADDED and resource.new:
+        if resource.verdict.effect == verdict.Action.ADDED and resource.new:
             return planner.create(resource)
         decided = _BEFORE_THE_HANDLER & {*resource.verdict.because}
         if decided or not (resource.new and resource.physical_id):

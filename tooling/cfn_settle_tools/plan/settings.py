@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import suggestion
 from cfn_settle_tools.account.reader import CannotRun
-from cfn_settle_tools.check import parameters, reading
-from cfn_settle_tools.check.evaluation import section
+from cfn_settle_tools.template import parameters
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.files import read_text
+from cfn_settle_tools.template.loading import load_data, naming
 
 _CONFIG_FILES = ("samconfig.toml", "samconfig.yaml", "samconfig.yml")
 _VALUE = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|(?:\\.|[^\s"\\])*)"""
@@ -81,13 +81,13 @@ def _deploy_section(path: Path, environment: str | None) -> Json:
 
 
 def _load(path: Path) -> Any:
+    if path.suffix != ".toml":
+        return load_data(str(path))
     try:
-        text = reading.text_of(str(path))
-        if path.suffix == ".toml":
-            return tomllib.loads(text, parse_float=str)
-        return parameters.parse(text)
-    except (reading.Unreadable, ValueError, yaml.YAMLError, RecursionError) as error:
-        raise CannotRun(f"{path}: {' '.join(str(error).split())}") from None
+        with naming(str(path)):
+            return tomllib.loads(read_text(str(path)), parse_float=str)
+    except (ValueError, RecursionError) as error:
+        raise CannotRun(f"{path}: {error}") from None
 
 
 def _overrides(given: Any, folder: Path, including: tuple[Path, ...]) -> dict[str, str]:

@@ -11,11 +11,6 @@ from cfn_settle_tools.account.reader import CannotRun, Reader
 from cfn_settle_tools.account.stacks import STACK, Stack, Stacks
 from cfn_settle_tools.account.targets import Targets
 from cfn_settle_tools.catalog import TYPES, short_name
-from cfn_settle_tools.check import pack
-from cfn_settle_tools.check.comparison import Comparison
-from cfn_settle_tools.check.evaluation import section
-from cfn_settle_tools.check.graph import dependencies_first, references
-from cfn_settle_tools.check.removal import RETAINING
 from cfn_settle_tools.plan import records
 from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.plan.installation import is_enabled
@@ -29,8 +24,14 @@ from cfn_settle_tools.plan.result import (
     StackPlan,
 )
 from cfn_settle_tools.plan.settings import Settings
-from cfn_settle_tools.plan.update import Context, Update, as_parameter, read_template
+from cfn_settle_tools.plan.update import Context, Update, as_parameter
 from cfn_settle_tools.plan.values import is_open
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.comparison import Comparison
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.loading import load
+from cfn_settle_tools.template.pack import RETAINING
+from cfn_settle_tools.template.references import dependencies_first, references
 
 _NESTED = (STACK, "AWS::Serverless::Application")
 _DELETE_IT = "Delete the stack first."
@@ -43,7 +44,7 @@ _NOT_UPDATABLE = {
 
 
 def plan_deploy(path: Path, settings: Settings) -> StackPlan:
-    template = read_template(path)
+    template = load(str(path))
     reader = Reader(settings.profile, settings.region)
     stacks = Stacks(reader)
     stack = stacks.find(settings.stack_name)
@@ -133,9 +134,7 @@ def _nested_update(update: Update, comparison: Comparison, logical_id: str) -> U
     if (path := (update.files[-1].parent / location).resolve()).is_file():
         if path in map(Path.resolve, update.files):
             raise CannotRun(f"{path} is nested in itself.")
-        return replace(
-            child, template=read_template(path), files=(*update.files, path), given=given
-        )
+        return replace(child, template=load(str(path)), files=(*update.files, path), given=given)
     if stack and _location(old) == _location(new):
         return replace(child, template=child.old.template, given=given)
     raise CannotTell("Its template is not a local file. Plan the source, before it is packaged.")

@@ -16,16 +16,16 @@ from cfn_settle_tools.account.reader import CannotRun, Reader
 from cfn_settle_tools.account.stacks import Stack, StackResource, Stacks
 from cfn_settle_tools.account.targets import Targets
 from cfn_settle_tools.catalog import TYPES
-from cfn_settle_tools.check import pack, reading
-from cfn_settle_tools.check.comparison import Comparison
-from cfn_settle_tools.check.evaluation import section
-from cfn_settle_tools.check.loops import OpenLoop
-from cfn_settle_tools.check.values import concatenate, sources_of
-from cfn_settle_tools.check.versions import Before, Version
 from cfn_settle_tools.plan import records
 from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.plan.result import StackPlan
 from cfn_settle_tools.plan.values import hidden, is_open, known
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.comparison import Comparison
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.loops import OpenLoop
+from cfn_settle_tools.template.values import concatenate, sources_of
+from cfn_settle_tools.template.versions import Before, Version
 
 _SSM_REFERENCE = re.compile(r"\{\{resolve:ssm:(.+)\}\}")
 
@@ -180,15 +180,6 @@ class Update:
             elif found["Parameter"]["Type"] != "SecureString":
                 return str(found["Parameter"]["Value"])
         return None
-
-
-def read_template(path: Path) -> Json:
-    template, matches = reading.read(str(path))
-    if matches:
-        raise CannotRun(f"{path}:{matches[0].linenumber}: {matches[0].message}")
-    if not template or not section(template, "Resources"):
-        raise CannotRun(f"{path}: The file is not a template: it has no Resources section.")
-    return template
 
 
 def as_parameter(value: Any) -> str:

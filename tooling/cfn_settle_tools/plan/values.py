@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from cfn_settle.core.arn import Arn, name_in
-from cfn_settle_tools.check.values import Deferred, Unknown, same, sources_of
 from cfn_settle_tools.plan.result import CannotTell, Edit
+from cfn_settle_tools.template.values import Deferred, Unknown, same, sources_of
 
 # How a Deferred's unknown part is spelt once it is inside other text.
 _PLACEHOLDER = re.compile(r"\$\{[0-9a-f]{16}\}")
