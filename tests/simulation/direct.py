@@ -47,7 +47,8 @@ class DirectClient:
                 if not transient or retries + 1 == _ATTEMPTS:
                     said = {"Code": error.code, "Message": error.message}
                     metadata["HTTPStatusCode"] = error.status
-                    response = {"Error": said, "ResponseMetadata": metadata}
+                    fields = getattr(error, "fields", {})
+                    response = {"Error": said, "ResponseMetadata": metadata, **fields}
                     raise ClientError(response, operation.name) from None
             self._sleep(random.random() * 2**retries)
             retries += 1

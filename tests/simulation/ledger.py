@@ -13,9 +13,13 @@ class Ledger:
         self._records = records
         self._timeline = timeline
         self._padding: list[str] = []
+        self._operations = 0
 
     def enter(self, status: str) -> None:
         """The stack itself takes this status."""
+        begins = status in OPERATION_STARTS or status.endswith("ROLLBACK_IN_PROGRESS")
+        if begins and status != self.record.status:
+            self._operations += 1  # A rollback has an OperationId of its own.
         self.record.status = status
         if status in OPERATION_STARTS:
             self.record.since = self._timeline.time()
@@ -60,7 +64,12 @@ class Ledger:
         row["Timestamp"] = self._timeline.time()
         if physical_id:
             row["PhysicalResourceId"] = physical_id
-        self.record.events.append(row | details)
+        ids = {
+            "StackId": self.id,
+            "EventId": f"{self.name}-{len(self.record.events)}",
+            "OperationId": f"{self.name}-operation-{self._operations}",
+        }
+        self.record.events.append(row | ids | details)
         return row
 
     def _publish(self) -> None:

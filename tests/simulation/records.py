@@ -1,5 +1,6 @@
 """What CloudFormation's read calls say of the stacks."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,6 +13,8 @@ _PAGE = 100
 
 @dataclass
 class StackRecord:
+    """`cancel_at` is when the create or update under way stops waiting for its resources."""
+
     id: str
     status: str
     since: float
@@ -19,6 +22,8 @@ class StackRecord:
     resources: dict[str, Json] = field(default_factory=dict)
     events: list[Json] = field(default_factory=list)
     root_id: str = ""
+    express: bool = False
+    cancel_at: float = math.inf
 
 
 class Records:
@@ -39,6 +44,8 @@ class Records:
         status, since = _status_at(stack, self.replica.moment())
         row: Json = {"StackId": stack.id, "StackStatus": status, "Tags": tags}
         row |= {"RootId": stack.root_id, "ParentId": stack.root_id} if stack.root_id else {}
+        if stack.express:
+            row["DeploymentConfig"] = {"Mode": "EXPRESS", "DisableRollback": True}
         return {"Stacks": [row | {"CreationTime": since, "LastUpdatedTime": since}]}
 
     def describe_stack_resource(self, call: Call) -> Json:
@@ -66,13 +73,23 @@ class Records:
         return {"StackEvents": events[start:end][::-1]} | more
 
     def describe_stack_resources(self, call: Call) -> Json:
-        physical_id = call.params["PhysicalResourceId"]
+        """By physical id, it gives one stack however many have that id: here, the oldest."""
+        physical_id, moment = call.params["PhysicalResourceId"], self.replica.moment()
         for stack in self.stacks.values():
-            rows = [row | {"StackId": stack.id} for row in stack.resources.values()]
+            seen = self.replica.read(stack.id, moment) or {}
+            rows = [row | {"StackId": stack.id} for row in seen.values()]
             holds = any(row.get("PhysicalResourceId") == physical_id for row in rows)
             if holds and stack.status != "DELETE_COMPLETE":
                 return {"StackResources": rows[:_PAGE]}
         raise Refused("ValidationError", f"Stack for {physical_id} does not exist")
+
+    def cancel_update_stack(self, call: Call) -> Json:
+        stack = self._stack(call)
+        if stack.status != "UPDATE_IN_PROGRESS":
+            message = "CancelUpdateStack cannot be called from current stack status"
+            raise Refused("ValidationError", message)
+        stack.cancel_at = self._account.now
+        return {}
 
     def _seen(self, call: Call) -> Json:
         return self.replica.read(self._stack(call).id, self.replica.moment()) or {}

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -15,6 +15,7 @@ from tests.simulation.timeline import Timeline
 STEP = 2.0
 # A public event history has the second IN_PROGRESS 0.15 to 0.36 s before the end.
 _INITIATED = 0.3
+_MASKED = {"****": "****"}
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,10 @@ class Stack(Ledger):
     `rolls_back_by_update`: a replacement is rolled back with an Update. More likely the new id
     is only deleted. `retries_by_update`: with rollback disabled, a resource whose Create failed is
     sent an Update, and not another Create. `parallel`: no resource depends on another.
+
+    Other attributes are the user's choices. `on_failure` is CreateStack's, and StackSets use
+    DELETE. `no_echo`: every resource refers to a NoEcho parameter. `transformed`: the template has
+    a transform and is deployed without a change set, which logs the stack's IN_PROGRESS twice.
     """
 
     def __init__(
@@ -76,27 +81,38 @@ class Stack(Ledger):
         self.rolls_back_by_update = False
         self.retries_by_update = False
         self.parallel = False
+        self.on_failure = "ROLLBACK"
+        self.no_echo = False
+        self.transformed = False
         self._send = send
         self._root = root
-        self._cancel_at = math.inf
         self._by_deleting = False
         # The resources as they were before each operation that failed with rollback disabled.
         self._not_cleaned_up: list[dict[str, Deployed]] = []
 
     def cancel(self, after: float = 0, *, by_deleting: bool = False) -> None:
         """Another resource fails, or someone cancels the update or deletes the stack."""
-        self._cancel_at, self._by_deleting = self._timeline.time() + after, by_deleting
+        self.record.cancel_at, self._by_deleting = self._timeline.time() + after, by_deleting
         self._timeline.spawn(lambda: None, after=after)  # Makes time stop there.
 
     def deploy(
-        self, template: dict[str, Declared], *, then_fail: bool = False, rollback: bool = True
+        self,
+        template: Mapping[str, Declared],
+        *,
+        then_fail: bool = False,
+        rollback: bool = True,
+        express: bool = False,
     ) -> Operation:
         """`then_fail` has some other resource fail after these have succeeded: in a nested stack,
-        one of the root's."""
+        one of the root's. `express` is Express mode, which also turns rollback off."""
         fresh = self.record.status in {"REVIEW_IN_PROGRESS", "ROLLBACK_COMPLETE"}
         verb = "CREATE" if fresh else "UPDATE"
         before = dict(self.resources)
+        (self._root or self).record.express = express
         self._begin(f"{verb}_IN_PROGRESS")
+        if self.transformed:
+            self._timeline.sleep(STEP)
+            self._enter(f"{verb}_IN_PROGRESS")
         touched: list[str] = []
 
         def apply(name: str) -> bool:
@@ -110,7 +126,7 @@ class Stack(Ledger):
 
         succeeded = self._each([partial(apply, name) for name in template])
         deleting = not succeeded and self._being_deleted()
-        self._cancel_at = math.inf
+        self.record.cancel_at = math.inf
         if deleting:
             self._enter("DELETE_IN_PROGRESS")
             return self._delete_all()
@@ -120,15 +136,19 @@ class Stack(Ledger):
             self._clean_up(before)
             self._clean_up_after_failures(before)
             return self._end(f"{verb}_COMPLETE")
-        if not rollback:
+        if express or not rollback:
             self._not_cleaned_up.append(before)
             return self._end(f"{verb}_FAILED")
         if succeeded and fresh and self._root:
             # The root's rollback deletes a nested stack that had finished (inferred).
             self.enter("CREATE_COMPLETE")
             self._timeline.sleep(STEP)
-            self._root.enter("ROLLBACK_IN_PROGRESS")
+            self._root.enter(f"{self.on_failure}_IN_PROGRESS")
             self.enter("DELETE_IN_PROGRESS")
+            return self._delete_all()
+        if fresh and self.on_failure == "DELETE":
+            self._timeline.sleep(STEP / 2)
+            self._enter("DELETE_IN_PROGRESS")
             return self._delete_all()
         return self._roll_back(before, touched, "ROLLBACK" if fresh else "UPDATE_ROLLBACK")
 
@@ -174,7 +194,7 @@ class Stack(Ledger):
 
     def _being_deleted(self) -> bool:
         creating = self.record.status == "CREATE_IN_PROGRESS"
-        return creating and self._by_deleting and self._timeline.time() >= self._cancel_at
+        return creating and self._by_deleting and self._timeline.time() >= self.record.cancel_at
 
     def _apply(self, name: str, declared: Declared) -> bool:
         current = self.resources.get(name)
@@ -183,10 +203,9 @@ class Stack(Ledger):
         if current and (not current.broken or self.retries_by_update):
             action, old_id = "Update", current.physical_id
             event["OldResourceProperties"] = stringified(current.declared.properties)
-        properties = json.dumps(event["ResourceProperties"])
 
         def note(status: str, physical_id: str, reason: str = "") -> None:
-            details = {"ResourceProperties": properties}
+            details = {"ResourceProperties": self._shown(declared)}
             details |= {"ResourceStatusReason": reason} if reason else {}
             status = f"{action.upper()}_{status}"
             self.note(name, declared.type, status, physical_id, current=True, **details)
@@ -209,6 +228,9 @@ class Stack(Ledger):
             note("FAILED", physical_id, answer.reason if answer else "Resource creation cancelled")
         return succeeded
 
+    def _shown(self, declared: Declared) -> str:
+        return json.dumps(_MASKED if self.no_echo else stringified(declared.properties))
+
     def _roll_back(self, before: dict[str, Deployed], touched: list[str], verb: str) -> Operation:
         self._timeline.sleep(STEP / 2)
         self._enter(f"{verb}_IN_PROGRESS")
@@ -219,7 +241,8 @@ class Stack(Ledger):
                 continue
             if old.physical_id != made[name].physical_id and not self.rolls_back_by_update:
                 self.resources[name] = old
-                self.note(name, old.declared.type, "UPDATE_COMPLETE", old.physical_id)
+                shown: Json = {"ResourceProperties": self._shown(old.declared)}
+                self.note(name, old.declared.type, "UPDATE_COMPLETE", old.physical_id, **shown)
             elif not self._apply(name, old.declared):
                 return self._end(f"{verb}_FAILED")
         if verb != "ROLLBACK":
@@ -283,7 +306,7 @@ class Stack(Ledger):
 
         def cancelled() -> bool:
             forward = self.record.status in {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"}
-            return forward and timeline.time() >= self._cancel_at
+            return forward and timeline.time() >= self.record.cancel_at
 
         self.operations[-1].exchanges.append(exchange)
         timeline.wait(lambda: exchange.answers or cancelled(), exchange.timeout)

@@ -24,11 +24,13 @@ class Submitted:
 
 
 class TemplateRecords(Records):
-    """`submitted` is keyed by stack id."""
+    """`submitted` is keyed by stack id. So is `updating_to`, which holds an update's template
+    and parameters: AWS shows them during the update, and the old ones during its rollback."""
 
     def __init__(self, account: Account) -> None:
         super().__init__(account)
         self.submitted: dict[str, Submitted] = defaultdict(Submitted)
+        self.updating_to: dict[str, Submitted] = {}
 
     def describe_stacks(self, call: Call) -> Json:
         if "StackName" in call.params:
@@ -38,12 +40,14 @@ class TemplateRecords(Records):
         more = {"NextToken": str(start + _PAGE)} if start + _PAGE < len(listed) else {}
         return {"Stacks": [self._described(s, call) for s in listed[start : start + _PAGE]]} | more
 
-    def describe_stack_events(self, call: Call) -> Json:
-        page = super().describe_stack_events(call)
-        start, stack = int(page.get("NextToken", 0)), self._stack(call)
-        oldest_first = enumerate(reversed(page["StackEvents"]), start)
-        events = [event | {"EventId": f"{stack.id}/{number}"} for number, event in oldest_first]
-        return page | {"StackEvents": events[::-1]}
+    def list_stacks(self, call: Call) -> Json:
+        wanted = call.params["StackStatusFilter"]
+        rows = [
+            {"StackId": stack.id, "StackName": stack.id.split("/")[1], "StackStatus": stack.status}
+            for stack in self.stacks.values()
+            if stack.status in wanted
+        ]
+        return {"StackSummaries": rows}
 
     def list_stack_resources(self, call: Call) -> Json:
         page = super().list_stack_resources(call)
@@ -55,16 +59,20 @@ class TemplateRecords(Records):
         return page
 
     def get_template(self, call: Call) -> Json:
-        body = self.submitted[self._stack(call).id].body
+        body = self._shown(self._stack(call)).body
         # AWS returns a question mark for each character beyond ASCII.
         return {"TemplateBody": body.encode("ascii", "replace").decode()}
 
     def _described(self, stack: StackRecord, call: Call) -> Json:
         by_id = Call(call.service, call.operation, {"StackName": stack.id}, call.region)
         [row] = super().describe_stacks(by_id)["Stacks"]
-        submitted = self.submitted[stack.id]
+        submitted = self._shown(stack)
         more = {"Parameters": submitted.parameters, "Outputs": submitted.outputs}
         return {"StackName": stack.id.split("/")[1], **row, **more}
+
+    def _shown(self, stack: StackRecord) -> Submitted:
+        updating = stack.status in {"UPDATE_IN_PROGRESS", "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS"}
+        return (updating and self.updating_to.get(stack.id)) or self.submitted[stack.id]
 
     def _stack(self, call: Call) -> StackRecord:
         name = call.params["StackName"]
