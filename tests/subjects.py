@@ -163,7 +163,8 @@ class AssociationSubject(Subject):
         self.aws.ram.unshareable[self.unshareable] = "The resource cannot be shared."
 
     def declare(self, target=0, variant=0, **extra):
-        return association(self.share, self.resources[target], RetryTimeout=300 + variant, **extra)
+        given = {"RetryTimeout": 300 + variant} | extra
+        return association(self.share, self.resources[target], **given)
 
     def failing(self, target=0, **extra):
         return association(self.share, self.unshareable, **extra)

@@ -1,6 +1,6 @@
 """The ways in which work on a request ends early."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cfn_settle.core.rules import Wait
@@ -24,14 +24,26 @@ class OutOfTime(Failure):
 
 
 class AwsError(Failure):
-    """An AWS call failed. Unless it is caught, it fails the request."""
+    """An AWS call failed. Unless it is caught, it fails the request.
 
-    def __init__(self, operation: str, code: str, message: str, *, transient: bool = False) -> None:
+    `fields` holds the error's other members, such as a ConflictException's `resourceIds`.
+    """
+
+    def __init__(
+        self,
+        operation: str,
+        code: str,
+        message: str,
+        *,
+        transient: bool = False,
+        fields: dict[str, Any] | None = None,
+    ) -> None:
         super().__init__(f"AWS refused {operation}.", f"{code}: {message}")
         self.operation = operation
         self.code = code
         self.message = message
         self.transient = transient
+        self.fields = fields or {}
 
     @property
     def denied(self) -> bool:

@@ -1,17 +1,19 @@
 """Reads a request's properties: strictly to act on them, leniently to look back or to delete."""
 
-from collections.abc import Callable, Iterable, Mapping
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from cfn_settle.core.errors import Failure
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
-from cfn_settle.core.schema import Integer, Problem, Property, Struct, Text
+from cfn_settle.core.schema import Integer, Path, Problem, Property, Struct, Text
 
 # A whole template is at most 1 MB, and the deepest native ECS property nests 9 levels.
 MAX_CHARACTERS = 500_000
 MAX_VALUES = 20_000
 MAX_DEPTH = 32
 _PROBLEMS_SHOWN = 5
+_SECRET_REFERENCE = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
 
 COMMON = {
     "ServiceToken": Property(Text(), "The function's ARN, which the cfn-settle stack exports."),
@@ -27,13 +29,22 @@ COMMON = {
 
 @dataclass(frozen=True)
 class Schema:
-    """`review` checks what no single type can. It sees valid properties only."""
+    """`review` checks what no single type can. It sees valid properties only.
+
+    `unfit` sees them as they arrived, and refuses what CloudFormation garbles on the way to a
+    custom resource. Like a secret's reference, that never fails a rollback.
+    """
 
     members: Mapping[str, Property]
     review: Callable[[Json], Iterable[Problem]] = lambda _: ()
+    unfit: Callable[[Json], Iterable[Problem]] = lambda _: ()
 
-    def inspect(self, raw: object) -> tuple[Json, list[Problem]]:
-        """The properties that are valid, and what is wrong with the rest."""
+    def inspect(self, raw: object, *, deployed: bool = False) -> tuple[Json, list[Problem]]:
+        """The properties that are valid, and what is wrong with the rest.
+
+        `deployed` properties are those that a rollback returns to. What is unfit in them has
+        already reached AWS, and refusing it now would wedge the stack.
+        """
         if not isinstance(raw, dict):
             return {}, [Problem((), "must be a map.")]
         problems = list(_oversized(raw))
@@ -44,10 +55,13 @@ class Schema:
         problems += (problem for problem in found if problem.path[0] not in too_large)
         broken = {problem.path[0] for problem in problems}
         valid = {name: value for name, value in parsed.items() if name not in broken}
+        unfit = [] if deployed else [*secret_references(modest), *self.unfit(modest)]
+        refused = {problem.path for problem in unfit}
+        problems = unfit + [problem for problem in problems if problem.path not in refused]
         return valid, problems or list(self.review(valid))
 
-    def parse(self, raw: object) -> Json:
-        parsed, problems = self.inspect(raw)
+    def parse(self, raw: object, *, deployed: bool = False) -> Json:
+        parsed, problems = self.inspect(raw, deployed=deployed)
         if problems:
             more = len(problems) - _PROBLEMS_SHOWN
             listed = " ".join(map(str, problems[:_PROBLEMS_SHOWN]))
@@ -58,7 +72,19 @@ class Schema:
         """Delete follows the Create that these properties broke, and a rollback the Update."""
         return self.inspect(raw)[0]
 
-    salvage = parse_lenient  # The released name.
+
+def secret_references(value: object, path: Path = ()) -> Iterator[Problem]:
+    """CloudFormation hands these dynamic references to a custom resource as their own text."""
+    if isinstance(value, str) and (found := _SECRET_REFERENCE.search(value)):
+        yield Problem(
+            path,
+            f"holds a {found[1]} dynamic reference, which CloudFormation does not resolve for a "
+            "custom resource. Pass the secret's ARN where AWS takes one, or use a parameter or an "
+            "ssm reference for a value that is not secret.",
+        )
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from secret_references(item, (*path, key))
 
 
 def _oversized(raw: Json) -> Iterable[Problem]:

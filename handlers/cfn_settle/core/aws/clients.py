@@ -76,7 +76,8 @@ def send(
         status = error.response["ResponseMetadata"].get("HTTPStatusCode", 0)
         transient = code in _THROTTLED or status == 429 or status >= 500
         note_strain(operation, transient or _retried(error.response))
-        raise AwsError(operation, code, message, transient=transient) from None
+        fields = {k: v for k, v in error.response.items() if k not in {"Error", "ResponseMetadata"}}
+        raise AwsError(operation, code, message, transient=transient, fields=fields) from None
     except exceptions.BotoCoreError as error:
         lost = isinstance(error, _LOST)
         note_strain(operation, lost)

@@ -113,7 +113,11 @@ class Lifecycle:
 
     def _accept(self) -> Json:
         self._refuse_other_accounts()
-        properties = self._resource.schema().parse(self._raw)
+        schema = self._resource.schema()
+        # A request that was handed off has been accepted, perhaps by an earlier release.
+        refused = schema.inspect(self._raw)[1]
+        deployed = bool(refused) and (self._request.hop > 0 or self._run.rolling_back())
+        properties = schema.parse(self._raw, deployed=deployed)
         self._run.retrier.retry_timeout = properties.get("RetryTimeout")
         return properties
 
