@@ -151,10 +151,12 @@ def test_on_a_stopped_instance_a_change_is_detach_then_attach(aws, app):
     ]
 
 
-def test_on_a_stopped_instance_the_new_profile_is_checked_before_the_detach(aws, app):
+@pytest.mark.parametrize("name", ["nxet", "unknown-to-ec2"])
+def test_on_a_stopped_instance_the_new_profile_is_checked_before_the_detach(aws, app, name):
     instance = aws.ec2.add_instance("stopped")
+    aws.iam.add_profile("unknown-to-ec2", ec2_lag=math.inf)
     app.given(profile(instance))
-    assert not app.deploy(profile(instance, "nxet")).succeeded
+    assert not app.deploy(profile(instance, name)).succeeded
     assert sent(aws, "DisassociateIamInstanceProfile") == []
 
 
@@ -163,6 +165,7 @@ def test_on_a_stopped_instance_a_failure_puts_the_old_profile_back(aws, app, lim
     instance = aws.ec2.add_instance("stopped")
     app.given(profile(instance))
     aws.iam.add_profile("fresh", ec2_lag=math.inf)
+    aws.ec2.checks_profile_first = False
     answer = app.deploy(profile(instance, "fresh", **limit), rollback=False)
     assert "app was put back." in answer.reason
     assert instance.profile == "app"

@@ -1,14 +1,13 @@
-"""Our tags on an instance, and giving the instance back as they say it was."""
+"""The tags that record what was on an instance, and the Delete that restores it from them."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
-from cfn_settle.core.errors import Failure, OutOfTime
+from cfn_settle.core.errors import Failure
 from cfn_settle.core.ownership import PREFIX, Owner
 from cfn_settle.core.resource import Holding
 from cfn_settle.instance_profile.instance import Instance, Slot
 from cfn_settle.instance_profile.profile import Profile, among, same_name
-from cfn_settle.instance_profile.rules import PROFILE_EXISTS
 
 _PROFILE = f"{PREFIX}profile"
 _PREVIOUS = f"{PREFIX}previous-profile"
@@ -17,10 +16,10 @@ _ORIGINAL = f"{PREFIX}original-profile"
 
 @dataclass(frozen=True)
 class Claim:
-    """Profiles by name, as an ARN can outgrow a tag.
+    """Profiles are recorded by name, because an ARN can be too long for a tag's value.
 
-    `original` is what was there before us, so a profile that is its own original was adopted.
-    `previous` is the one that we are changing from, until the change is through.
+    `original` was attached before this resource. If `profile` is the same, it was adopted.
+    `previous` is the profile that an Update is replacing, until that Update has finished.
     """
 
     owner: Owner
@@ -64,7 +63,7 @@ class HeldSlot(Holding):
             except Failure:
                 if not self._gone():
                     raise
-        # The tags go last: until then they tell a repeat what is left to do.
+        # The tags are removed last, so that a repeated Delete can still read them.
         if not (self._undo and self._untagged()):
             self._instance.untag(self._claim.tags())
 
@@ -83,8 +82,8 @@ class HeldSlot(Holding):
         return slot is None or slot.terminated
 
     def _untagged(self) -> bool:
-        """Once a Delete beside this undo has removed the tags, the next stack may set its own,
-        and reads show them late."""
+        """Whether a Delete that overlaps this undo has already removed the tags. If so, another
+        stack may have set its own, which DescribeInstances does not show yet."""
         slot = self._instance.find() if self._run.holds(self._instance.find) else None
         return slot is not None and Owner.read(slot.tags) is None
 
@@ -104,13 +103,13 @@ class HeldSlot(Holding):
             return
         fresher = Claim.read(slot.tags)
         if fresher and self._is_renewal(fresher.owner) and among(slot.profile, fresher.ours):
-            self._claim = fresher  # The tags were first read as they stood before an Update.
+            self._claim = fresher  # The first read of the tags was from before the last Update.
             self._restore()
         else:
             self._run.note(f"Someone has since attached {slot.profile}, which stays attached.")
 
     def _is_renewal(self, owner: Owner) -> bool:
-        """Whether it is this claim's owner, at a time between the claim and this request."""
+        """Whether this resource wrote `owner` after the tags first read, and before this Delete."""
         request = self._run.request
         in_between = self._claim.owner.since <= owner.since and not request.precedes(owner.since)
         return in_between and owner.sent(request)
@@ -122,10 +121,7 @@ class HeldSlot(Holding):
 
     def _original(self) -> Profile | None:
         name = self._claim.original
-        try:
-            return Profile.look_up(self._run, name, needs_role=False) if name else None
-        except OutOfTime as error:
-            if error.rule != PROFILE_EXISTS.name:
-                raise
-        self._run.note(f"{name} no longer exists, so it could not be put back.")
-        return None
+        profile = Profile.find(self._run, name) if name else None
+        if name and profile is None:
+            self._run.note(f"{name} no longer exists, so it could not be put back.")
+        return profile

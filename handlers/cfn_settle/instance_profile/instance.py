@@ -1,4 +1,4 @@
-"""An instance's one slot for a profile: reading it, and switching what is in it."""
+"""Reads and changes the one profile association that an instance can have."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ class OtherProfileAttached(Failure):
 
 @dataclass(frozen=True)
 class Slot:
+    """An instance's state, tags and association. `leaving`: a profile is being disassociated."""
+
     state: str
     tags: dict[str, str]
     association: Json | None
@@ -38,7 +40,7 @@ class Slot:
             state=instance["State"]["Name"],
             tags={tag["Key"]: tag.get("Value", "") for tag in instance.get("Tags", [])},
             association=current[0] if current else None,
-            # The two reads lag separately, so the slot is empty only when both say so.
+            # The two Describe calls lag separately. Both must show that no profile is attached.
             leaving=leaving or (not current and "IamInstanceProfile" in instance),
         )
 
@@ -78,7 +80,7 @@ class Instance:
         return Slot.of(instance, rows)
 
     def read(self) -> Slot:
-        """The slot of an instance that can take a change. Call it inside a wait."""
+        """Raises NotYet until EC2 can change the instance's profile."""
         slot = self.find()
         if slot is None:
             home = self.run.home
@@ -99,9 +101,17 @@ class Instance:
     def untag(self, keys: Collection[str]) -> None:
         self._ec2.change("DeleteTags", Resources=[self.id], Tags=[{"Key": key} for key in keys])
 
-    def attach(self, profile: Profile, *, found: str, displacing: Collection[str] = ()) -> Json:
-        """Put `profile` in the slot and wait for it. It may displace `found`, which is what the
-        slot is known to have held, and the others named."""
+    def attach(
+        self,
+        profile: Profile,
+        *,
+        found: str,
+        displacing: Collection[str] = (),
+        reversible: bool = False,
+    ) -> Json:
+        """Attach `profile` and wait for its association. Only `found`, the profile last seen on
+        the instance, and `displacing` may be displaced: if `reversible`, only once it is proven
+        that they could be put back."""
         began, made, made_at = clock.now(), "", 0.0
         known = [found, profile.name, *displacing]
 
@@ -111,7 +121,7 @@ class Instance:
             row, waited = slot.association, clock.now() - began
             overdue = made and clock.now() - made_at > _VANISHED
             if row and profile.is_in(row):
-                # A row that we neither made nor expected may be a stale read of an earlier one.
+                # An association that this request did not make may be a stale read of an old one.
                 expected = row["AssociationId"] == made if made else same_name(found, profile.name)
                 # A stopped instance may keep the row `associating` until it starts.
                 done = row["State"] == "associated" or slot.state == "stopped"
@@ -125,6 +135,8 @@ class Instance:
                     raise OtherProfileAttached(f"{state} {rules.OTHER_PROFILE}")
                 raise NotYet(rules.SLOT_CONTESTED, state)
             elif not made or overdue:
+                if reversible and row and not same_name(slot.profile, profile.name):
+                    self._require_restorable(slot.profile)
                 made, made_at = self._switch(slot, profile), clock.now()
                 self._made.append(made)
             raise NotYet(rules.ASSOCIATION, f"{profile.name} is associating with {self.id}.")
@@ -132,7 +144,7 @@ class Instance:
         return self.run.until(step)
 
     def holding(self, names: Collection[str]) -> Slot | None:
-        """The slot, unless it is without these profiles for longer than a stale read lasts."""
+        """None if no read shows one of these profiles, for longer than a stale read lasts."""
 
         def read() -> Slot | None:
             slot = self.run.until(self.read)
@@ -141,13 +153,13 @@ class Instance:
         return self.run.insist(read)
 
     def reattached(self, slot: Slot) -> bool:
-        """Whether another association has taken the place of one that this request made. The
-        tags cannot tell, as they lag separately."""
+        """Whether someone has replaced the association that this request made. The tags may
+        be stale, so the association's id is compared."""
         row = slot.association
         return bool(self._made and row and row["AssociationId"] not in self._made)
 
     def detach(self, names: Collection[str]) -> Slot:
-        """Returns the slot as it is afterwards."""
+        """Detach whichever of `names` is attached, and read the instance again."""
 
         def ask() -> str | None:
             slot = self.holding(names)
@@ -166,21 +178,56 @@ class Instance:
         return self.run.until(gone)
 
     def _switch(self, slot: Slot, profile: Profile) -> str:
-        row, wanted = slot.association, profile.specification
-        # Replace needs a running instance and a settled row, and ignores a profile's namesake.
+        row = slot.association
+        # Replace needs a running instance and the state `associated`. It does nothing for a
+        # profile that was made again under the same name.
         replaceable = slot.state == "running" and not same_name(slot.profile, profile.name)
         if row and replaceable and row["State"] == "associated":
             answer = self._ec2.change(
                 "ReplaceIamInstanceProfileAssociation",
                 AssociationId=row["AssociationId"],
-                IamInstanceProfile=wanted,
+                IamInstanceProfile=profile.specification,
             )
-        else:
-            if row:
-                self._disassociate(row)
-            answer = self._ec2.change(
-                "AssociateIamInstanceProfile", InstanceId=self.id, IamInstanceProfile=wanted
+            return str(answer["IamInstanceProfileAssociation"]["AssociationId"])
+        if row:
+            self._require_attachable(profile)
+            self._disassociate(row)
+        return self._associate(profile)
+
+    def _require_restorable(self, name: str) -> None:
+        try:
+            if attached := Profile.find(self.run, name):
+                self._require_attachable(attached)
+        except Failure:
+            self.run.note(f"{name} stays on {self.id}, because it could not be put back.")
+            raise
+
+    def _require_attachable(self, profile: Profile) -> None:
+        """Detaching needs no iam:PassRole and attaching does, and neither call has a DryRun.
+
+        So Associate is tried while the other profile is still there: "existing association" means
+        that nothing else is wrong. EC2 may say that before it asks IAM, so the role is also
+        compared with InstanceRoleArns.
+        """
+        if not profile.role_is_allowed:
+            raise Failure(
+                f"cfn-settle may not pass {profile.role}, the role of {profile.name}. "
+                "Widen the InstanceRoleArns parameter of the cfn-settle stack."
             )
+        try:
+            self._made.append(self._associate(profile))
+        except NotYet as refusal:
+            if refusal.rule is rules.SLOT_TAKEN:
+                return
+            raise
+        raise NotYet(rules.ASSOCIATION, f"{self.id} had no profile, and now has {profile.name}.")
+
+    def _associate(self, profile: Profile) -> str:
+        answer = self._ec2.change(
+            "AssociateIamInstanceProfile",
+            InstanceId=self.id,
+            IamInstanceProfile=profile.specification,
+        )
         return str(answer["IamInstanceProfileAssociation"]["AssociationId"])
 
     def _disassociate(self, row: Json) -> None:

@@ -1,11 +1,13 @@
-"""An instance profile as IAM knows it. EC2 gives a typo and lag the same answer; IAM does not."""
+"""An instance profile as IAM knows it. EC2 gives the same error for a typo and a new profile."""
 
 import json
+import os
 from collections.abc import Collection
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 from cfn_settle.core.arn import Arn, name_in
-from cfn_settle.core.errors import AwsError, NotYet
+from cfn_settle.core.errors import AwsError, NotYet, OutOfTime
 from cfn_settle.core.request import Json
 from cfn_settle.core.run import Run
 from cfn_settle.instance_profile.rules import PROFILE_EXISTS, PROFILE_HAS_ROLE
@@ -22,10 +24,11 @@ def among(name: str, names: Collection[str]) -> bool:
 
 @dataclass(frozen=True)
 class Profile:
-    """`given` is a name or an ARN. `id` is empty where IAM denied the read."""
+    """`given` is a name or an ARN. `id` and `role` are empty where IAM denied the read."""
 
     given: str
     id: str = ""
+    role: str = ""
     trusts_ec2: bool = True
 
     @classmethod
@@ -48,9 +51,26 @@ class Profile:
                 raise NotYet(PROFILE_EXISTS, f"IAM has {profile['Arn']}, not {given}.")
             if needs_role and not profile["Roles"]:
                 raise NotYet(PROFILE_HAS_ROLE, f"Instance profile {name_in(given)} has no role.")
-            return cls(given, profile["InstanceProfileId"], all(map(_trusts_ec2, profile["Roles"])))
+            role: Json = next(iter(profile["Roles"]), {})
+            return cls(given, profile["InstanceProfileId"], role.get("Arn", ""), _trusts_ec2(role))
 
         return run.until(read)
+
+    @classmethod
+    def find(cls, run: Run, name: str) -> "Profile | None":
+        """None if the profile has been deleted, which IAM allows while it is attached."""
+        try:
+            return cls.look_up(run, name, needs_role=False)
+        except OutOfTime as error:
+            if error.rule != PROFILE_EXISTS.name:
+                raise
+            return None
+
+    @property
+    def role_is_allowed(self) -> bool:
+        """Whether the role is in the InstanceRoleArns parameter, as far as both are known."""
+        patterns = os.environ.get("CFN_SETTLE_INSTANCE_ROLE_ARNS", "*").split(",")
+        return not self.role or any(fnmatchcase(self.role, each.strip()) for each in patterns)
 
     @property
     def name(self) -> str:
@@ -70,6 +90,6 @@ class Profile:
 
 
 def _trusts_ec2(role: Json) -> bool:
-    """False only when the policy plainly cannot: this is no evaluation of it."""
+    """False only if the trust policy names neither EC2 nor a wildcard."""
     policy = json.dumps(role.get("AssumeRolePolicyDocument", "*"))
     return "ec2." in policy or "*" in policy

@@ -44,15 +44,15 @@ SCHEMA = Schema(
 
 
 def refusal(
-    properties: Json, found: str, ours: Collection[str] = (), rival: Owner | None = None
+    properties: Json, found: str, ours: Collection[str] = (), holder: Owner | None = None
 ) -> str:
     """Why the profile cannot be attached to an instance that has `found`. Empty if it can."""
     instance_id = properties["InstanceId"]
     if same_name(found, properties["InstanceProfile"]):
         return ""
-    if rival:
+    if holder:
         return (
-            f"{rival} holds the profile of {instance_id}, and an instance has only one. "
+            f"{holder} holds the profile of {instance_id}, and an instance has only one. "
             "Change the profile there, or remove that resource first."
         )
     if found and not among(found, ours) and not properties["ReplaceExisting"]:
@@ -97,11 +97,11 @@ class InstanceProfileAssociation(Resource):
         claimed = self.run.recall("claim")
         new_claim = Claim.read(claimed["tags"]) if claimed and claimed["tags"] else None
         if new_claim and claim is None:
-            # A Delete that came between our tags and our change has taken the tags away.
+            # A Delete removed the tags between this request's CreateTags and its Associate.
             slot = instance.find()
             claim = new_claim if slot and not Owner.read(slot.tags) else None
         elif new_claim and claim and claim.owner.since < new_claim.owner.since:
-            claim = new_claim  # That read was stale.
+            claim = new_claim  # DescribeInstances still showed the earlier tags.
         return HeldSlot(instance, claim, undo=removal.cause is Cause.UNDO) if claim else None
 
     def _settle(self, instance: Instance, new: Json, before: str | None) -> Result:
@@ -126,10 +126,12 @@ class InstanceProfileAssociation(Resource):
     def _attach(
         self, instance: Instance, profile: Profile, claimed: Json, again: Callable[[], Json] | None
     ) -> Json:
-        """`again` records a profile that turns up meanwhile as the one to put back."""
+        """If someone attaches a profile meanwhile, `again` records it as the one to put back."""
         for _ in range(_MAX_DISPLACEMENTS):
             try:
-                return instance.attach(profile, found=claimed["found"], displacing=claimed["ours"])
+                return instance.attach(
+                    profile, found=claimed["found"], displacing=claimed["ours"], reversible=True
+                )
             except OtherProfileAttached:
                 if again is None:
                     raise
@@ -139,25 +141,25 @@ class InstanceProfileAssociation(Resource):
     def _claim_slot(
         self, instance: Instance, profile: Profile, new: Json, before: str | None
     ) -> Json:
-        """Decide whether the slot may be ours, and record that before it is changed."""
+        """Refuse if the instance's profile may not be changed. Otherwise write the tags."""
         slot = self._stable_read(instance, before)
         found, claim = slot.profile, self._our_claim(slot)
         ours = claim.ours if claim else [before or ""]
-        rival = None if claim else self._rival(instance, slot)
-        if why := refusal(new, found, ours, rival):
+        holder = None if claim else self._other_owner(instance, slot)
+        if why := refusal(new, found, ours, holder):
             raise Failure(why)
-        if rival:
+        if holder:
             return {"found": found, "ours": [], "tags": None}
         retained = claim and before is None and self._is_retained(instance, claim)
         if retained:
-            claim = None  # It is adopted, so that no rollback detaches it.
+            claim = None  # A retained profile is adopted, so that no rollback detaches it.
 
         owner = Owner.of(self.run.request)
         if claim is None:
             new_claim = Claim(owner, profile.name, original=found)
         else:
             foreign = found and not among(found, ours)
-            # If the slot is empty in mid-change, `previous` is what a failure puts back.
+            # After a crash between detach and attach, only the tag names the profile to put back.
             previous = "" if foreign else found or claim.previous
             new_claim = Claim(
                 owner.renewing(claim.owner) if before is None else claim.owner,
@@ -169,13 +171,13 @@ class InstanceProfileAssociation(Resource):
             instance.tag(new_claim.tags())
         self.run.claim_id(instance.id)
         if retained:
-            # The old tags agree with the template, so an Update would believe a stale read of them.
+            # Wait until the new tags show. The next Update could not tell that the old are stale.
             self._stable_read(instance, None)
         return {"found": found, "ours": [new_claim.previous], "tags": new_claim.tags()}
 
     def _stable_read(self, instance: Instance, before: str | None) -> Slot:
-        """A read that agrees with the old template is believed. Any other may be stale, or half
-        of a duplicate's change, so it must stay the same for longer than a stale read lasts."""
+        """A read that agrees with the old template is accepted. Any other may be stale, or show a
+        duplicate delivery at work, so it must stay the same for longer than a stale read lasts."""
 
         def state_of(slot: Slot) -> tuple[str, Claim | None]:
             return slot.profile, Claim.read(slot.tags)
@@ -196,7 +198,7 @@ class InstanceProfileAssociation(Resource):
         return self.run.until(attempt)
 
     def _put_back(self, instance: Instance, name: str) -> None:
-        """Where EC2 cannot replace, a change is a detach and an attach, and can fail between."""
+        """On a stopped instance, the attach can fail after the old profile has been detached."""
         if not name:
             return
         try:
@@ -220,6 +222,6 @@ class InstanceProfileAssociation(Resource):
         since = claim.owner.since
         return since < self.run.request.issued_at and self.was_retained(instance.id, since)
 
-    def _rival(self, instance: Instance, slot: Slot) -> Owner | None:
+    def _other_owner(self, instance: Instance, slot: Slot) -> Owner | None:
         owner = Owner.read(slot.tags)
         return owner if owner and owner.still_holds(instance.id, self.run.stack) else None

@@ -113,5 +113,8 @@ RULES = (
     INSTANCE_AT_REST,
     ASSOCIATION,
     DISASSOCIATION,
-    Denial(action="iam:PassRole", parameter="InstanceRoleArns"),
+    *(
+        Denial(action=action, parameter="InstanceRoleArns")
+        for action in ("iam:PassRole", *_ATTACH, *_DETACH, "CreateTags", "DeleteTags")
+    ),
 )

@@ -27,11 +27,15 @@ class Instance:
 
 
 class Ec2:
+    """Whether Associate checks the profile and iam:PassRole before it looks for an existing
+    association is unknown. `checks_profile_first` picks the reading."""
+
     def __init__(self, account: Account, iam: Iam) -> None:
         self.instances: Catalog[Instance] = Catalog(account)
         self.replica = Replica(account)
         self.associate_time = 3.0
         self.disassociate_time = 1.0
+        self.checks_profile_first = True
         self._account = account
         self._iam = iam
         self._issued: dict[str, Instance] = {}
@@ -99,12 +103,13 @@ class Ec2:
 
     def associate_iam_instance_profile(self, call: Call) -> Json:
         instance = self._at_rest(self._find(call.params["InstanceId"]))
-        profile = self._profile(call)
+        if self.checks_profile_first:
+            self._profile(call)
         if instance.rows:
             raise Refused(
                 "IncorrectState", f"There is an existing association for instance {instance.id}"
             )
-        return self._attach(instance, profile)
+        return self._attach(instance, self._profile(call))
 
     def replace_iam_instance_profile_association(self, call: Call) -> Json:
         instance, row = self._association(call)
@@ -116,6 +121,9 @@ class Ec2:
             return {"IamInstanceProfileAssociation": row}
         self._retire(instance, row, self.associate_time)
         return self._attach(instance, profile)
+
+    def instance_of(self, association_id: str) -> Instance | None:
+        return self._issued.get(association_id)
 
     def disassociate_iam_instance_profile(self, call: Call) -> Json:
         instance, row = self._association(call)
@@ -189,9 +197,7 @@ class Ec2:
                 f"Invalid IAM Instance Profile {form}",
                 lag="instance profile unknown to EC2" if profile else "",
             )
-        self._account.authorize(
-            call, "iam:PassRole", self._account.arn("iam", f"role/{last(value)}-role")
-        )
+        self._account.authorize(call, "iam:PassRole", profile.role)
         if profile.identity_at > now:
             raise Refused(
                 "IncorrectState",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cfn_settle_tools.local_aws.base import Account, Call, Catalog, Json, Refused
+from cfn_settle_tools.local_aws.base import Account, Call, Catalog, Json, Refused, last
 
 
 @dataclass
@@ -16,6 +16,7 @@ class InstanceProfile:
 
     arn: str
     id: str
+    role: str
     trusts: str = "ec2.amazonaws.com"
     role_at: float = 0
     known_to_ec2_at: float = 0
@@ -37,6 +38,7 @@ class Iam:
         name: str,
         *,
         path: str = "/",
+        role: str = "",
         trusts: str = "ec2.amazonaws.com",
         iam_lag: float = 0,
         ec2_lag: float = 0,
@@ -47,6 +49,7 @@ class Iam:
         profile = InstanceProfile(
             arn=account.arn("iam", f"instance-profile{path}{name}"),
             id=f"AIPA{account.serial():017d}",
+            role=role or account.arn("iam", f"role/{name}-role"),
             trusts=trusts,
             role_at=account.now + role_after,
             known_to_ec2_at=account.now + ec2_lag,
@@ -65,7 +68,7 @@ class Iam:
                 "InstanceProfileName": profile.arn.rsplit("/", 1)[1],
                 "InstanceProfileId": profile.id,
                 "Arn": profile.arn,
-                "Roles": [self._role(f"{name}-role", profile.trusts)] if has_role else [],
+                "Roles": [_role(profile.role, profile.trusts)] if has_role else [],
             }
         }
 
@@ -73,16 +76,13 @@ class Iam:
         name = call.params["RoleName"]
         if self.roles.get(name) is None:
             raise Refused("NoSuchEntity", f"The role with name {name} cannot be found.", 404)
-        return {"Role": self._role(name, "ecs.amazonaws.com")}
+        return {"Role": _role(self._account.arn("iam", f"role/{name}"), "ecs.amazonaws.com")}
 
-    def _role(self, name: str, trusts: str) -> Json:
-        statement = {
-            "Effect": "Allow",
-            "Principal": {"Service": trusts},
-            "Action": "sts:AssumeRole",
-        }
-        return {
-            "RoleName": name,
-            "Arn": self._account.arn("iam", f"role/{name}"),
-            "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [statement]},
-        }
+
+def _role(arn: str, trusts: str) -> Json:
+    statement = {"Effect": "Allow", "Principal": {"Service": trusts}, "Action": "sts:AssumeRole"}
+    return {
+        "RoleName": last(arn),
+        "Arn": arn,
+        "AssumeRolePolicyDocument": {"Version": "2012-10-17", "Statement": [statement]},
+    }
