@@ -2,8 +2,9 @@ import pytest
 
 from cfn_settle.core.clock import minutes
 from cfn_settle_tools.local_aws.base import Refused
+from cfn_settle_tools.local_aws.resolver import KINDS
 from tests.simulation import Cloud
-from tests.support import TGW, App, accepter, changes, sent
+from tests.support import QUERY_LOG, TGW, App, accepter, changes, sent
 
 DAY = 86400
 
@@ -183,3 +184,35 @@ def test_a_rollback_never_leaves_so_the_next_deploy_works(app, invited, new_stac
     assert "this is a rollback" in app.last.sent("Delete")[0].outcome.reason
     assert invited.member
     assert app.deploy(accepter(invited)).succeeded
+
+
+@pytest.mark.parametrize("expected", [True, False])
+@pytest.mark.parametrize("kind", KINDS)
+def test_success_waits_until_resolver_knows_what_was_shared(aws, app, kind, expected):
+    arn = f"arn:aws:route53resolver:eu-west-1:444455556666:{kind}/rslvr-1"
+    share = aws.ram.add_share([TGW, arn], region="eu-west-1")
+    aws.ram.invite(share)
+    aws.resolver.lag = minutes(7)
+    answer = app.given(accepter(share, ExpectedResources=[arn] * expected))
+    assert minutes(7) < answer.took < minutes(8)
+
+
+def test_a_resolver_resource_that_is_not_among_the_expected_is_not_waited_for(aws, app):
+    share = aws.ram.add_share([TGW, QUERY_LOG])
+    aws.ram.invite(share)
+    aws.resolver.lag = minutes(7)
+    assert app.given(accepter(share, ExpectedResources=[TGW])).took < 10
+
+
+def test_a_resource_that_resolver_never_lists_is_named(aws, app):
+    share = aws.ram.add_share([QUERY_LOG])
+    aws.ram.invite(share)
+    aws.resolver.lag = DAY
+    answer = app.deploy(accepter(share, ServiceTimeout=120))
+    assert answer.reason.startswith(f"RAM lists {QUERY_LOG}, and Route 53 Resolver does not.")
+
+
+def test_a_success_says_so_when_resolver_could_not_be_asked(aws, app):
+    share = aws.ram.add_share([QUERY_LOG], member=True)
+    aws.deny("route53resolver:ListResolverQueryLogConfigs")
+    assert f"Resolver may not know {QUERY_LOG} yet" in app.given(accepter(share)).reason

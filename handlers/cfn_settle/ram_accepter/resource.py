@@ -8,7 +8,7 @@ from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Cause, Holding, Removal, Resource, Result
 from cfn_settle.core.schema import Choice, ListOf, Property, Text
-from cfn_settle.ram_accepter import rules
+from cfn_settle.ram_accepter import resolver, rules
 from cfn_settle.ram_accepter.share import Share
 
 _SHARE_ARN = r"arn:[a-z-]+:ram:[a-z0-9-]+:\d{12}:resource-share/[\w-]{1,64}"
@@ -74,6 +74,10 @@ class RamShareAccepter(Resource):
         match = re.fullmatch(rf"({_SHARE_ARN})\|(accepted|adopted)", physical_id)
         return match[1] if match else None
 
+    @classmethod
+    def physical_ids(cls, target: str) -> tuple[str, ...]:
+        return f"{target}|accepted", f"{target}|adopted"
+
     def target_for(self, properties: Json) -> str | None:
         return properties.get("ResourceShareArn")
 
@@ -86,7 +90,7 @@ class RamShareAccepter(Resource):
     def find(self, removal: Removal) -> Holding | None:
         why = why_stay(removal.physical_id, removal.properties, removal.cause)
         if why is None:
-            # Leaving a share that is gone is harmless, and surer than a read.
+            # No read is made: it could be stale, and leaving twice is harmless.
             return Share(self.run, removal.target)
         if self.target_of(removal.physical_id):
             self.run.note(f"This account stays a member of {removal.target}: {why}.")
@@ -102,6 +106,7 @@ class RamShareAccepter(Resource):
         physical_id = f"{target}|{joined['origin']}"
         run.claim_id(physical_id)
         name, resources = self.run.until(lambda: self._usable(share, properties))
+        resolver.wait_until_listed(run, properties["ExpectedResources"] or resources)
         values = (
             target,
             f"rs-{name_in(target)}",
@@ -117,14 +122,15 @@ class RamShareAccepter(Resource):
 
     def _join(self, share: Share, *, creating: bool) -> Json:
         member, invitations = share.membership(), share.invitations()
-        # A role or user has invitations of its own, which a member has no need of.
+        # An invitation with receiverArn is for one role or user. A member account ignores it.
         pending = [
             row
             for row in invitations
             if row["status"] == "PENDING" and not (member and row.get("receiverArn"))
         ]
         accepted = [row for row in invitations if row["status"] == "ACCEPTED"]
-        # Accepting an accepted one tells whether an earlier delivery of this request did that.
+        # An ACCEPTED invitation is accepted again, to learn whether an earlier delivery of this
+        # request accepted it.
         for invitation in pending[:1] + (accepted[:1] if creating else []):
             if share.accept(invitation):
                 return {

@@ -39,6 +39,11 @@ RESOURCES = Wait(
     pace=SLOW_POLL,
     advice="Check ExpectedResources, and that the owner has added them to the share.",
 )
+RESOLVER = Wait(
+    name="resolver-not-listing",
+    pace=SLOW_POLL,
+    advice="Ask the owner to check the permission that the share grants on it.",
+)
 DEPARTURE = Wait(name="departure", advice="Delete again, or ask the owner to remove this account.")
 
 RULES = (
@@ -48,6 +53,7 @@ RULES = (
     INVITATION,
     MEMBERSHIP,
     RESOURCES,
+    RESOLVER,
     DEPARTURE,
     Denial(action="ram:AcceptResourceShareInvitation", parameter="RamSenderAccountIds"),
     Denial(action="ram:DisassociateResourceShare", parameter="RamSenderAccountIds"),

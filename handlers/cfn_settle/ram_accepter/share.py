@@ -18,13 +18,13 @@ _SPENT = {
 
 
 def membership(shares: list[Json]) -> Json | None:
-    """Of the rows that GetResourceShares lists for one ARN. A deleted share lingers there."""
+    """The live one of GetResourceShares' rows for an ARN. A deleted share stays listed."""
     return next((share for share in shares if share.get("status") != "DELETED"), None)
 
 
 def usable(resources: list[Json]) -> list[str]:
-    """The ARNs that count, of the rows of ListResources."""
-    # An unreachable zone is no fault of the share's, and waiting does not mend it.
+    """The ARNs that ListResources shows as available."""
+    # A resource in a zone that this account cannot use never becomes AVAILABLE.
     statuses = {"AVAILABLE", "ZONAL_RESOURCE_INACCESSIBLE"}
     return sorted({row["arn"] for row in resources if row.get("status", "AVAILABLE") in statuses})
 

@@ -115,7 +115,7 @@ class Held(Holding):
 
 
 def current_row(rows: list[Json], share: str) -> Json | None:
-    """Of one resource's associations. RAM goes on listing those that have ended."""
+    """The resource's live or latest association with the share. Ended ones stay listed."""
     in_share = (row for row in rows if row["resourceShareArn"] == share)
     return max(in_share, key=lambda row: (row["status"] in SHARED, updated(row)), default=None)
 

@@ -14,7 +14,7 @@ from cfn_settle.ram_association.rules import ASSOCIATION, DISASSOCIATION, RULES
 _SHARE_ARN = r"arn:[a-z-]+:ram:[a-z0-9-]+:\d{12}:resource-share/[\w-]{1,64}"
 # Both ARNs go into the physical id, which holds 1,024 bytes.
 _RESOURCE_ARN = r"arn:[a-z-]+:[ -{}~]{1,760}"
-# RAM's clock against ours.
+# Seconds by which RAM's clock may be ahead of Lambda's.
 _CLOCK_SKEW = 2
 
 SCHEMA = Schema(
@@ -51,13 +51,17 @@ class RamResourceAssociation(Resource):
         match = re.fullmatch(rf"({_SHARE_ARN}\|{_RESOURCE_ARN})\|(created|adopted)", physical_id)
         return match[1] if match else None
 
+    @classmethod
+    def physical_ids(cls, target: str) -> tuple[str, ...]:
+        return f"{target}|created", f"{target}|adopted"
+
     def target_for(self, properties: Json) -> str | None:
         share, resource = properties.get("ResourceShareArn"), properties.get("ResourceArn")
         return f"{share}|{resource}" if share and resource else None
 
     def create(self, target: str, properties: Json) -> Result:
         begun, row = self._share(Association(self.run, target))
-        # A hand-off from the first release carries the origin.
+        # A hand-off payload of release 0.1.0 holds the origin.
         physical_id = f"{target}|{begun.get('origin') or self._origin(target, row)}"
         self.run.claim_id(physical_id)
         return Result(physical_id, {"Status": "ASSOCIATED"})
@@ -74,7 +78,7 @@ class RamResourceAssociation(Resource):
         marked = removal.physical_id.endswith("|created")
         row = self.run.insist(association.shared)
         if row is None:
-            # It is out of the share already, but Resolver may not know that yet.
+            # RAM has disassociated the resource, but Resolver may still show it as shared.
             return Held(association, None) if marked else None
         begun = self.run.recall("associate")
         if begun is None:
@@ -82,7 +86,7 @@ class RamResourceAssociation(Resource):
             return Held(association, row, marked, since, created(row))
         called = "called_at" in begun
         if called and created(row) > begun["called_at"] + _CLOCK_SKEW:
-            return None  # Ours is gone, and someone has shared it again.
+            return None  # Someone removed this request's association, and made another.
         return Held(association, row, called and self._is_new(row), created_at=created(row))
 
     def _share(self, association: Association) -> tuple[Json, Json]:
@@ -101,7 +105,7 @@ class RamResourceAssociation(Resource):
         return {"earlier": updated(earlier) if earlier else -1, "called_at": clock.now()}
 
     def _associated(self, association: Association, begun: Json) -> Json:
-        """`earlier` dates the row of an earlier attempt, whose failure is not ours."""
+        """`begun["earlier"]` is the time of an older row. RAM keeps listing a FAILED one."""
         row = association.read()
         status = row["status"] if row else "not listed"
         if row and status == "FAILED" and (self._is_new(row) or updated(row) > begun["earlier"]):
@@ -110,7 +114,7 @@ class RamResourceAssociation(Resource):
                 "that its type can be shared, and that RamSharingPolicyArns allows sharing it.",
                 f"FAILED: {row.get('statusMessage', 'no message')}",
             )
-        # A cancelled request's undo may have ended an earlier row since this request was issued.
+        # DISASSOCIATED may be a stale read of the row that a cancelled request's undo removed.
         ended = row and status == "DISASSOCIATED" and updated(row) >= self.run.request.issued_at
         if ended and self.run.holds(lambda: association.read() == row):
             raise Failure(
@@ -118,7 +122,7 @@ class RamResourceAssociation(Resource):
                 "being added. Deploy again."
             )
         if row and status == "ASSOCIATED":
-            # A row from before our call is someone else's, or a stale read of one that has ended.
+            # A row older than this request is another's association, or a stale read of an old one.
             unexpected = "called_at" in begun and not self._is_new(row)
             if not unexpected or self.run.holds(lambda: association.read() == row):
                 return row

@@ -97,6 +97,7 @@ class Ram:
                 self._resolver.learn(resource, shared=True)
         else:
             share.resources = list(resources)
+            self._resolver.receive(share.resources if share.member else (), long_ago=True)
         self.replica.publish(arn, share, long_ago=True)
         return self.shares.add(arn, share)
 
@@ -120,6 +121,7 @@ class Ram:
     def change(self, share: Share, edit: Callable[[], object], *, after: float = 0) -> None:
         def apply() -> None:
             edit()
+            self._resolver.receive(share.resources if share.member else ())
             self.replica.publish(share.arn, share)
 
         if after:

@@ -1,5 +1,7 @@
 """Route 53 Resolver's own idea of what is shared, which trails RAM's."""
 
+from collections.abc import Iterable
+
 from cfn_settle_tools.local_aws.base import Account, Call, Json, Refused, last
 
 KINDS = {
@@ -9,10 +11,17 @@ KINDS = {
 }
 
 
+def _kind(arn: str) -> str | None:
+    return KINDS.get(arn.split(":")[-1].split("/")[0])
+
+
 class Resolver:
+    """`received` holds when Resolver begins to list each resource that another account shares."""
+
     def __init__(self, account: Account) -> None:
         self.lag = 10.0
         self.share_status: dict[str, str] = {}
+        self.received: dict[str, float] = {}
         self._account = account
 
     def add(self, kind: str = "resolver-query-log-config") -> str:
@@ -22,7 +31,7 @@ class Resolver:
 
     def authorize_sharing(self, call: Call, arn: str) -> None:
         """RAM writes the resource's policy with the caller's permissions."""
-        kind = KINDS.get(arn.split(":")[-1].split("/")[0])
+        kind = _kind(arn)
         for verb in ("Get", "Put") if kind else ():
             self._account.authorize(call, f"route53resolver:{verb}{kind}Policy", arn)
 
@@ -32,6 +41,20 @@ class Resolver:
                 self.share_status[last(arn)] = "SHARED_BY_ME" if shared else "NOT_SHARED"
 
         self._account.after(0 if shared else self.lag, note)
+
+    def receive(self, arns: Iterable[str], *, long_ago: bool = False) -> None:
+        """RAM lists a resource first (hashicorp/terraform-provider-aws#12729)."""
+        for arn in arns:
+            self.received.setdefault(arn, 0 if long_ago else self._account.now + self.lag)
+
+    def list_resolver_query_log_configs(self, call: Call) -> Json:
+        return self._list(call, "ResolverQueryLogConfig")
+
+    def list_resolver_rules(self, call: Call) -> Json:
+        return self._list(call, "ResolverRule")
+
+    def list_firewall_rule_groups(self, call: Call) -> Json:
+        return self._list(call, "FirewallRuleGroup")
 
     def get_resolver_query_log_config(self, call: Call) -> Json:
         return self._get(call, "ResolverQueryLogConfig")
@@ -53,6 +76,14 @@ class Resolver:
             )
         del self.share_status[call.params["ResolverQueryLogConfigId"]]
         return found
+
+    def _list(self, call: Call, kind: str) -> Json:
+        rows = [
+            {"Arn": arn, "Id": last(arn), "ShareStatus": "SHARED_WITH_ME"}
+            for arn, since in self.received.items()
+            if _kind(arn) == kind and f":{call.region}:" in arn and since <= self._account.now
+        ]
+        return {f"{kind}s": rows}
 
     def _get(self, call: Call, kind: str) -> Json:
         name = call.params[f"{kind}Id"]
