@@ -33,6 +33,8 @@ Parameters:
   EcsLogGroupArns:
     Type: CommaDelimitedList
     Default: ""
+    AllowedPattern: '\s*(arn:.+)?'
+    ConstraintDescription: must be log group ARNs. For every group, give arn:*:logs:*:*:log-group:*
     Description: Log groups whose last lines a failure's reason may quote, as ARNs that may hold wildcards. Stack events are read more widely than logs.
   EnableInstanceProfileAssociation:
     Type: String
@@ -42,7 +44,7 @@ Parameters:
   InstanceRoleArns:
     Type: CommaDelimitedList
     Default: ""
-    Description: Roles whose profiles may be attached or put back, as ARNs that may hold wildcards.
+    Description: Roles whose profiles may be attached or displaced, as ARNs that may hold wildcards. Blank allows no change to any instance.
   EnableRamShareAccepter:
     Type: String
     AllowedValues: ["true", "false"]
@@ -51,7 +53,9 @@ Parameters:
   RamSenderAccountIds:
     Type: CommaDelimitedList
     Default: ""
-    Description: Accounts whose shares may be accepted and left.
+    AllowedPattern: '\s*(\d{12}|\*)?\s*'
+    ConstraintDescription: must be account ids of 12 digits, or * for any account
+    Description: Accounts whose shares may be accepted and left, or * for any.
   EnableRamResourceAssociation:
     Type: String
     AllowedValues: ["true", "false"]
@@ -89,12 +93,15 @@ Conditions:
   InstanceProfileAssociationOn: !Equals [!Ref EnableInstanceProfileAssociation, "true"]
   RamShareAccepterOn: !Equals [!Ref EnableRamShareAccepter, "true"]
   RamResourceAssociationOn: !Equals [!Ref EnableRamResourceAssociation, "true"]
+  HasEcsClusters: !Not [!Equals [!Join ["", !Ref EcsClusterArns], ""]]
   HasEcsRoles: !Not [!Equals [!Join ["", !Ref EcsRoleArns], ""]]
   HasEcsLogGroups: !Not [!Equals [!Join ["", !Ref EcsLogGroupArns], ""]]
   HasInstanceRoles: !Not [!Equals [!Join ["", !Ref InstanceRoleArns], ""]]
   HasRamSenders: !Not [!Equals [!Join ["", !Ref RamSenderAccountIds], ""]]
   HasRamShares: !Not [!Equals [!Join ["", !Ref RamShareArns], ""]]
-  HasRamSharingPolicies: !Not [!Equals [!Join ["", !Ref RamSharingPolicyArns], ""]]
+  HasRamSharingPolicies: !And
+    - !Condition HasRamShares
+    - !Not [!Equals [!Join ["", !Ref RamSharingPolicyArns], ""]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
   HasAlarm: !Not [!Equals [!Ref AlarmTopicArn, ""]]
 
@@ -200,9 +207,12 @@ Resources:
                 Condition:
                   StringLike: {"ecs:cluster": !Ref EcsClusterArns}
               # Tagging has no cluster condition key. Users' own tags rule out one on tag keys.
-              - Effect: Allow
-                Action: [ecs:TagResource, ecs:UntagResource]
-                Resource: !Sub arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:service/*
+              - !If
+                - HasEcsClusters
+                - Effect: Allow
+                  Action: [ecs:TagResource, ecs:UntagResource]
+                  Resource: !Sub arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:service/*
+                - !Ref AWS::NoValue
               - Effect: Allow
                 Action:
                   - ecs:DescribeTaskDefinition
@@ -212,12 +222,15 @@ Resources:
               - Effect: Allow
                 Action: iam:GetRole
                 Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*
-              - Effect: Allow
-                Action: iam:CreateServiceLinkedRole
-                Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/aws-service-role/ecs.amazonaws.com/*
-                Condition:
-                  StringEquals: {"iam:AWSServiceName": ecs.amazonaws.com}
-              # A stream's ARN goes on from its group's, which may be given with ":*" or without.
+              - !If
+                - HasEcsClusters
+                - Effect: Allow
+                  Action: iam:CreateServiceLinkedRole
+                  Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/aws-service-role/ecs.amazonaws.com/*
+                  Condition:
+                    StringEquals: {"iam:AWSServiceName": ecs.amazonaws.com}
+                - !Ref AWS::NoValue
+              # GetLogEvents is authorized against the stream's ARN, so each group is also listed with ":*".
               - !If
                 - HasEcsLogGroups
                 - Effect: Allow
@@ -246,6 +259,9 @@ Resources:
       Handler: cfn_settle.instance_profile.handler
       Role: !GetAtt InstanceProfileAssociationRole.Arn
       LoggingConfig: {LogGroup: !Ref InstanceProfileAssociationLogGroup}
+      Environment:
+        Variables:
+          CFN_SETTLE_INSTANCE_ROLE_ARNS: !Join [",", !Ref InstanceRoleArns]
       EventInvokeConfig:
         MaximumEventAgeInSeconds: 3600
         MaximumRetryAttempts: 2
@@ -301,19 +317,25 @@ Resources:
               - Effect: Allow
                 Action: [ec2:DescribeIamInstanceProfileAssociations, ec2:DescribeInstances]
                 Resource: "*"
-              - Effect: Allow
-                Action:
-                  - ec2:AssociateIamInstanceProfile
-                  - ec2:DisassociateIamInstanceProfile
-                  - ec2:ReplaceIamInstanceProfileAssociation
-                Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
-              # Without the Null test, DeleteTags with no keys would pass, and it removes them all.
-              - Effect: Allow
-                Action: [ec2:CreateTags, ec2:DeleteTags]
-                Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
-                Condition:
-                  ForAllValues:StringLike: {"aws:TagKeys": "cfn-settle:*"}
-                  "Null": {"aws:TagKeys": "false"}
+              - !If
+                - HasInstanceRoles
+                - Effect: Allow
+                  Action:
+                    - ec2:AssociateIamInstanceProfile
+                    - ec2:DisassociateIamInstanceProfile
+                    - ec2:ReplaceIamInstanceProfileAssociation
+                  Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
+                - !Ref AWS::NoValue
+              # DeleteTags with no keys removes every tag, and would pass without the Null test.
+              - !If
+                - HasInstanceRoles
+                - Effect: Allow
+                  Action: [ec2:CreateTags, ec2:DeleteTags]
+                  Resource: !Sub arn:${AWS::Partition}:ec2:${AWS::Region}:${AWS::AccountId}:instance/*
+                  Condition:
+                    ForAllValues:StringLike: {"aws:TagKeys": "cfn-settle:*"}
+                    "Null": {"aws:TagKeys": "false"}
+                - !Ref AWS::NoValue
               - Effect: Allow
                 Action: iam:GetInstanceProfile
                 Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:instance-profile/*
@@ -390,7 +412,13 @@ Resources:
                   - cloudformation:ListStackResources
                 Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
               - Effect: Allow
-                Action: [ram:GetResourceShareInvitations, ram:GetResourceShares, ram:ListResources]
+                Action:
+                  - ram:GetResourceShareInvitations
+                  - ram:GetResourceShares
+                  - ram:ListResources
+                  - route53resolver:ListFirewallRuleGroups
+                  - route53resolver:ListResolverQueryLogConfigs
+                  - route53resolver:ListResolverRules
                 Resource: "*"
               - !If
                 - HasRamSenders
@@ -398,7 +426,7 @@ Resources:
                   Action: ram:AcceptResourceShareInvitation
                   Resource: !Sub arn:${AWS::Partition}:ram:*:*:resource-share-invitation/*
                   Condition:
-                    StringEquals: {"ram:ShareOwnerAccountId": !Ref RamSenderAccountIds}
+                    StringLike: {"ram:ShareOwnerAccountId": !Ref RamSenderAccountIds}
                 - !Ref AWS::NoValue
               - !If
                 - HasRamSenders
@@ -489,19 +517,25 @@ Resources:
                   Action: [ram:AssociateResourceShare, ram:DisassociateResourceShare]
                   Resource: !Ref RamShareArns
                 - !Ref AWS::NoValue
-              # RAM reads and writes a resource's policy with its caller's permissions.
               - Effect: Allow
                 Action:
                   - route53resolver:GetFirewallRuleGroup
-                  - route53resolver:GetFirewallRuleGroupPolicy
                   - route53resolver:GetResolverQueryLogConfig
-                  - route53resolver:GetResolverQueryLogConfigPolicy
                   - route53resolver:GetResolverRule
-                  - route53resolver:GetResolverRulePolicy
-                  - route53resolver:PutFirewallRuleGroupPolicy
-                  - route53resolver:PutResolverQueryLogConfigPolicy
-                  - route53resolver:PutResolverRulePolicy
                 Resource: !Sub arn:${AWS::Partition}:route53resolver:*:${AWS::AccountId}:*
+              # RAM reads and writes a resource's policy with its caller's permissions.
+              - !If
+                - HasRamShares
+                - Effect: Allow
+                  Action:
+                    - route53resolver:GetFirewallRuleGroupPolicy
+                    - route53resolver:GetResolverQueryLogConfigPolicy
+                    - route53resolver:GetResolverRulePolicy
+                    - route53resolver:PutFirewallRuleGroupPolicy
+                    - route53resolver:PutResolverQueryLogConfigPolicy
+                    - route53resolver:PutResolverRulePolicy
+                  Resource: !Sub arn:${AWS::Partition}:route53resolver:*:${AWS::AccountId}:*
+                - !Ref AWS::NoValue
 
   # Answers FAILED for a function that has died for good
 
@@ -559,7 +593,7 @@ Resources:
 Outputs:
   Version:
     Description: The version of cfn-settle.
-    Value: 0.2.0
+    Value: 0.3.0
   EcsService:
     Condition: EcsServiceOn
     Description: ServiceToken for Custom::EcsService.

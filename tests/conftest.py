@@ -1,6 +1,6 @@
 import pytest
 
-from tests import policy
+from tests.iam import roles as iam
 from tests.simulation import Cloud
 from tests.subjects import SUBJECTS
 from tests.support import App, seed_account
@@ -23,9 +23,15 @@ def cloud(through_botocore):
     """Every test that uses it also checks each answer's form and each call's permission."""
     with Cloud().running(through_botocore=through_botocore) as cloud:
         seed_account(cloud.aws)
+        cloud.roles = iam.Roles(cloud.aws)
         yield cloud
         assert cloud.violations == []
-        assert policy.record(cloud.aws.calls) == set()
+        assert cloud.roles.narrowed or cloud.roles.denied == []
+
+
+@pytest.fixture
+def roles(cloud):
+    return cloud.roles
 
 
 @pytest.fixture
@@ -51,19 +57,19 @@ def subject(request, cloud):
     assert subject.foreign() == foreign
 
 
+@pytest.hookimpl(optionalhook=True)
 def pytest_testnodedown(node):
-    for function, actions in getattr(node, "workeroutput", {}).get("needed", {}).items():
-        policy.NEEDED[function].update(actions)
+    iam.USED.update(map(tuple, getattr(node, "workeroutput", {}).get("used", [])))
 
 
 def pytest_sessionfinish(session):
     """A run of the whole suite fails on a grant that no test needed."""
     config = session.config
     if hasattr(config, "workeroutput"):
-        config.workeroutput["needed"] = {name: [*used] for name, used in policy.NEEDED.items()}
+        config.workeroutput["used"] = [*iam.USED]
         return
     chosen = config.args_source is pytest.Config.ArgsSource.ARGS or config.option.keyword
     ran_all = not (chosen or config.option.collectonly or config.option.lf or session.exitstatus)
-    if ran_all and (unused := policy.unused()):
+    if ran_all and (unused := iam.unused()):
         print(f"\nFAILED: template.yaml grants what no test needed: {unused}")
         session.exitstatus = pytest.ExitCode.TESTS_FAILED
