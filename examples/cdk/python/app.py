@@ -1,4 +1,4 @@
-"""cfn-settle from the CDK: a service that CDK builds as usual, and a resource written out.
+"""cfn-settle from the CDK: a service that the CDK builds as usual, and a migration before it.
 
 The context value `move` shows each state of a live service's move: `native`, `adopt`, `finish`.
 In your own app, write the call out: `finish` decides the logical id, and must stay for good.
@@ -7,11 +7,11 @@ In your own app, write the call out: `finish` decides the logical id, and must s
 import aws_cdk as cdk
 from aws_cdk import aws_ecs as ecs
 from aws_cdk import aws_ecs_patterns as patterns
-from settle import adopt, finish, settle
+from cfn_settle_cdk import EcsTask, Settle
 
 app = cdk.App()
 stack = cdk.Stack(app, "Web")
-# CDK writes DependsOn beside a Ref, which cfn-lint warns of for native resources too.
+# The CDK writes DependsOn beside a Ref, which cfn-lint warns of for native resources too.
 stack.add_metadata("cfn-lint", {"config": {"ignore_checks": ["W3005"]}})
 
 web = patterns.ApplicationLoadBalancedFargateService(
@@ -25,8 +25,11 @@ web = patterns.ApplicationLoadBalancedFargateService(
 )
 scaling = web.service.auto_scale_task_count(max_capacity=4)
 scaling.scale_on_cpu_utilization("Cpu", target_utilization_percent=60)
+web.service.node.default_child.add_property_override("PropagateTags", "SERVICE")
 cdk.Tags.of(stack).add("team", "shop")
 cdk.CfnOutput(stack, "ServiceName", value=web.service.service_name)
+
+EcsTask(stack, "Migrate", before=[web.service], command=["nginx", "-t"])
 
 monitoring = cdk.Stack(app, "Monitoring")
 web.service.metric_memory_utilization().create_alarm(
@@ -35,15 +38,7 @@ web.service.metric_memory_utilization().create_alarm(
 
 move = app.node.try_get_context("move")
 if move != "native":
-    {None: settle, "adopt": adopt, "finish": finish}[move](web.service, ServiceTimeout=1800)
-
-share = cdk.CustomResource(
-    stack,
-    "Share",
-    resource_type="Custom::RamShareAccepter",
-    service_token=cdk.Fn.import_value("cfn-settle-RamShareAccepter"),
-    properties={"ResourceShareArn": cdk.CfnParameter(stack, "ShareArn").value_as_string},
-)
-cdk.CfnOutput(stack, "ShareName", value=share.get_att_string("ShareName"))
+    step = {None: Settle.services, "adopt": Settle.adopt, "finish": Settle.finish}[move]
+    step(stack, service_timeout=cdk.Duration.minutes(30))
 
 app.synth()

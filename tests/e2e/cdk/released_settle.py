@@ -1,8 +1,4 @@
-"""Puts the service of any ECS construct on cfn-settle. Copy this file into your app.
-
-A new service needs `settle`. A live one needs `adopt` for one deploy, and `finish` from then on.
-Constructs that refer to the service, such as scaling policies and alarms, stay as they are.
-"""
+"""examples/cdk/settle.py as release 0.2.0 had it. Apps that copied it keep their logical ids."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,0 +1,3 @@
+export * from "./ecs-task";
+export * from "./extras";
+export * from "./settle";
