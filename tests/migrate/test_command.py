@@ -112,8 +112,12 @@ def test_adopt_says_what_comes_next(attempt):
     assert "WaitFor" not in said
 
 
-def test_finish_warns_of_a_stack_that_missed_the_first_deploy(attempt, migrate):
-    assert "this template deletes the service" in attempt("finish", migrate("adopt", WEB)).said
+def test_a_cdk_app_is_pointed_to_the_cdk_package(command):
+    Path("cdk.out").mkdir()
+    save("cdk.out/manifest.json", "{}")
+    run = command("adopt", "cdk.out", "--write")
+    assert run.status == 1
+    assert "Settle.adopt and then Settle.finish" in run.said
 
 
 def test_adopt_lists_the_roles_that_the_pack_will_pass(attempt):

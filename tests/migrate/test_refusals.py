@@ -53,8 +53,16 @@ def test_finish_before_adopt_is_refused(refusal):
 @pytest.mark.parametrize(
     ("old", "new", "reason"),
     [
-        ("DeletionPolicy: Retain", "DeletionPolicy: Delete", "would delete the service"),
-        ("DeletionPolicy: Retain", "DeletionPolicy: !Ref Retain", "would delete the service"),
+        (
+            "DeletionPolicy: RetainExceptOnCreate",
+            "DeletionPolicy: Delete",
+            "would delete the service",
+        ),
+        (
+            "DeletionPolicy: RetainExceptOnCreate",
+            "DeletionPolicy: !Ref Retain",
+            "would delete the service",
+        ),
         ("web:1", "web:2", "WebSettled differs from Web in TaskDefinition."),
         ("DeletionPolicy", "Condition: Live\n    DeletionPolicy", "differs from Web in Condition"),
         ("DeletionPolicy", "DependsOn: Rule\n    DeletionPolicy", "differs from Web in DependsOn"),

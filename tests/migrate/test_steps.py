@@ -54,13 +54,14 @@ ADOPTED = block("""
         Properties:
           ServiceToken: !ImportValue cfn-settle-EcsService
           AdoptFrom: !Ref Web
+          MovedFrom: Web
           # Released by the pipeline.
           TaskDefinition: "web:1"
           # DesiredCount: 4
 
       Web:  # since 2021
         Type: 'AWS::ECS::Service'
-        DeletionPolicy: Retain
+        DeletionPolicy: RetainExceptOnCreate
         UpdateReplacePolicy: Delete
         Condition: Live
         DependsOn: Logs
@@ -82,6 +83,7 @@ FINISHED = (
     .replace("AWS::ECS::Service", "Custom::EcsService")
     .replace("!GetAtt Web.", "!GetAtt WebSettled.")
     .replace("      # Rel", "      ServiceToken: !ImportValue cfn-settle-EcsService\n      # Rel")
+    .replace("      # Rel", "      MovedFrom: Web\n      # Rel")
 )
 
 
@@ -144,20 +146,20 @@ def test_json_is_not_confused_by_characters_that_take_two_escapes(migrate):
 
 
 @pytest.mark.parametrize(
-    ("given", "native", "custom"),
+    ("given", "on_replacement", "custom"),
     [
-        ({}, ("Retain", "Delete"), (None, None)),
-        ({"DeletionPolicy": "Retain"}, ("Retain", "Delete"), ("Retain", "Delete")),
-        ({"DeletionPolicy": "Delete"}, ("Retain", "Delete"), ("Delete", "Delete")),
-        ({"UpdateReplacePolicy": "Retain"}, ("Retain", "Retain"), ("Delete", "Retain")),
+        ({}, "Delete", (None, None)),
+        ({"DeletionPolicy": "Retain"}, "Delete", ("Retain", "Delete")),
+        ({"DeletionPolicy": "Delete"}, "Delete", ("Delete", "Delete")),
+        ({"UpdateReplacePolicy": "Retain"}, "Retain", ("Delete", "Retain")),
         (
             {"DeletionPolicy": {"Ref": "Keep"}, "UpdateReplacePolicy": "Retain"},
-            ("Retain", "Retain"),
+            "Retain",
             ({"Ref": "Keep"}, "Retain"),
         ),
     ],
 )
-def test_the_users_own_policies_go_to_the_new_resource(migrate, given, native, custom):
+def test_the_users_own_policies_go_to_the_new_resource(migrate, given, on_replacement, custom):
     data = values(WEB)
     data["Resources"]["Web"] |= given
     resources = values(migrate("adopt", yaml.dump(data)))["Resources"]
@@ -165,7 +167,7 @@ def test_the_users_own_policies_go_to_the_new_resource(migrate, given, native, c
         name: (body.get("DeletionPolicy"), body.get("UpdateReplacePolicy"))
         for name, body in resources.items()
     }
-    assert policies == {"Web": native, "WebSettled": custom}
+    assert policies == {"Web": ("RetainExceptOnCreate", on_replacement), "WebSettled": custom}
 
 
 TWO = WEB + "  Api:\n    Type: AWS::ECS::Service\n    DependsOn: Web\n"
@@ -200,7 +202,9 @@ def test_a_reference_added_between_the_deploys_is_moved_too(migrate, step):
 def test_finish_takes_a_pair_that_was_written_by_hand(migrate):
     custom = "  New:\n    Type: Custom::EcsService\n    Properties:\n      TaskDefinition: web:1\n"
     text = f"{WEB}    DeletionPolicy: Retain\n\n{custom}      AdoptFrom: {{Ref: Web}}"
-    assert migrate("finish", text) == f"Resources:\n{custom.rstrip()}"
+    assert migrate("finish", text) == "Resources:\n" + custom.rstrip().replace(
+        "ies:", "ies:\n      MovedFrom: Web"
+    )
 
 
 @pytest.mark.parametrize(
@@ -269,7 +273,9 @@ def test_native_takes_the_clusters_name_from_the_arn(migrate):
 def test_the_way_back_imports_then_hands_over_then_ends_on_the_original(migrate):
     importing = migrate("native", FINISHED, "--stage", "import")
     expected = values(FINISHED)
-    expected["Resources"]["Web"] = values(ADOPTED)["Resources"]["Web"]
+    expected["Resources"]["Web"] = values(ADOPTED)["Resources"]["Web"] | {
+        "DeletionPolicy": "Retain"
+    }
     assert values(importing) == expected
     assert migrate("native", importing, "--stage", "import") == importing
 
@@ -280,7 +286,7 @@ def test_the_way_back_imports_then_hands_over_then_ends_on_the_original(migrate)
 
 
 def test_a_service_that_was_never_native_gets_a_logical_id_for_the_way_back(migrate):
-    text = FINISHED.replace("WebSettled", "Shop")
+    text = FINISHED.replace("WebSettled", "Shop").replace("      MovedFrom: Web\n", "")
     assert "  ShopNative:" in migrate("native", text, "--stage", "import")
     assert "  Old:" in migrate("native", text, "--stage", "import", "--rename", "Shop=Old")
 
@@ -288,7 +294,7 @@ def test_a_service_that_was_never_native_gets_a_logical_id_for_the_way_back(migr
 def test_keys_that_were_left_empty_do_not_break_the_layout(migrate):
     text = WEB.replace("TaskDefinition", "Role:\n      TaskDefinition") + "    DeletionPolicy:\n"
     resources = values(migrate("adopt", text))["Resources"]
-    assert resources["Web"]["DeletionPolicy"] == "Retain"
+    assert resources["Web"]["DeletionPolicy"] == "RetainExceptOnCreate"
     assert resources["WebSettled"]["Properties"]["AdoptFrom"] == {"Ref": "Web"}
 
 
@@ -297,3 +303,30 @@ def test_native_keeps_the_short_tag_around_a_clusters_name(migrate):
         FINISHED + "Outputs:\n  A:\n    Value: !Base64\n      Fn::GetAtt: WebSettled.ClusterName\n"
     )
     assert "Fn::Select" in values(migrate("native", text))["Outputs"]["A"]["Value"]["Fn::Base64"]
+
+
+@pytest.mark.parametrize("header", ["|", "|+", "|-", ">"])
+def test_a_block_scalar_that_ends_the_file_keeps_its_value(migrate, header):
+    adopted = migrate("adopt", f"{WEB}      Cluster: {header}\n        main")
+    clusters = [each["Properties"]["Cluster"] for each in values(adopted)["Resources"].values()]
+    assert clusters == ["main", "main"]
+    assert (
+        values(migrate("finish", adopted))["Resources"]["WebSettled"]["Properties"]["Cluster"]
+        == "main"
+    )
+
+
+def test_a_block_scalar_that_comes_to_end_the_file_keeps_its_value(migrate):
+    adopted = migrate("adopt", WEB.rstrip())
+    noted = adopted.replace("  Web:", "    Metadata:\n      Note: |\n        one\n  Web:")
+    assert (
+        values(migrate("finish", noted))["Resources"]["WebSettled"]["Metadata"]["Note"] == "one\n"
+    )
+
+
+def test_finish_can_run_again_while_other_services_stay_native(migrate):
+    finished = migrate(
+        "finish", migrate("adopt", TWO, "--resource", "Web", "--rename", "Web=Front")
+    )
+    assert migrate("finish", finished) == finished
+    assert migrate("finish", finished, "--resource", "Web") == finished

@@ -10,7 +10,8 @@ _CODES = {Action.REFUSED: ERROR, Action.REPLACEMENT: WARNING, Action.UNKNOWN: WA
 _FAILING = {"error": ERROR, "none": 0}
 
 # The values of --fail-on.
-GATES = {action.value: action for action in Action if " " not in action} | {
+_ONE_WORD = ("deleted", "released", "retained", "removed", "added", "replacement", "refused")
+GATES = {word: Action(word) for word in _ONE_WORD} | {
     "in-place": Action.IN_PLACE,
     "unknown": Action.UNKNOWN,
 }

@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from cfn_settle.core.request import Json
-from cfn_settle_tools.migrate.services import CUSTOM, Service, Template, refuse
-from cfn_settle_tools.template.document import Document, Problem
+from cfn_settle_tools.migrate import hooks
+from cfn_settle_tools.migrate.services import CUSTOM, Service, Template
+from cfn_settle_tools.template.document import CannotEdit, Document, Problem
 from cfn_settle_tools.template.editor import Editor
 
 DEFAULT_EXPORT = "cfn-settle-EcsService"
@@ -17,7 +18,7 @@ _SECURE_REFERENCE = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
 def adopt(template: Template, new_ids: Mapping[str, str], export: str | None = None) -> Document:
     """`new_ids` maps each native service's logical id to that of its Custom::EcsService."""
     adding = {old: new for old, new in new_ids.items() if old not in template.adopters}
-    refuse(_problems(template, new_ids, adding))
+    CannotEdit.if_any(_problems(template, new_ids, adding))
     token = _token(template, export)
 
     repointed = template.repointed(new_ids)
@@ -27,19 +28,22 @@ def adopt(template: Template, new_ids: Mapping[str, str], export: str | None = N
 
     doubled = Template(editor.result())
     editor = Editor(doubled.document)
-    for old in new_ids:
-        doubled.native[old].set_policies(editor, retain=True)
-    for old, new in adding.items():
-        custom = doubled.native[new]
-        custom.set_type(editor, CUSTOM)
-        custom.set_policies(editor, retain=False)
-        custom.add_properties(editor, {"ServiceToken": token, "AdoptFrom": {"Ref": old}})
+    for old, new in new_ids.items():
+        # With Retain, a rollback would leave running the service of a native resource that it made.
+        doubled.native[old].set_policies(editor, "RetainExceptOnCreate")
+        custom = doubled.native[new] if old in adding else doubled.custom[new]
+        added = {"ServiceToken": token, "AdoptFrom": {"Ref": old}} if old in adding else {}
+        custom.set_properties(editor, added | {"MovedFrom": old})
+        hooks.convert(editor, doubled.document, custom)
+        if old in adding:
+            custom.set_type(editor, CUSTOM)
+            custom.set_policies(editor)
     return editor.result()
 
 
 def _token(template: Template, export: str | None) -> Json:
     """Unless an export is named, the token that the template's other services use."""
-    tokens = (template.properties_of(name).get("ServiceToken") for name in template.custom)
+    tokens = (service.given.get("ServiceToken") for service in template.custom.values())
     in_use = None if export else next(filter(None, tokens), None)
     return in_use or {"Fn::ImportValue": export or DEFAULT_EXPORT}
 
@@ -64,7 +68,7 @@ def _unsupported(template: Template, service: Service) -> Iterator[Problem]:
             f"is deployed by the {_BLUE_GREEN} transform, which works on the native type only. "
             "Move to ECS's own blue/green deployments first.",
         )
-    properties = json.dumps(template.properties_of(service.name), default=str)
+    properties = json.dumps(service.given, default=str)
     if found := _SECURE_REFERENCE.search(properties):
         yield template.problem(
             service,

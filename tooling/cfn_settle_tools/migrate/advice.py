@@ -1,7 +1,7 @@
 """What the user has to know before deploying a rewritten template."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT
@@ -9,7 +9,7 @@ from cfn_settle.ecs_service import EcsService, feasibility, settings
 from cfn_settle_tools.migrate.services import Template
 from cfn_settle_tools.template.evaluation import Evaluator, call_in, section
 from cfn_settle_tools.template.pack import schema_of
-from cfn_settle_tools.template.references import maps_in
+from cfn_settle_tools.template.references import branches, maps_in
 from cfn_settle_tools.template.values import sources_of
 
 AFTER_ADOPT = (
@@ -17,32 +17,44 @@ AFTER_ADOPT = (
     "Deploy every stack that uses this template. Only the services' tags change. A change set may "
     "predict replacements of resources that refer to a service. Their values stay the same, so "
     "CloudFormation should leave them alone; that is not confirmed on AWS.",
-    "When all of those deploys are complete, run `cfn-settle migrate finish`. Until then, make "
-    "each change of a service's properties in both resources.",
+)
+_BOTH = "Until then, make each change of a service's properties in both resources."
+FINISH_ALL_STACKS = f"When those deploys are complete, run `cfn-settle migrate finish`. {_BOTH}"
+FINISH_EACH_STACK = (
+    "Deploy each stack again with the parameter CfnSettleMove=finish. When all have been, run "
+    f"`cfn-settle migrate finish` to tidy the template. {_BOTH}"
 )
 AFTER_FINISH = (
-    "Make sure that every stack that uses this template has deployed the result of `migrate "
-    "adopt`. In a stack that has not, this template deletes the service. "
-    "`cfn-settle plan TEMPLATE --stack-name NAME` tells which it is.",
     "Deploy. Only the services' tags change. From then on, deleting a Custom::EcsService deletes "
-    "its service.",
+    "its service. In a stack that missed the first deploy, this one fails and changes nothing: "
+    "`cfn-settle status` gives each service's stage.",
 )
 AFTER_IMPORT = (
-    "Import each new resource with a change set of type IMPORT, identified by ServiceArn and "
-    "Cluster. Do not deploy this as an update, which would create another service.",
+    "Run the commands above for every stack that uses this template. Do not deploy it as an "
+    "update, which would create another service.",
     "Run `cfn-settle migrate native --stage handover`.",
 )
+CONDITIONAL_IMPORT = "{} has a Condition. Leave it out of the import in a stack that lacks it."
 AFTER_HANDOVER = (
     "Deploy every stack that uses this template, once its import is complete. Only tags change.",
     "When all of those deploys are complete, run `cfn-settle migrate native`, and deploy again.",
 )
 AFTER_RELEASE = (
-    "Deploy, if the stack has already deployed AdoptFrom or never had the Custom::EcsService. "
-    "The services keep running, and lose the pack's tags.",
+    "Deploy to the stacks in which AdoptFrom is still set. The services keep running, and lose the "
+    "pack's tags. A stack that has finished the move would get a new service: it goes back by "
+    "`cfn-settle migrate native --stage import`.",
 )
 AFTER_NATIVE = (
     "Scan the result, or create a new stack from it. CloudFormation refuses a change of type, so "
     "to move a live service back, start with `cfn-settle migrate native --stage import`.",
+)
+_USE_THE_PACKAGE = (
+    "Move its services in the app, with Settle.adopt and then Settle.finish from the package "
+    "cfn-settle-cdk (docs/cdk.md)."
+)
+CDK_ASSEMBLY = (
+    f"This is a CDK app's output, which the next synth overwrites. {_USE_THE_PACKAGE} For a "
+    "scanner, give `migrate native` one of its templates."
 )
 
 
@@ -58,11 +70,11 @@ def on_template(template: Template) -> Iterator[str]:
     if "Fn::Transform" in keys:
         yield "References inside what Fn::Transform brings in were not rewritten. Check them."
     if "aws:cdk:path" in keys:
-        yield "The CDK wrote this template, and will write it again. See examples/cdk instead."
+        yield f"The CDK wrote this template, and will write it again. {_USE_THE_PACKAGE}"
 
 
 def _roles(template: Template, properties: Any) -> Iterator[str]:
-    for definition in _branches(properties.get("TaskDefinition")):
+    for _, definition in branches(properties.get("TaskDefinition")):
         function, name = _named(definition)
         if section(template.values["Resources"], name):
             yield from _roles_in(template, template.properties_of(name))
@@ -76,7 +88,7 @@ def _roles_in(template: Template, properties: Any) -> Iterator[str]:
     for path, found in maps_in(properties):
         for key, value in found.items():
             if str(key).endswith("RoleArn") or (key == "Role" and not path):
-                yield from (_role(template, branch) for branch in _branches(value))
+                yield from (_role(template, branch) for _, branch in branches(value))
 
 
 def _role(template: Template, value: Any) -> str:
@@ -97,13 +109,6 @@ def _bake(template: Template, properties: Any) -> Iterator[str]:
         yield reason
     elif sources_of(given) and "BakeTime" in str(properties[name]):
         yield "Set WaitFor: Serving if its bake can last an hour, the limit of a custom resource."
-
-
-def _branches(value: Any) -> Iterable[Any]:
-    match call_in(value):
-        case "Fn::If", [_, then, otherwise]:
-            return [*_branches(then), *_branches(otherwise)]
-    return [] if value in (None, {"Ref": "AWS::NoValue"}) else [value]
 
 
 def _named(value: Any) -> tuple[str, str]:

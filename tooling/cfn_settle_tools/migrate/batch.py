@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from cfn_settle.core.schema import suggestion
+from cfn_settle_tools.migrate import advice, importing
 from cfn_settle_tools.migrate.services import Template
 from cfn_settle_tools.migrate.steps import Options, Result, known_ids
+from cfn_settle_tools.template import cdk
 from cfn_settle_tools.template.document import CannotEdit
 from cfn_settle_tools.template.files import File, Unreadable
 from cfn_settle_tools.text import printable
@@ -27,6 +29,8 @@ class Batch:
         templates = {}
         for name in dict.fromkeys(names):
             with self._reporting(name):
+                if cdk.is_assembly(name):
+                    raise Unreadable(advice.CDK_ASSEMBLY)
                 file = File.read(name)
                 templates[file] = Template.parse(file.text)
         if not templates or not self._has_every_id(list(templates.values())):
@@ -63,8 +67,18 @@ class Batch:
             file.replace(text)
         for note in result.notes if changed else ["Nothing to change."]:
             _say(f"{file.name}: {note}")
-        if changed:
+        if changed or result.imports:
             self._next_steps |= dict.fromkeys(result.next_steps)
+        if result.imports:
+            self._print_import(file, result)
+
+    def _print_import(self, file: File, result: Result) -> None:
+        saved = file.name if self._write else "import.template"
+        _say("")
+        _say(f"# Set STACK, and BUCKET if it is used. The template is read from {saved}.")
+        body = file.encode(result.document.text)
+        for line in importing.script(result.document.values, result.imports, saved, body):
+            _say(line)
 
     @contextmanager
     def _reporting(self, name: str) -> Iterator[None]:

@@ -16,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "Move live ECS services onto the pack in two deploys, or back. Only the lines that have "
         "to change are edited. It reads no credentials and calls no AWS API."
     )
-    parser.set_defaults(rename=[], token_export=None, stage=None)
+    parser.set_defaults(rename=[], token_export=None, stage=None, per_stack=False)
     steps = parser.add_subparsers(title="steps", metavar="STEP", dest="step", required=True)
     adopt, finish, native = (steps.add_parser(n, help=s, description=s) for n, s in _STEPS.items())
     for step in (adopt, finish, native):
@@ -46,6 +46,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="the export that holds ServiceToken (default: the token that the template already "
         "uses, or cfn-settle-EcsService)",
     )
+    adopt.add_argument(
+        "--per-stack",
+        action="store_true",
+        help="write one template for both deploys: each stack's parameter CfnSettleMove is adopt, "
+        "and then finish",
+    )
     native.add_argument(
         "--stage",
         choices=["import", "handover"],
@@ -61,7 +67,9 @@ def run(args: argparse.Namespace) -> int:
     if mistake := _misuse(args):
         print(f"cfn-settle migrate: {mistake}", file=sys.stderr)
         return 2
-    options = Options(args.resource, dict(args.rename), args.token_export, args.stage)
+    options = Options(
+        args.resource, dict(args.rename), args.token_export, args.stage, args.per_stack
+    )
     return 0 if Batch(STEPS[args.step], options, write=args.write).run(args.templates) else 1
 
 

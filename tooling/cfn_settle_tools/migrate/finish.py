@@ -2,24 +2,32 @@
 
 from collections.abc import Collection, Iterator
 
-from cfn_settle_tools.migrate.services import Template, refuse
-from cfn_settle_tools.template.document import Document, Problem
+from cfn_settle_tools.migrate import per_stack
+from cfn_settle_tools.migrate.services import Template
+from cfn_settle_tools.template.document import CannotEdit, Document, Problem
 from cfn_settle_tools.template.editor import Editor
+from cfn_settle_tools.template.pack import RETAINING
 
 
 def finish(template: Template, native_ids: Collection[str]) -> Document:
-    refuse(problem for name in native_ids for problem in _problems(template, name))
-    return without_natives(template, native_ids)
+    CannotEdit.if_any(problem for name in native_ids for problem in _problems(template, name))
+    editor = Editor(template.document)
+    for name in native_ids:
+        template.adopters[name].set_properties(editor, {"MovedFrom": name})
+    return without_natives(Template(editor.result()), native_ids)
 
 
 def without_natives(template: Template, native_ids: Collection[str]) -> Document:
-    new_ids = {name: template.adopters[name].name for name in native_ids}
-    repointed = template.repointed(new_ids)
+    adopters = {name: template.adopters[name] for name in native_ids}
+    repointed = template.repointed({name: each.name for name, each in adopters.items()})
     editor = Editor(repointed.document)
     editor.remove(repointed.document.resources, native_ids, blank_lines=True)
-    for name in new_ids.values():
-        editor.remove(repointed.custom[name].properties, ["AdoptFrom"])
-    return editor.result()
+    conditions = []
+    for name, adopter in adopters.items():
+        editor.remove(repointed.custom[adopter.name].properties, ["AdoptFrom"])
+        if adopter.is_per_stack:
+            conditions += [template.native[name].condition, adopter.given["AdoptFrom"]["Fn::If"][0]]
+    return per_stack.without_unused(editor.result(), map(str, conditions))
 
 
 def unmergeable(template: Template, native_id: str) -> Iterator[Problem]:
@@ -45,9 +53,7 @@ def _problems(template: Template, native_id: str) -> Iterator[Problem]:
         yield template.problem(native, f"has not been adopted. {first}")
         return
     yield from unmergeable(template, native_id)
-    policy = native.body.get("DeletionPolicy")
-    if policy.tag or policy.scalar not in {"Retain", "RetainExceptOnCreate"}:
+    if native.values.get("DeletionPolicy") not in RETAINING:
         yield template.problem(
-            native,
-            f"lacks DeletionPolicy: Retain, so removing it would delete the service. {first}",
+            native, f"is not retained, so removing it would delete the service. {first}"
         )

@@ -3,23 +3,24 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from cfn_settle_tools.migrate.finish import unmergeable, without_natives
-from cfn_settle_tools.migrate.services import (
-    CUSTOM_ONLY,
-    NATIVE,
-    Service,
-    Template,
-    refuse,
-)
-from cfn_settle_tools.template.document import Document, Problem
+from cfn_settle_tools.migrate.services import NATIVE, Service, Template
+from cfn_settle_tools.template.document import CannotEdit, Document, Problem
 from cfn_settle_tools.template.editor import Editor
+from cfn_settle_tools.template.moves import CUSTOM_ONLY
+from cfn_settle_tools.template.pack import RETAINING
 from cfn_settle_tools.template.references import Reference, references_in
+
+_FINISH_FIRST = (
+    "is moved per stack. Run `cfn-settle migrate finish` and deploy, so that all stacks are at "
+    "the same stage."
+)
 
 
 def native(template: Template, custom_ids: Collection[str]) -> Document:
     """A service that has AdoptFrom ends under the logical id of its native resource."""
     services = [template.custom[name] for name in custom_ids]
     native_ids = {s.name: s.adopts for s in services if s.adopts in template.native}
-    refuse(_problems(template, services, native_ids.values()))
+    CannotEdit.if_any(_problems(template, services, native_ids.values()))
 
     merged = without_natives(template, list(native_ids.values()))
     editor = Editor(merged)
@@ -46,11 +47,12 @@ def beside(template: Template, native_ids: Mapping[str, str], *, hand_over: bool
     """
     services = [(template.custom[name], new) for name, new in native_ids.items()]
     adding = [(service, new) for service, new in services if not _has_twin(template, service, new)]
-    refuse(
+    CannotEdit.if_any(
         [
             *(problem for service, _ in services for problem in template.unmovable(service)),
             *(problem for service, _ in adding for problem in _unconvertible(template, service)),
             *template.unusable_ids(adding),
+            *(template.problem(each, _FINISH_FIRST) for each, _ in services if each.is_per_stack),
         ]
     )
     editor = Editor(template.document)
@@ -61,10 +63,14 @@ def beside(template: Template, native_ids: Mapping[str, str], *, hand_over: bool
     editor = Editor(doubled.document)
     for _, new in adding:
         _convert(editor, doubled.custom[new])
-        doubled.custom[new].set_policies(editor, retain=True)
     for service, new in services:
-        if hand_over and not service.adopts:
-            doubled.custom[service.name].add_properties(editor, {"AdoptFrom": {"Ref": new}})
+        twin = doubled.native.get(new) or doubled.custom[new]
+        if hand_over:
+            twin.set_policies(editor, "RetainExceptOnCreate")
+            link = {"AdoptFrom": {"Ref": new}, "MovedFrom": new}
+            doubled.custom[service.name].set_properties(editor, link)
+        elif new in doubled.custom:
+            twin.set_policies(editor, "Retain")  # An import that rolls back must delete nothing.
     return editor.result()
 
 
@@ -77,7 +83,7 @@ def _has_twin(template: Template, service: Service, native_id: str) -> bool:
     twin = template.native.get(native_id)
     if twin is None or service.adopts:
         return twin is not None and service.adopts == native_id
-    retained = twin.body.get("DeletionPolicy").scalar == "Retain"
+    retained = twin.values.get("DeletionPolicy") in RETAINING
     return retained and not template.differences(twin, service)
 
 

@@ -6,28 +6,27 @@ from dataclasses import dataclass
 
 from cfnlint.helpers import ensure_list
 
-from cfn_settle.core.properties import COMMON
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_service import EcsService
-from cfn_settle.ecs_service.properties import EXTRAS
+from cfn_settle_tools.template import moves, pack
 from cfn_settle_tools.template.document import CannotEdit, Document, Entry, Node, Problem
 from cfn_settle_tools.template.editor import Editor
-from cfn_settle_tools.template.evaluation import Evaluator, call_in, section
+from cfn_settle_tools.template.evaluation import Evaluator, call_in, loop_in, section
 from cfn_settle_tools.template.loading import NOT_A_TEMPLATE
+from cfn_settle_tools.template.references import maps_in
 from cfn_settle_tools.template.renaming import repointed
 
 CUSTOM = EcsService.type_name
 NATIVE = "AWS::ECS::Service"
-SUFFIX = "Settled"
-CUSTOM_ONLY = frozenset({*COMMON, *EXTRAS})
 _POLICIES = ("DeletionPolicy", "UpdateReplacePolicy")
 
 
 @dataclass(frozen=True)
 class Service:
-    """`loop` names the Fn::ForEach that it is in."""
+    """`values` is the resource as it is loaded. `loop` names the Fn::ForEach that it is in."""
 
     entry: Entry
+    values: Json
     loop: str = ""
 
     @property
@@ -43,35 +42,50 @@ class Service:
         return self.body.get("Properties")
 
     @property
+    def given(self) -> Json:
+        return section(self.values, "Properties")
+
+    @property
+    def condition(self) -> object:
+        return self.values.get("Condition")
+
+    @property
     def adopts(self) -> str:
-        node = self.properties.get("AdoptFrom")
-        return (node if node.tag == "!Ref" else node.get("Ref")).scalar or ""
+        return pack.adopt_from_ref(self.values)
+
+    @property
+    def is_per_stack(self) -> bool:
+        return bool(self.adopts) and "Fn::If" in self.given["AdoptFrom"]
+
+    @property
+    def native_id(self) -> str:
+        """The logical id of the native resource that it came from, if any."""
+        moved_from = self.given.get("MovedFrom")
+        return self.adopts or moves.native_id(self.name, moved_from)
 
     def set_type(self, editor: Editor, type_name: str) -> None:
         editor.rename(self.body.get("Type"), type_name)
 
-    def add_properties(self, editor: Editor, members: Json) -> None:
-        editor.prepend(self.body.members()["Properties"], members)
+    def set_properties(self, editor: Editor, members: Json) -> None:
+        added = _replace(editor, self.properties, self.given, members)
+        editor.prepend(self.body.members()["Properties"], added)
 
-    def set_policies(self, editor: Editor, *, retain: bool) -> None:
+    def set_attributes(self, editor: Editor, members: Json) -> None:
+        added = _replace(editor, self.body, self.values, members)
+        editor.append(self.body.members()["Type"], added)
+
+    def set_policies(self, editor: Editor, deletion: str = "") -> None:
         """cfn-lint wants both policies or neither, and Delete is what an absent one means."""
-        present = self.body.members()
-        wanted = {"DeletionPolicy": "Retain"} if retain else {}
-        if retain or present.keys() & _POLICIES:
-            wanted = {name: "Delete" for name in _POLICIES if name not in present} | wanted
-        own = {entry.name: entry.value for entry in self.body.entries}
-        for name in wanted.keys() & own.keys():
-            if own[name].tag or own[name].scalar != wanted[name]:
-                editor.replace(own[name], wanted[name])
-        editor.append(
-            present["Type"], {k: wanted[k] for k in _POLICIES if k in wanted.keys() - own}
-        )
+        if deletion or self.values.keys() & _POLICIES:
+            absent = {name: "Delete" for name in _POLICIES if name not in self.values}
+            wanted = {"DeletionPolicy": deletion} if deletion else {}
+            self.set_attributes(editor, wanted | absent | wanted)
 
 
 class Template:
     def __init__(self, document: Document) -> None:
         self.document, self.values = document, document.values
-        found = list(_resources_in(document.resources))
+        found = list(_resources_in(document.resources, section(self.values, "Resources")))
         self.native = {s.name: s for s in found if s.body.get("Type").scalar == NATIVE}
         self.custom = {s.name: s for s in found if s.body.get("Type").scalar == CUSTOM}
         # By the logical id of the native resource.
@@ -82,7 +96,7 @@ class Template:
         template = cls(Document(text))
         if not template.document.resources.entries:
             raise CannotEdit((1, NOT_A_TEMPLATE))
-        refuse(
+        CannotEdit.if_any(
             template.document.problem(entry.value, f"{entry.name} is text, and not a resource.")
             for entry in template.document.resources.entries
             if entry.value.scalar is not None
@@ -105,7 +119,7 @@ class Template:
         is_merged = not service.loop and service.entry.parent is not self.document.resources
         if "Fn::Transform" in own:
             yield self.problem(service, "is partly made by Fn::Transform. Write it out.")
-        elif not service.properties.entries or call_in(self.properties_of(service.name))[0]:
+        elif not service.properties.entries or call_in(service.given)[0]:
             yield self.problem(service, "has no map of Properties. Write its properties out.")
         elif (
             is_merged or any(p.is_shared for p in parts) or not own.keys() >= {"Type", "Properties"}
@@ -151,30 +165,38 @@ class Template:
     def differences(self, native: Service, custom: Service) -> list[str]:
         """The properties that differ, and the attributes that would go with the native resource."""
         value = Evaluator(self.values).value
-        theirs, ours = self.properties_of(native.name), self.properties_of(custom.name)
-        names = sorted({*theirs, *ours} - CUSTOM_ONLY, key=str)
-        different = [name for name in names if value(theirs.get(name)) != value(ours.get(name))]
-        old, new = (section(self.values["Resources"], each.name) for each in (native, custom))
+        theirs, ours = ({k: value(v) for k, v in each.given.items()} for each in (native, custom))
+        old, new = native.values, custom.values
         lost = {
-            "Condition": old.get("Condition") != new.get("Condition"),
+            "Condition": custom.condition not in self._conditions(native, custom.is_per_stack),
             "DependsOn": _dependencies(old) - _dependencies(new),
             "Metadata": section(old, "Metadata").keys() - section(new, "Metadata"),
         }
-        return [*(name for name in lost if lost[name]), *different]
+        return [*(name for name in lost if lost[name]), *moves.differences(theirs, ours)]
+
+    def _conditions(self, native: Service, per_stack: bool) -> list[object]:
+        """What its adopter's Condition may be. Per stack, the native one's is narrower."""
+        definition = section(section(self.values, "Conditions"), native.condition)
+        parts = [part.get("Condition") for _, part in maps_in(definition.get("Fn::And"))]
+        return [native.condition, None, *parts] if per_stack else [native.condition]
 
 
-def refuse(problems: Iterable[Problem]) -> None:
-    if found := list(problems):
-        raise CannotEdit(*found)
+def _replace(editor: Editor, mapping: Node, values: Json, members: Json) -> Json:
+    """Give the map's own entries their new values. Returns the members that it has to gain."""
+    own = {entry.name: entry.value for entry in mapping.entries}
+    changed = {name: value for name, value in members.items() if values.get(name) != value}
+    for name in changed.keys() & own.keys():
+        editor.replace(own[name], changed.pop(name))
+    return changed
 
 
 def _dependencies(resource: Json) -> set[str]:
     return set(map(str, ensure_list(resource.get("DependsOn") or [])))
 
 
-def _resources_in(resources: Node, loop: str = "") -> Iterator[Service]:
+def _resources_in(resources: Node, values: Json, loop: str = "") -> Iterator[Service]:
     for name, entry in resources.members().items():
-        if name.startswith("Fn::ForEach::") and len(entry.value.items) == 3:
-            yield from _resources_in(entry.value.items[2], loop or name)
+        if inner := loop_in(name, values.get(name)):
+            yield from _resources_in(entry.value.items[2], inner.body, loop or name)
         else:
-            yield Service(entry, loop)
+            yield Service(entry, section(values, name), loop)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import yaml
 
@@ -40,6 +41,7 @@ class Node:
     entries: list["Entry"] = field(default_factory=list)
     source: "Node | None" = None
     aliased: bool = False
+    follows_tag: bool = False
 
     @property
     def is_shared(self) -> bool:
@@ -88,6 +90,8 @@ class Document:
         self.is_json = bool(re.match(r'\s*\{\s*"', text))
         self.newline = found[0] if (found := LINE_BREAK.search(text)) else "\n"
         self.has_short_form = False
+        # A block scalar that ends the file has no line break at the end of its value.
+        self.unterminated: Node | None = None
         self._anchors: dict[str, Node] = {}
         # PyYAML rejects tabs between tokens, which CloudFormation allows. Positions stay the same.
         self._events = yaml.parse(text.replace("\t", " "), yaml.SafeLoader)
@@ -104,21 +108,32 @@ class Document:
         return self.root.get("Resources")
 
     def at(self, path: Path) -> Node:
-        """The node at a path in `values`, where `!GetAtt Web.Name` is a map that holds a list.
-        For an alias, it is the node that has the anchor."""
+        """The node at a path in `values`. For an alias, it is the node that has the anchor."""
+        *_, (node, past_tag) = self._along(path)
+        node = node.source or node
+        if not (past_tag and node.entries):
+            return node
+        # YAML allows one tag, so `!Base64` is followed by a long form such as `Fn::Sub`.
+        start = self.text.index("{", node.start) if node.flow else node.entries[0].key.start
+        return replace(node, start=start, tag="", anchor="", follows_tag=True)
+
+    def is_shared(self, path: Path) -> bool:
+        """Whether an anchor would carry an edit at this path to another place."""
+        nodes = [node for node, _ in self._along(path)]
+        merged = any(not a.start <= b.start <= a.end for a, b in pairwise(nodes))
+        return merged or any(node.is_shared for node in (*nodes, *nodes[-1].descendants()))
+
+    def _along(self, path: Path) -> Iterator[tuple[Node, bool]]:
+        """In `values`, `!GetAtt Web.Name` is a map that holds a list. Here it is one node."""
         node, past_tag = self.root, False
+        yield node, past_tag
         for step in path:
             if node.tag and not past_tag:
                 past_tag = True
             elif node.scalar is None:
                 node = node.items[int(step)] if node.items else node.get(str(step))
                 past_tag = False
-        node = node.source or node
-        if not (past_tag and node.entries):
-            return node
-        # YAML allows one tag, so `!Base64` is followed by a long form such as `Fn::Sub`.
-        start = self.text.index("{", node.start) if node.flow else node.entries[0].key.start
-        return replace(node, start=start, tag="", anchor="")
+            yield node, past_tag
 
     def line(self, offset: int) -> int:
         return len(LINE_BREAK.findall(self.text, 0, offset)) + 1
@@ -137,6 +152,8 @@ class Document:
             node.scalar = event.value
             # A block scalar's end is past the blank lines that follow it.
             node.end = node.start + len(self.text[node.start : node.end].rstrip())
+            if event.style in {"|", ">"} and node.end == len(self.text.rstrip(" \t")):
+                self.unterminated = node
         else:
             self._fill(node, event)
         if node.anchor:

@@ -6,9 +6,11 @@ from collections.abc import Callable, Collection, Mapping
 from itertools import pairwise
 
 from cfn_settle_tools.template.document import Document, Entry, Node
+from cfn_settle_tools.template.evaluation import call_in
 
 _TAG_AND_ANCHOR = re.compile(r"(?:[!&]\S*\s+)*")
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
+_BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")
 _COMMA = re.compile(r"(?:\s|#[^\r\n]*)*,\s*")
 _BLANK_LINES = re.compile(r"\s*[\r\n]")
 
@@ -24,7 +26,10 @@ class Editor:
     def result(self) -> Document:
         if not self._edits:
             return self._document
-        return Document(_spliced(self._text, self._edits, 0, len(self._text)))
+        result = Document(_spliced(self._text, self._edits, 0, len(self._text)))
+        if result.unterminated and not self._document.unterminated:
+            return Document(result.text + result.newline)  # It is part of that scalar's value.
+        return result
 
     def substitute(self, scalar: Node, change: Callable[[str], str]) -> None:
         """Change a scalar as it is written, with whatever quotes it has."""
@@ -34,7 +39,8 @@ class Editor:
     def replace(self, node: Node, value: object) -> None:
         anchor = f"&{node.anchor} " if node.anchor else ""
         space = " " if node.start == node.end else ""
-        self._edits.append((node.start, node.end, space + anchor + self._written(value)))
+        written = json.dumps(value) if node.follows_tag else self._written(value)
+        self._edits.append((node.start, node.end, space + anchor + written))
 
     def rename(self, scalar: Node, new: str) -> None:
         quote = self._text[scalar.end - 1] if self._text[scalar.end - 1] in "'\"" else ""
@@ -44,26 +50,40 @@ class Editor:
         """Add members at the top of the map that `owner` holds."""
         first = owner.value.entries[0]
         if owner.value.flow:
-            lines = [f"{line},{self._gap(first)}" for line in self._members(first, members)]
-            self._insert(first.key.start, "".join(lines))
+            self._precede(first, members)
         else:
             lines = [self._gap(first) + line for line in self._members(first, members)]
             self._insert(_past(_REST_OF_LINE, self._text, owner.key.end), "".join(lines))
 
-    def append(self, after: Entry, members: Mapping[str, object]) -> None:
+    def append(self, after: Entry, members: Mapping[str, object], spaced: bool = False) -> None:
         for line in self._members(after, members):
-            self._follow(after, line)
+            self._follow(after, line, spaced)
+
+    def insert_before(self, entry: Entry, members: Mapping[str, object]) -> None:
+        """The comments above `entry` stay with it, unless it is the first."""
+        spaced, index = self._is_spaced(entry.parent), entry.parent.entries.index(entry)
+        if index:
+            self.append(entry.parent.entries[index - 1], members, spaced)
+        else:
+            self._precede(entry, members, spaced)
 
     def duplicate(self, resource: Entry, first: str, second: str) -> None:
         """Write a resource twice, under two logical ids. Its anchors stay in the first."""
         key, text = resource.key, self._text
-        anchors = []
+        changes = []
         for node in resource.value.descendants():
             if node.anchor:
                 at = text.index(f"&{node.anchor}", node.start)
-                anchors.append((at - (text[at - 1] == " "), at + len(node.anchor) + 1, ""))
+                changes.append((at - (text[at - 1] == " "), at + len(node.anchor) + 1, ""))
+        last = self._document.unterminated
+        if last and last.end == resource.value.end:
+            # A line break will follow the first copy, and must not become part of its value.
+            header = _BLOCK_HEADER.match(text, _past(_TAG_AND_ANCHOR, text, last.start))
+            assert header is not None
+            self._edits.append((*header.span(), f"{header[0].replace('+', '').replace('-', '')}-"))
+            changes.append(self._edits[-1])
         quote = text[key.start] if text[key.start] in "'\"" else ""
-        copy = _spliced(text, anchors, key.end, self._end(resource))
+        copy = _spliced(text, changes, key.end, self._end(resource))
         self.rename(key, first)
         self._follow(resource, f"{quote}{second}{quote}{copy}", self._is_spaced(resource.parent))
 
@@ -94,10 +114,17 @@ class Editor:
             return _past(_REST_OF_LINE, text, len(text[:start].rstrip())), end
         return start - (2 if text.endswith("\r\n", 0, start) else 1), end
 
+    def _precede(self, entry: Entry, members: Mapping[str, object], spaced: bool = False) -> None:
+        for member in self._members(entry, members):
+            self._insert(entry.key.start, member + self._separator(entry, spaced))
+
     def _follow(self, entry: Entry, text: str, spaced: bool = False) -> None:
+        self._insert(self._end(entry), self._separator(entry, spaced) + text)
+
+    def _separator(self, entry: Entry, spaced: bool) -> str:
         comma = "," if entry.parent.flow else ""
         blank = self._document.newline if spaced and self._starts_line(entry) else ""
-        self._insert(self._end(entry), f"{comma}{blank}{self._gap(entry)}{text}")
+        return f"{comma}{blank}{self._gap(entry)}"
 
     def _insert(self, at: int, text: str) -> None:
         self._edits.append((at, at, text))
@@ -133,24 +160,39 @@ class Editor:
         return max(self._text.rfind(mark, 0, node.start) for mark in "\r\n") + 1
 
     def _members(self, like: Entry, members: Mapping[str, object]) -> list[str]:
+        """Each member's text, in the layout of the map that `like` is in."""
+        if not like.parent.flow:
+            return [self._block(name, value, self._gap(like)) for name, value in members.items()]
         colon = ":" if self._is_minified(like) else ": "
         return [f"{self._written(k)}{colon}{self._written(v)}" for k, v in members.items()]
 
+    def _block(self, name: str, value: object, gap: str) -> str:
+        if not isinstance(value, dict) or call_in(value)[0]:
+            return f"{name}: {self._written(value)}"
+        first = self._document.resources.entries[0]
+        gap += self._before(first) if self._starts_line(first) else "  "
+        return f"{name}:" + "".join(gap + self._block(*member, gap) for member in value.items())
+
     def _written(self, value: object) -> str:
-        """JSON is YAML too, and serves for whatever has no plainer form."""
-        if not self._document.is_json:
-            match value:
-                case str() if _is_plain(value):
-                    return value
-                case {"Ref": str(name)} if self._document.has_short_form:
-                    return f"!Ref {self._written(name)}"
-                case {"Fn::ImportValue": str(name)} if self._document.has_short_form:
-                    return f"!ImportValue {self._written(name)}"
-        return json.dumps(value)
+        """On one line. JSON is YAML too, and serves for whatever has no plainer form."""
+        function, arguments = call_in(value)
+        match None if self._document.is_json else value:
+            case str(text) if _is_plain(text):
+                return text
+            case str(text) if '"' in text and text.isprintable():
+                return "'" + text.replace("'", "''") + "'"
+            case dict() if function and self._document.has_short_form and not call_in(arguments)[0]:
+                return f"!{function.removeprefix('Fn::')} {self._written(arguments)}"
+            case dict(members):
+                pairs = (f"{self._written(k)}: {self._written(v)}" for k, v in members.items())
+                return f"{{{', '.join(pairs)}}}"
+            case list(items):
+                return f"[{', '.join(map(self._written, items))}]"
+        return json.dumps(value, default=str)
 
 
 def _is_plain(text: str) -> bool:
-    return bool(re.fullmatch(r"(?i)(?!(yes|no|on|off|true|false|null)$)[a-z][\w-]*", text))
+    return bool(re.fullmatch(r"(?i)(?!(yes|no|on|off|true|false|null)$)[a-z](::\w|[\w-])*", text))
 
 
 def _past(pattern: re.Pattern[str], text: str, start: int) -> int:

@@ -10,6 +10,7 @@ from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.template.files import within_limit
 from cfn_settle_tools.template.values import Deferred, Unknown, concatenate, derived, sources_of
 
+NO_VALUE = {"Ref": "AWS::NoValue"}
 LOOP_VARIABLE = re.compile(r"[$&]\{(\w+)\}")
 # A variable of Fn::Sub. In Fn::ForEach, the loop's variable may be part of its name.
 SUB_VARIABLE = re.compile(r"\$\{\s*((?![!\s])(?:[$&]\{\w+\}|[^}])+?)\s*\}")

@@ -12,7 +12,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
 from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.catalog import TYPES, short_name
-from cfn_settle_tools.template.evaluation import Evaluator, call_in, section
+from cfn_settle_tools.template.evaluation import NO_VALUE, Evaluator, call_in, section
 from cfn_settle_tools.template.references import attributes_in, maps_in
 
 STACK_NAME = "cfn-settle"
@@ -55,15 +55,26 @@ def last_word(name: str) -> str:
     return re.split("[^A-Za-z0-9]", name)[-1]
 
 
-def adopted_from(template: Json, logical_id: str) -> str:
+def adopted_from(template: Json, logical_id: str, conditions: Evaluator | None = None) -> str:
     """The native service that AdoptFrom refers to. The two have the same id and attributes."""
     resources = section(template, "Resources")
     resource = section(resources, logical_id)
-    match section(resource, "Properties").get("AdoptFrom"):
-        case {"Ref": str(native)} if kind_of(resource) is EcsService:
-            if section(resources, native).get("Type") == EcsService.native_type:
-                return native
-    return ""
+    native = adopt_from_ref(resource, conditions)
+    is_native = section(resources, native).get("Type") == EcsService.native_type
+    return native if is_native and kind_of(resource) is EcsService else ""
+
+
+def adopt_from_ref(resource: Json, conditions: Evaluator | None = None) -> str:
+    """The name in AdoptFrom's Ref. Under an Fn::If it counts only if `conditions` is sure to take
+    that branch, or is not given."""
+    node = section(resource, "Properties").get("AdoptFrom")
+    match call_in(node):
+        case "Fn::If", [str(name), then, otherwise] if NO_VALUE in (then, otherwise):
+            wanted = otherwise == NO_VALUE
+            if conditions is None or conditions.holds(name) is wanted:
+                node = then if wanted else otherwise
+    function, name = call_in(node)
+    return name if function == "Ref" and isinstance(name, str) and node != NO_VALUE else ""
 
 
 def resources_in(template: Json) -> Iterator[tuple[str, Json, type[Resource]]]:

@@ -10,6 +10,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.schema import Path
 from cfn_settle_tools.template.evaluation import (
     LOOP_VARIABLE,
+    NO_VALUE,
     SUB_VARIABLE,
     Evaluator,
     call_in,
@@ -102,6 +103,16 @@ def maps_in(node: Any, path: Path = ()) -> Iterator[tuple[Path, Json]]:
         yield path, node
     for step, child in children(node):
         yield from maps_in(child, (*path, step))
+
+
+def branches(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """What a value may be, through any Fn::If."""
+    match call_in(value):
+        case "Fn::If", [_, _, _] as arguments:
+            for side in (1, 2):
+                yield from branches(arguments[side], (*path, "Fn::If", side))
+        case _ if value not in (None, NO_VALUE):
+            yield path, value
 
 
 def children(node: Any) -> Iterable[tuple[str | int, Any]]:

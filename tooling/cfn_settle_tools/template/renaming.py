@@ -51,6 +51,9 @@ def _unmovable(
         if reference.computed:
             reason = f"This {reference.function} computes a logical id that may be {old}."
             yield document.problem(document.at(reference.text), f"{reason} Write it out.")
+        elif reference.call[:2] == ("Resources", new_ids[old]):
+            reason = f"{new_ids[old]} refers to {old} outside AdoptFrom. Remove that reference."
+            yield document.problem(document.at(reference.text), reason)
         elif new_ids[old] in reference.variables:
             reason = f"This Fn::Sub has a variable {new_ids[old]}, which would hide the resource."
             yield document.problem(document.at(reference.text), reason)

@@ -17,6 +17,7 @@ class Action(StrEnum):
     UNKNOWN = Effect.UNKNOWN.value
     REMOVED = "removed"
     ADDED = "added"
+    ADOPTED = "adopted"  # Only the account shows that an added resource's target exists.
     IN_PLACE = Effect.IN_PLACE.value
     NO_CHANGE = Effect.NONE.value
     # What happens to the target of a removed one.

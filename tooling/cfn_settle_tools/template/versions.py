@@ -145,7 +145,7 @@ class Before(Evaluator):
         known = self.version.refs.get(f"{logical_id}.{attribute}" if attribute else logical_id)
         if known is not None:
             return known
-        if native := pack.adopted_from(self.template, logical_id):
+        if native := pack.adopted_from(self.template, logical_id, self):
             return self.resource(native, attribute)
         return self._open_reference(logical_id, attribute)
 

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 from cfnlint.template import Template
 
-from cfn_settle.core.properties import COMMON
 from cfn_settle.ecs_service import EcsService
-from cfn_settle.ecs_service.properties import EXTRAS
-from cfn_settle_tools.template import pack
+from cfn_settle_tools.template import moves, pack
 from cfn_settle_tools.template.lint import Finding
 from cfn_settle_tools.template.lint.branches import Branch, search
 from cfn_settle_tools.template.pack import RETAINING
@@ -30,10 +28,15 @@ def _mistakes(branch: Branch, service: str) -> Iterator[Finding]:
         yield branch.finding(service, "AdoptFrom", message)
         return
     if branch.value(resource.get("DeletionPolicy")) not in RETAINING:
-        message = f"{native} needs DeletionPolicy: Retain, or removing it will delete the service."
+        message = (
+            f"{native} needs DeletionPolicy: RetainExceptOnCreate, or removing it will delete the "
+            "service."
+        )
         yield branch.finding(service, "AdoptFrom", message)
-    ours, theirs = branch.properties(service), branch.properties(native)
-    for name in ours | theirs:
-        if name not in EXTRAS and name not in COMMON and ours.get(name) != theirs.get(name):
-            message = f"{name} must be the same in {service} and {native} while AdoptFrom is set."
-            yield branch.finding(service, name, message)
+    ours = branch.properties(service)
+    if ours.get("MovedFrom", native) != native:
+        message = f"MovedFrom must be {native}, the logical id in AdoptFrom, as plain text."
+        yield branch.finding(service, "MovedFrom", message)
+    for name in moves.differences(branch.properties(native), ours):
+        message = f"{name} must be the same in {service} and {native} while AdoptFrom is set."
+        yield branch.finding(service, name, message)

@@ -49,7 +49,7 @@ class Branch(Evaluator):
         return super().parameter(name, declared) if secret or isinstance(value, Deferred) else value
 
     def resource(self, logical_id: str, attribute: str) -> Any:
-        native = pack.adopted_from(self.template, logical_id)
+        native = pack.adopted_from(self.template, logical_id, self)
         return super().resource(native or logical_id, attribute)
 
     def definition(self, logical_id: str) -> Json:
