@@ -28,8 +28,8 @@ export class RetainedService extends CfnResource {
       ...custom,
       Type: NATIVE,
       Properties: Object.fromEntries(properties.filter(([name]) => !this.added.includes(name))),
-      // With Retain, a new stack that rolls back would leave its service running.
-      DeletionPolicy: custom.DeletionPolicy === "Retain" ? "Retain" : "RetainExceptOnCreate",
+      // With Retain, a deploy that made a new service and rolled back would leave it running.
+      DeletionPolicy: "RetainExceptOnCreate",
       UpdateReplacePolicy: custom.UpdateReplacePolicy ?? "Delete",
     };
   }

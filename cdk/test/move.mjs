@@ -129,7 +129,7 @@ test("a cluster of another stack is imported by both resources", () => {
 
 test("a service that the app retains stays retained", () => {
   const { adopt } = move((stack) => service(stack).applyRemovalPolicy(cdk.RemovalPolicy.RETAIN));
-  assert.equal(only(adopt, NATIVE)[1].DeletionPolicy, "Retain");
+  assert.equal(only(adopt, NATIVE)[1].DeletionPolicy, "RetainExceptOnCreate");
   assert.equal(only(adopt, CUSTOM)[1].DeletionPolicy, "Retain");
 });
 
