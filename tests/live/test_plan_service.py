@@ -124,7 +124,7 @@ def test_the_live_service_settles_what_the_templates_cannot(account, aws, plan):
 
 def test_what_may_be_a_replacement_is_unknown_and_stops_the_deploy(account, plan):
     account.given(web())
-    said = plan(web(Cluster="{{resolve:secretsmanager:cluster}}"))
+    said = plan(web(Cluster="x-{{resolve:ssm:cluster}}"))
     assert (said.code, said.it["Action"]) == (4, "unknown until deploy")
 
 
