@@ -5,14 +5,15 @@ from cfn_settle.core.errors import Failure
 from cfn_settle.core.ownership import Owner, stack_name
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import LIKELY_TYPO
+from cfn_settle.ecs_common.tags import LIMIT
 from cfn_settle.ecs_service import drift, settings, tags
 from cfn_settle.ecs_service.properties import SHORT_ARN
-from cfn_settle.ecs_service.rollout import receipt
-from cfn_settle.ecs_service.rollout.receipt import Receipt
+from cfn_settle.ecs_service.rollout import applied
+from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.service import Service
 
 
-def adopt(service: Service, new: Json, *, beside_native: bool) -> Receipt:
+def adopt(service: Service, new: Json, *, beside_native: bool) -> Applied:
     """`beside_native` says that an AWS::ECS::Service of this stack manages the service too."""
     run = service.run
     live = run.insist(service.active, LIKELY_TYPO)
@@ -25,7 +26,7 @@ def adopt(service: Service, new: Json, *, beside_native: bool) -> Receipt:
     wanted = tags.only_ours(wanted) if beside_native else wanted
     service.retag(tags.listed(wanted), [])
     run.claim_id(service.arn)
-    return receipt.of(live, {}, wanted, clock.now(), follow=False)
+    return applied.of(live, {}, wanted, clock.now(), follow=False)
 
 
 def refusal(
@@ -50,7 +51,7 @@ def refusal(
         )
     given = {key: value for key, value in settings.of(new).items() if key != "desiredCount"}
     if count := tags.leave_no_room({*tags.read(live), *tags.read(given)}):
-        return f"{name} would have {count} tags besides cfn-settle's. {tags.LIMIT}"
+        return f"{name} would have {count} tags besides cfn-settle's. {LIMIT}"
     if not beside_native and (different := drift.describe(given, live)):
         return (
             f"On {name}, {'; '.join(map(str, different))}. Adoption changes only tags, so correct "

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import Unresolved
+from cfn_settle.ecs_common.shapes import property_name
 from cfn_settle.ecs_service import settings, tags
-from cfn_settle.ecs_service.shapes import property_name
 
 UNREADABLE = {"forceNewDeployment", "gatewayConnectors", "monitoring"}
 _ON_THE_DEPLOYMENT = {

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field, replace
 
 from cfn_settle.core.request import Json
+from cfn_settle.ecs_common.shapes import api_key, property_name
 from cfn_settle.ecs_service import drift, feasibility, settings, state, tags
 from cfn_settle.ecs_service.drift import Drift
 from cfn_settle.ecs_service.previous import Previous
 from cfn_settle.ecs_service.properties import IMMUTABLE
 from cfn_settle.ecs_service.settings import DEPLOYING, REBALANCING
-from cfn_settle.ecs_service.shapes import api_key, property_name
 from cfn_settle.ecs_service.tags import Scope
 
 _NOT_IN_UPDATE = {*map(api_key, IMMUTABLE), "tags", "forceNewDeployment"}

@@ -12,8 +12,8 @@ from typing import Any
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.ownership import stack_name
 from cfn_settle.core.request import Json
+from cfn_settle.ecs_common.shapes import api_key
 from cfn_settle.ecs_service import settings
-from cfn_settle.ecs_service.shapes import api_key
 
 _DEFAULTS: Json = {
     "capacityProviderStrategy": [],

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.core.resource import Effect, Plan
+from cfn_settle.ecs_common.shapes import api_key, property_name
 from cfn_settle.ecs_service import drift, in_place, settings, tags
 from cfn_settle.ecs_service.in_place import Update
 from cfn_settle.ecs_service.properties import IMMUTABLE
-from cfn_settle.ecs_service.shapes import api_key, property_name
 
 SAME_NAME = (
     "The new service would need the name of the old one, which must keep running until the new "

@@ -1,12 +1,11 @@
 """The properties of AWS::ECS::Service, and the extras."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
-from cfn_settle.core import aws, ownership
+from cfn_settle.core import aws
 from cfn_settle.core.arn import Arn
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
@@ -22,7 +21,7 @@ from cfn_settle.core.schema import (
     Unresolved,
     suggestion,
 )
-from cfn_settle.ecs_service import shapes
+from cfn_settle.ecs_common import shapes, tags
 
 IMMUTABLE = ("Cluster", "ServiceName", "Role", "SchedulingStrategy", "LaunchType")
 SHORT_ARN = (
@@ -30,9 +29,7 @@ SHORT_ARN = (
     "long ARN format first: turn on the account setting serviceLongArnFormat, then tag it."
 )
 
-_NAME = r"[\w-]{1,255}"
-_CLUSTER = Text(rf"(arn:[\w-]+:ecs:[\w-]+:\d{{12}}:cluster/)?{_NAME}", "a cluster's name or ARN")
-_SERVICE_NAME = Text(_NAME, "up to 255 letters, digits, hyphens and underscores")
+_SERVICE_NAME = Text(r"[\w-]{1,255}", "up to 255 letters, digits, hyphens and underscores")
 _FORCE = Struct(
     {
         "EnableForceNewDeployment": Property(Boolean(), required=True),
@@ -60,20 +57,22 @@ _REMARKS = {
 EXTRAS = {
     "WaitFor": Property(
         Choice(("Stable", "Serving", "Active")),
-        "`Stable`: the deployment has completed. `Serving`: it takes all production traffic, "
-        "and ECS goes on with the bake; for a rolling deployment, the same as `Stable`. "
-        "`Active`: the service reads back as asked.",
+        "`Stable`: the deployment has completed, or at `ServiceTimeout` only its bake is left. "
+        "`Serving`: it takes all production traffic, and ECS goes on with the bake; for a rolling "
+        "deployment, the same as `Stable`. `Active`: the service reads back as asked.",
         default="Stable",
     ),
     "MaxFailedTasks": Property(
         Integer(),
-        "Fail once this many tasks of the deployment have failed and it still is not up. "
-        "Unless given: the larger of 5 and the desired count, and a circuit breaker has the "
-        "first say. `0` turns off every early failure that is not ECS's own.",
+        "Fail once this many tasks of the deployment have failed and it still is not up, whatever "
+        "progress it makes. Unless given, a rollout [fails when it stops making progress]"
+        "(rollouts.md). `0` turns off every early failure that is not ECS's own.",
     ),
     "FailureGracePeriod": Property(
         Integer(0, MAX_SERVICE_TIMEOUT),
-        "Seconds at the start of a deployment in which `MaxFailedTasks` does not fail it.",
+        "Seconds at the start of a deployment in which failed tasks do not fail it. After them, "
+        "`MaxFailedTasks` applies, or else the larger of 5 and the desired count. 120 if only "
+        "`MaxFailedTasks` is given.",
         default=120,
     ),
     "IgnoreDrift": Property(
@@ -109,7 +108,7 @@ def native() -> Struct:
     members = shapes.members_of(aws.input_shape("ecs", "CreateService"))
     del members["ClientToken"]
     members |= {
-        "Cluster": Property(_CLUSTER),
+        "Cluster": Property(shapes.CLUSTER),
         "ServiceName": Property(_SERVICE_NAME),
         "ForceNewDeployment": Property(_FORCE),
     }
@@ -152,11 +151,7 @@ def _review(properties: Json) -> Iterator[Problem]:
                 ("LoadBalancers", index, "TargetGroupArn"),
                 f'needs the ARN of a target group, not "{arn}". Use Ref of the target group.',
             )
-    for index, tag in _known_items(properties.get("Tags")):
-        key = tag.get("Key", "")
-        if not key or re.match(f"aws:|{ownership.PREFIX}", key, re.IGNORECASE):
-            text = f"is required, and may not start with aws: or {ownership.PREFIX}."
-            yield Problem(("Tags", index, "Key"), text)
+    yield from tags.review(properties)
 
 
 def _review_extras(properties: Json) -> Iterator[Problem]:

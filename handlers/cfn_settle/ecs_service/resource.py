@@ -12,7 +12,7 @@ from cfn_settle.ecs_service import naming, planning, properties, rules, settings
 from cfn_settle.ecs_service.adoption import adopt
 from cfn_settle.ecs_service.changes import change, launch
 from cfn_settle.ecs_service.holding import find_holding
-from cfn_settle.ecs_service.rollout.receipt import Receipt
+from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.rollout.waiter import Waiter
 from cfn_settle.ecs_service.service import Service
 
@@ -74,7 +74,7 @@ class EcsService(Resource):
             return self.create(target, new)
         service, replaced = Service(self.run, target), Service(self.run, physical_id)
 
-        def step() -> Receipt:
+        def step() -> Applied:
             live = self.run.insist(replaced.active) if planning.inherited(old, new) else None
             return launch(service, new, planning.replacement_settings(old, new, live))
 
@@ -83,7 +83,7 @@ class EcsService(Resource):
     def update(self, physical_id: str, old: Json, new: Json) -> Result:
         service = Service(self.run, physical_id)
 
-        def step() -> Receipt:
+        def step() -> Applied:
             live = self.run.insist(service.ours)
             if live and (owner := service.owner(live)):
                 return change(service, live, owner, old, new)
@@ -94,7 +94,7 @@ class EcsService(Resource):
     def find(self, removal: Removal) -> Holding | None:
         return find_holding(Service(self.run, removal.target), removal)
 
-    def _reclaim(self, service: Service, old: Json, new: Json) -> Receipt:
+    def _reclaim(self, service: Service, old: Json, new: Json) -> Applied:
         """The service is gone, or does not carry our tags."""
         if "AdoptFrom" in new:
             return adopt(service, new, beside_native=True)
@@ -112,7 +112,7 @@ class EcsService(Resource):
             "else's. To take it over, give its ServiceName and set AdoptExisting: true."
         )
 
-    def _settle(self, service: Service, new: Json, step: Callable[[], Receipt]) -> Result:
+    def _settle(self, service: Service, new: Json, step: Callable[[], Applied]) -> Result:
         home = self.run.home
         for name in ("Cluster", "AdoptFrom"):
             given = Arn.parse(new.get(name, ""))

@@ -1,15 +1,17 @@
 """What ECS says while it catches up, and what this resource waits for."""
 
+from dataclasses import replace
+
 from cfn_settle.core.rules import (
     LIKELY_TYPO,
     OTHER_RESOURCE,
     PROPAGATION,
     SLOW_POLL,
-    Denial,
     Lag,
     Refusal,
     Wait,
 )
+from cfn_settle.ecs_common import rules as common
 
 _CREATE = ("CreateService",)
 _WRITE = ("CreateService", "UpdateService")
@@ -42,43 +44,6 @@ ROLE_NOT_ASSUMABLE = Lag(
     advice="ECS cannot use role {role || 'AWSServiceRoleForECS'} on the load balancer. "
     "Check that it trusts ecs.amazonaws.com and may register targets.",
 )
-LINKED_ROLE_NOT_READY = Lag(
-    name="linked-role-not-ready",
-    operations=_WRITE,
-    code=_INVALID,
-    message="Unable to assume the service linked role",
-    budget=PROPAGATION,
-    advice="ECS has no service-linked role here. Create it with: "
-    "aws iam create-service-linked-role --aws-service-name ecs.amazonaws.com.",
-)
-CAPACITY_PROVIDER_NOT_ACTIVE = Lag(
-    name="capacity-provider-not-active",
-    operations=_WRITE,
-    code=_INVALID,
-    message="is not in an ACTIVE state",
-    budget=PROPAGATION,
-    advice="A capacity provider among {capacityProviderStrategy[].capacityProvider} is not "
-    "ACTIVE. Check it.",
-)
-CAPACITY_PROVIDER_NOT_ASSOCIATED = Lag(
-    name="capacity-provider-not-associated",
-    operations=_WRITE,
-    code=_INVALID,
-    message="not associated with the cluster",
-    budget=PROPAGATION,
-    advice="Cluster {cluster} lacks a capacity provider among "
-    "{capacityProviderStrategy[].capacityProvider}. Add it to the cluster's capacity providers.",
-)
-INFRASTRUCTURE_ROLE_NOT_ASSUMABLE = Lag(
-    name="infrastructure-role-not-assumable",
-    operations=_WRITE,
-    code=_INVALID,
-    # Seen for an EBS role. The roles for Lattice, TLS, listener rules and hooks race the same way.
-    message="unable to assume",
-    budget=PROPAGATION,
-    advice="ECS cannot assume the role that AWS names below. Check that it exists, and that it "
-    "trusts ecs.amazonaws.com.",
-)
 DEPENDENCY_NOT_FOUND = Lag(
     name="dependency-not-found",
     operations=_WRITE,
@@ -88,15 +53,6 @@ DEPENDENCY_NOT_FOUND = Lag(
     budget=LIKELY_TYPO,
     advice="What AWS names below does not exist in {account}, {region}. Check the ARN.",
 )
-NETWORK_NOT_FOUND = Lag(
-    name="network-not-found",
-    operations=_WRITE,
-    code=_INVALID,
-    message="Error retrieving",
-    budget=LIKELY_TYPO,
-    advice="ECS cannot find a subnet among {networkConfiguration.awsvpcConfiguration.subnets}, or "
-    "the security group that AWS names below.",
-)
 CONNECT_NAME_IN_USE = Lag(
     name="service-connect-name-in-use",
     operations=_WRITE,
@@ -105,21 +61,6 @@ CONNECT_NAME_IN_USE = Lag(
     budget=LIKELY_TYPO,
     advice="Another service has the Service Connect name of port "
     "{serviceConnectConfiguration.services[].portName}. Give it its own DiscoveryName.",
-)
-CLUSTER_NOT_FOUND = Lag(
-    name="cluster-not-found",
-    operations=_CREATE,
-    code="ClusterNotFoundException",
-    budget=LIKELY_TYPO,
-    advice='Cluster "{cluster}" does not exist in {account}, {region}.',
-)
-TASK_DEFINITION_NOT_FOUND = Lag(
-    name="task-definition-not-found",
-    operations=_WRITE,
-    code="ClientException",
-    message="TaskDefinition not found",
-    budget=LIKELY_TYPO,
-    advice='Task definition "{taskDefinition}" does not exist in {account}, {region}.',
 )
 NAMESPACE_NOT_FOUND = Lag(
     name="namespace-not-found",
@@ -202,11 +143,6 @@ CODE_DEPLOY_DECIDES = Refusal(
     message="with a CODE_DEPLOY deployment controller",
     advice="Only a CodeDeploy deployment can make this change. Put the property back as it was.",
 )
-INACTIVE_REVISION = Refusal(
-    code="ClientException",
-    message="TaskDefinition is inactive",
-    advice="Task definition {taskDefinition} is deregistered. Name an ACTIVE revision.",
-)
 
 SERVICE_VISIBLE = Wait(
     name="service-not-visible",
@@ -238,18 +174,13 @@ RULES = (
     TARGET_GROUP_UNATTACHED,
     NAMESAKE_DRAINING,
     ROLE_NOT_ASSUMABLE,
-    LINKED_ROLE_NOT_READY,
-    INFRASTRUCTURE_ROLE_NOT_ASSUMABLE,
-    CAPACITY_PROVIDER_NOT_ACTIVE,
-    CAPACITY_PROVIDER_NOT_ASSOCIATED,
+    *common.RULES,
     CONNECT_NAME_IN_USE,
-    CLUSTER_NOT_FOUND,
-    TASK_DEFINITION_NOT_FOUND,
+    replace(CONNECT_NAME_IN_USE, code="ClientException"),
     NAMESPACE_NOT_FOUND,
     REGISTRY_NOT_FOUND,
     TARGET_GROUP_NOT_FOUND,
     ROLE_NOT_FOUND,
-    NETWORK_NOT_FOUND,
     DEPENDENCY_NOT_FOUND,
     NAME_TAKEN,
     SERVICE_NOT_FOUND,
@@ -258,13 +189,9 @@ RULES = (
     DEPENDENT_OBJECT,
     NO_LAUNCH_TYPE,
     CODE_DEPLOY_DECIDES,
-    INACTIVE_REVISION,
     SERVICE_VISIBLE,
     DEPLOYMENT_VISIBLE,
     READ_BACK,
     ROLLOUT,
     DRAINING,
-    Denial(action="iam:PassRole", parameter="EcsRoleArns"),
-    Denial(action="logs:", parameter="EcsLogGroupArns"),
-    Denial(action="ecs:", parameter="EcsClusterArns"),
 )

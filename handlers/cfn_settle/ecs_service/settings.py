@@ -5,7 +5,8 @@ from typing import Any
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import Unresolved
-from cfn_settle.ecs_service import properties, shapes
+from cfn_settle.ecs_common import shapes
+from cfn_settle.ecs_service import properties
 
 REBALANCING = "availabilityZoneRebalancing"
 SHIFTING = ("BLUE_GREEN", "LINEAR", "CANARY")

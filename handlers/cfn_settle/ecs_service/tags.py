@@ -6,17 +6,17 @@ from base64 import b32encode
 from collections.abc import Iterable
 from enum import Enum
 
-from cfn_settle.core.errors import Failure
 from cfn_settle.core.ownership import PREFIX, Owner
 from cfn_settle.core.request import Json
+from cfn_settle.ecs_common.tags import ROOM, is_reserved, of_user
+from cfn_settle.ecs_common.tags import listed as listed
+from cfn_settle.ecs_common.tags import read as read
 from cfn_settle.ecs_service import settings
 
 ORIGIN = f"{PREFIX}origin"
 # CloudFormation does not say what the stack's tags were before, so the service remembers which
 # keys we set. Five characters a key lets all fifty fit in one value.
 _KEYS = f"{PREFIX}tag-keys"
-_ROOM = 45
-LIMIT = f"ECS allows 50 and cfn-settle needs 5 of them, so keep to {_ROOM}."
 
 
 class Scope(Enum):
@@ -27,24 +27,13 @@ class Scope(Enum):
     ALL = "also the rest of the template's"
 
 
-def read(holder: Json) -> dict[str, str]:
-    return {tag["key"]: tag.get("value", "") for tag in holder.get("tags", []) if "key" in tag}
-
-
-def listed(tags: dict[str, str]) -> list[Json]:
-    return [{"key": key, "value": value} for key, value in tags.items()]
-
-
 def wanted(new: Json, stack_tags: dict[str, str], owner: Owner) -> dict[str, str]:
-    inherited = {k: v for k, v in stack_tags.items() if not k.lower().startswith(("aws:", PREFIX))}
-    given = inherited | read(settings.of(new))
+    given = of_user(stack_tags, read(settings.of(new)))
     adopted = new["AdoptExisting"] or "AdoptFrom" in new
     ours = owner.tags() | {
         ORIGIN: "adopted" if adopted else "created",
         _KEYS: "".join(sorted(map(_fingerprint, given))),
     }
-    if len(given) > _ROOM:
-        raise Failure(f"Tags and the stack's tags come to {len(given)}. {LIMIT}")
     return given | ours
 
 
@@ -54,8 +43,8 @@ def only_ours(tags: dict[str, str]) -> dict[str, str]:
 
 def leave_no_room(keys: Iterable[str]) -> int:
     """How many of these tags count towards ECS's limit, if that is too many. Otherwise 0."""
-    count = sum(not key.lower().startswith(("aws:", PREFIX)) for key in keys)
-    return count if count > _ROOM else 0
+    count = sum(not is_reserved(key) for key in keys)
+    return count if count > ROOM else 0
 
 
 def same_owner(one: dict[str, str], other: dict[str, str]) -> bool:
