@@ -25,7 +25,7 @@ SERVICE = "Resources:\n  Web: {Type: AWS::ECS::Service, Properties: %s}\n"
         (WEB + "    Fn::Transform: {Name: AWS::Include}\n", "2: Web is partly made by Fn::Trans"),
         (SERVICE % "!If [A, {Cluster: a}, {Cluster: b}]", "2: Web has no map of Properties"),
         (SERVICE % "{}", "2: Web has no map of Properties"),
-        (SERVICE % "{Cluster: '{{resolve:secretsmanager:c}}'}", "2: Web has a secretsmanager dyn"),
+        (SERVICE % "{Cluster: '{{resolve:secretsmanager:c}}'}", "2: Web cannot be moved: Cl"),
         (WEB + "  WebSettled: {Type: T}\n", "2: Web needs a second logical id, and WebSettled is"),
         (WEB + "Parameters: {WebSettled: {}}\n", "2: Web needs a second logical id"),
         (WEB + "  Web: {Type: T}\n", "2: Duplicate"),

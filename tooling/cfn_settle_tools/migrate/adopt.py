@@ -1,18 +1,16 @@
 """The first deploy: each native service is retained, and a Custom::EcsService adopts from it."""
 
-import json
-import re
 from collections.abc import Iterator, Mapping
 
+from cfn_settle.core.properties import secret_references
 from cfn_settle.core.request import Json
 from cfn_settle_tools.migrate import hooks
 from cfn_settle_tools.migrate.services import CUSTOM, Service, Template
 from cfn_settle_tools.template.document import CannotEdit, Document, Problem
 from cfn_settle_tools.template.editor import Editor
+from cfn_settle_tools.template.moves import BLUE_GREEN_TRANSFORM
 
 DEFAULT_EXPORT = "cfn-settle-EcsService"
-_BLUE_GREEN = "AWS::CodeDeployBlueGreen"
-_SECURE_REFERENCE = re.compile(r"\{\{resolve:(secretsmanager|ssm-secure):")
 
 
 def adopt(template: Template, new_ids: Mapping[str, str], export: str | None = None) -> Document:
@@ -62,16 +60,12 @@ def _problems(
 
 
 def _unsupported(template: Template, service: Service) -> Iterator[Problem]:
-    if _BLUE_GREEN in str(template.values.get("Transform")):
+    if BLUE_GREEN_TRANSFORM in str(template.values.get("Transform")):
         yield template.problem(
             service,
-            f"is deployed by the {_BLUE_GREEN} transform, which works on the native type only. "
-            "Move to ECS's own blue/green deployments first.",
+            f"is deployed by the {BLUE_GREEN_TRANSFORM} transform, which works on the native "
+            "type only. Move to ECS's own blue/green deployments first.",
         )
-    properties = json.dumps(service.given, default=str)
-    if found := _SECURE_REFERENCE.search(properties):
-        yield template.problem(
-            service,
-            f"has a {found[1]} dynamic reference, which CloudFormation does not resolve for a "
-            "custom resource. Pass the value another way.",
-        )
+    for problem in secret_references(service.given):
+        name = problem.path[0]
+        yield template.problem(service, f"cannot be moved: {name} {problem.text}")

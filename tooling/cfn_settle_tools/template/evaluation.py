@@ -5,6 +5,7 @@ import re
 from datetime import date
 from typing import Any, NamedTuple
 
+from cfn_settle.core.properties import secret_references
 from cfn_settle.core.request import Json
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.template.files import within_limit
@@ -94,8 +95,11 @@ class Evaluator:
         return self._text(node.isoformat() if isinstance(node, date) else str(node))
 
     def _text(self, text: str) -> str:
-        found = _DYNAMIC_REFERENCE.search(text)
-        return self.fetched(found[0], text) if found else text
+        if not (found := _DYNAMIC_REFERENCE.search(text)):
+            return text
+        fetched = self.fetched(found[0], text)
+        # A custom resource gets a secret's reference as written, so its schema has to see that.
+        return concatenate([text, fetched]) if any(secret_references(text)) else fetched
 
     def _call(self, function: str, arguments: Any) -> Any:
         match function, arguments:

@@ -12,6 +12,8 @@ from cfn_settle_tools.template.evaluation import Evaluator
 # What `migrate adopt` adds to the native resource's logical id.
 SUFFIX = "Settled"
 CUSTOM_ONLY = frozenset({*COMMON, *EXTRAS})
+# It deploys the native type only.
+BLUE_GREEN_TRANSFORM = "AWS::CodeDeployBlueGreen"
 HOOK_DETAILS = "HookDetails"
 
 

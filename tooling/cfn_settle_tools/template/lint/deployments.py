@@ -12,11 +12,11 @@ from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.evaluation import section
 from cfn_settle_tools.template.lint import Finding
 from cfn_settle_tools.template.lint.branches import Branch, search
+from cfn_settle_tools.template.moves import BLUE_GREEN_TRANSFORM
 from cfn_settle_tools.template.references import references
 
 _CONFIGURATION = "DeploymentConfiguration"
 _READ = (_CONFIGURATION, "DeploymentController", "SchedulingStrategy", "AdoptFrom")
-_BLUE_GREEN = "AWS::CodeDeployBlueGreen"
 # At this count one percent is one task, so no room here is no room at any count.
 _ANY_COUNT = 100
 
@@ -32,7 +32,7 @@ def no_room(cfn: Template) -> list[Finding]:
 
 
 def under_code_deploy_transform(cfn: Template) -> Iterator[Finding]:
-    if _BLUE_GREEN not in ensure_list(cfn.template.get("Transform")):
+    if BLUE_GREEN_TRANSFORM not in ensure_list(cfn.template.get("Transform")):
         return
     targets = [
         section(application, "Target").get("LogicalID")
@@ -46,9 +46,9 @@ def under_code_deploy_transform(cfn: Template) -> Iterator[Finding]:
         if not native or service in targets or pack.adopted_from(cfn.template, service) in native:
             yield Finding(
                 ("Resources", service, "Type"),
-                f"The {_BLUE_GREEN} transform deploys only an {EcsService.native_type}. Keep the "
-                "native type, or remove the transform and its hook and use Strategy: BLUE_GREEN "
-                f"in {_CONFIGURATION}.",
+                f"The {BLUE_GREEN_TRANSFORM} transform deploys only an {EcsService.native_type}. "
+                "Keep the native type, or remove the transform and its hook and use Strategy: "
+                f"BLUE_GREEN in {_CONFIGURATION}.",
             )
 
 

@@ -50,7 +50,10 @@ def _problems(branch: Branch, logical_id: str) -> Iterator[tuple[Path, Path, Pro
     if not (kind and isinstance(given, dict)):
         return  # It is a macro's to fill in, or cfn-lint's to report.
     schema = pack.schema_of(kind)
-    for problem in (*schema.inspect(given)[1], *_misplaced_text(given, Struct(schema.members), ())):
+    problems = schema.inspect(given)[1]
+    refused = {problem.path for problem in problems}
+    misplaced = _misplaced_text(given, Struct(schema.members), ())
+    for problem in (*problems, *(each for each in misplaced if each.path not in refused)):
         source, inside = branch.locate(written, problem.path)
         yield ("Resources", logical_id, "Properties", *source), inside, problem
 
