@@ -33,7 +33,7 @@ def test_the_policy_grants_the_read_calls_and_nothing_else():
     reads = {
         reader.iam_action(s, operation) for s, each in reader.READS.items() for operation in each
     }
-    assert reads ^ GRANTED == {"sts:GetCallerIdentity", "cloudformation:ListStacks"}
+    assert reads ^ GRANTED == {"sts:GetCallerIdentity"}
     assert all(a.partition(":")[2].startswith(("Describe", "Filter", "Get", "List")) for a in reads)
 
 

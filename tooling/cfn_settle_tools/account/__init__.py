@@ -1,1 +1,1 @@
-"""Reads an AWS account with the user's own credentials, for `plan` and `status`."""
+"""Read-only views of an account's stacks and targets, with the user's own credentials."""

@@ -1,4 +1,4 @@
-"""What the command lines of `plan` and `status` share."""
+"""The options and the error line of every command that reads an account."""
 
 import argparse
 import io
@@ -14,8 +14,8 @@ CANNOT_RUN = 1
 
 
 def add_account_options(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument("--profile", help="the AWS profile to read with")
-    parser.add_argument("--region", help="the region to read")
+    parser.add_argument("--profile", help="the AWS profile to use")
+    parser.add_argument("--region", help="the region to use")
 
 
 def reporting_errors(command: str, work: Callable[[], int]) -> int:

@@ -1,10 +1,10 @@
-"""The one place where `plan` and `status` call AWS. It makes the listed read calls only."""
+"""The one place where a command calls an account. It makes the listed read calls only."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import boto3
 from botocore import exceptions, xform_name
@@ -25,6 +25,7 @@ READS = {
         "DescribeStacks",
         "GetTemplate",
         "ListStackResources",
+        "ListStacks",
     },
     "ec2": {"DescribeIamInstanceProfileAssociations", "DescribeInstances"},
     "ecr": {"DescribeImages", "DescribePullThroughCacheRules"},
@@ -76,6 +77,8 @@ def iam_action(service: str, operation: str) -> str:
 class Reader:
     """A refusal by AWS is an AwsError. Trouble with the credentials or the network is CannotRun."""
 
+    allowed: ClassVar[Mapping[str, set[str]]] = READS
+
     def __init__(self, profile: str | None, region: str | None) -> None:
         try:
             self._session = boto3.Session(profile_name=profile, region_name=region)
@@ -98,7 +101,7 @@ class Reader:
         return f"arn:{self.partition}:{service}:{region}:{self.account}:{resource}"
 
     def read(self, service: str, operation: str, region: str = "", /, **params: Any) -> Json:
-        if operation not in READS[service]:
+        if operation not in self.allowed[service]:
             raise ValueError(f"{service} {operation} is not among the read calls.")
         try:
             client = self._client(service, region or self.region)
