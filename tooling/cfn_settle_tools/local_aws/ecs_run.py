@@ -35,6 +35,7 @@ class Runs:
 
     Two things are unknown, so both readings are here: whether ECS remembers the token of a call
     that placed nothing (`replays_failures`), and whether it lists stopped tasks (`lists_stopped`).
+    Until the time `instances_at`, no cluster has an EC2 instance.
     """
 
     def __init__(self, account: Account, ecs: Surroundings, logs: Logs, replica: Replica) -> None:
@@ -43,6 +44,7 @@ class Runs:
         self.stopping = 5.0
         self.replays_failures = False
         self.lists_stopped = True
+        self.instances_at = 0.0
         self.script_for: Callable[[Json], Script | None] = lambda _: None
         self._account = account
         self._ecs = ecs
@@ -74,6 +76,11 @@ class Runs:
             self._account.authorize(call, "ecs:TagResource", self._task_arn(cluster, "*"))
         described = ecs_tasks.describe(arn, definition, self._account.region)
         _check(params, described)
+        on_ec2 = (
+            params.get("launchType", "EC2") == "EC2" and "capacityProviderStrategy" not in params
+        )
+        if on_ec2 and self._account.now < self.instances_at:
+            raise invalid("No Container Instances were found in your cluster.", "no instances")
 
         key = (cluster, params.get("clientToken") or f"made-up-{self._account.serial()}")
         token = self._tokens.get(key)

@@ -1,0 +1,158 @@
+"""How is a task going: still running, done, failed, or never started and worth another try?"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple, Self
+
+from cfn_settle.core.arn import name_in
+from cfn_settle.core.decision import Decision, Row, always, decide
+from cfn_settle.core.errors import Failure
+from cfn_settle.core.request import Json
+from cfn_settle.ecs_common import stopped_task
+from cfn_settle.ecs_common.findings import Finding, Label, cause, fix
+from cfn_settle.ecs_common.stops import STOPPED_BY_ECS, UNKNOWN, Kind, of_stop
+from cfn_settle.ecs_task.tasks import has_stopped
+
+# With these, ECS may have lost track of a container that did start.
+_UNCERTAIN = ("ContainerRuntime", "CannotInspect", "CannotStartContainer", "InternalError")
+
+
+class Verdict(Enum):
+    WAITING = "waiting"
+    DONE = "done"
+    TRY_AGAIN = "tried again"
+    FAILED = "failed"
+
+
+class Containers(NamedTuple):
+    """The container whose exit code counts, and all those whose end stops the task."""
+
+    main: str
+    essential: Sequence[str]
+
+    @classmethod
+    def of(cls, definition: Json, named: str = "") -> Self:
+        """Raises Failure unless `named`, the Container property, picks one essential container."""
+        defined = {c["name"]: c.get("essential", True) for c in definition["containerDefinitions"]}
+        essential = [name for name in defined if defined[name]]
+        if named in essential or (not named and len(essential) == 1):
+            return cls(named or essential[0], essential)
+        problem = "has several essential containers"
+        if named in defined:
+            problem = f'does not stop when "{named}" ends, as that container is not essential'
+        elif named:
+            problem = f'has no container "{named}"'
+        subject = f"Task definition {name_in(definition.get('taskDefinitionArn', ''))}".strip()
+        raise Failure(f"{subject} {problem}. Set Container to {' or '.join(essential)}.")
+
+
+@dataclass(frozen=True)
+class Facts:
+    task: Json
+    containers: Containers
+
+    @property
+    def id(self) -> str:
+        return name_in(self.task["taskArn"])
+
+    @property
+    def status(self) -> str:
+        return str(self.task.get("lastStatus"))
+
+    @property
+    def container(self) -> str:
+        return self.containers.main
+
+    @property
+    def exit_code(self) -> int | None:
+        found = (each.get("exitCode") for each in self.listed if each["name"] == self.container)
+        return next(found, None)
+
+    @property
+    def listed(self) -> list[Json]:
+        return list(self.task.get("containers", []))
+
+    @property
+    def failed_to_start(self) -> bool:
+        return self.task.get("stopCode") == "TaskFailedToStart"
+
+    @property
+    def stopped_from_outside(self) -> bool:
+        return self.task.get("stopCode") != "EssentialContainerExited"
+
+    @property
+    def may_start_next_time(self) -> bool:
+        """Only if it is certain that no container ran, and the cause is one that may heal."""
+        ran = "startedAt" in self.task or any("exitCode" in each for each in self.listed)
+        said = " ".join([self.task.get("stoppedReason", ""), *map(_reason, self.listed)])
+        row = of_stop(self.task)
+        known = row is not UNKNOWN and not any(fragment in said for fragment in _UNCERTAIN)
+        heals = row.kind in {Kind.TRANSIENT, Kind.CAPACITY}
+        return self.failed_to_start and not ran and known and heals
+
+    @property
+    def failed_sidecar(self) -> str:
+        """ECS does not say which essential container ended first, and stopped the others."""
+        failed = (each["name"] for each in self.listed if _failed_by_itself(each))
+        others = set(self.containers.essential) - {self.container}
+        return next((name for name in failed if name in others), "")
+
+
+# fmt: off
+OUTCOMES: tuple[Row[Facts, Verdict], ...] = (
+    Row("running", lambda f: not has_stopped(f.task), Verdict.WAITING,
+        "Task {id} is {status}."),
+    Row("may-start", lambda f: f.may_start_next_time, Verdict.TRY_AGAIN,
+        "The task did not start."),
+    Row("failed-to-start", lambda f: f.failed_to_start, Verdict.FAILED,
+        "The task failed to start."),
+    Row("stopped", lambda f: f.stopped_from_outside, Verdict.FAILED,
+        "The task was stopped from outside, so its work may be unfinished."),
+    Row("no-exit-code", lambda f: f.exit_code is None, Verdict.FAILED,
+        'Container "{container}" has no exit code, so it may not have run.'),
+    Row("exit-code", lambda f: f.exit_code != 0, Verdict.FAILED,
+        'Container "{container}" ended with exit code {exit_code}.'),
+    Row("sidecar-failed", lambda f: f.failed_sidecar, Verdict.FAILED,
+        'Essential container "{failed_sidecar}" failed, which may have stopped "{container}" '
+        "early. If it always ends so when it is stopped, set Essential: false on it."),
+    Row("done", always, Verdict.DONE,
+        'Container "{container}" of task {id} ended with exit code 0.'),
+)
+# fmt: on
+
+
+def judge(task: Json, containers: Containers) -> Decision[Verdict]:
+    return decide(OUTCOMES, Facts(task, containers))
+
+
+def explain(
+    task: Json, containers: Containers, mask: Callable[[str], str] = str
+) -> Iterator[Finding]:
+    """Why a task failed, and the fix. `mask` is applied to what ECS says of it."""
+    facts, decision = Facts(task, containers), judge(task, containers)
+    yield cause(decision.sentence)
+    # A sidecar that ECS stopped is no news, and neither is an exit code that has just been given.
+    told = [
+        each for each in facts.listed if each["name"] == containers.main or _failed_by_itself(each)
+    ]
+    shown = [each | {"reason": mask(_reason(each))} for each in told]
+    for each in shown:
+        if each["name"] == containers.main and decision.name == "exit-code":
+            del each["exitCode"]
+    said = {"stoppedReason": mask(task.get("stoppedReason", "no reason given"))}
+    findings = stopped_task.explain(task | said | {"containers": shown})
+    yield from (finding for finding in findings if finding.label is Label.CAUSE)
+    row = of_stop(task | {"containers": told})
+    if task.get("stopCode") == "SpotInterruption":
+        yield fix("Run it on capacity that is not Spot.")
+    elif row.advice and row.kind is not Kind.CLEAN_EXIT:
+        yield fix(row.advice)
+
+
+def _reason(container: Json) -> str:
+    return str(container.get("reason", ""))
+
+
+def _failed_by_itself(container: Json) -> bool:
+    return bool(_reason(container)) or container.get("exitCode") not in {None, 0, *STOPPED_BY_ECS}

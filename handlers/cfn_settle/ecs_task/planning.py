@@ -1,0 +1,82 @@
+"""Does this request run the task? The handler, `check` and `plan` all ask here."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from cfn_settle.core.arn import name_in
+from cfn_settle.core.decision import Decision, Row, always, decide
+from cfn_settle.core.request import Json
+from cfn_settle.ecs_task import overrides, properties
+
+# A change of only these, or of ServiceTimeout and RetryTimeout, runs nothing.
+_NO_REASON_TO_RUN = ("RunOn", "OnTimeout", "Tags")
+
+
+class Verdict(Enum):
+    RUN = "runs"
+    SKIP = "does not run"
+    REFUSE = "fails"
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """`old` is None for a Create. `rollback` is None if the stack could not be read.
+
+    `retry` says that this resource's last request failed, and was not rolled back.
+    """
+
+    old: Json | None
+    new: Json
+    rollback: bool | None = False
+    retry: bool = False
+
+    @property
+    def action(self) -> str:
+        return "Create" if self.old is None else "Update"
+
+    @property
+    def excluded(self) -> bool:
+        """RunOn is no list while a template leaves it to be resolved."""
+        return isinstance(self.new["RunOn"], list) and self.action not in self.new["RunOn"]
+
+    @property
+    def changed(self) -> tuple[str, ...]:
+        names = (name for name in properties.schema().members if name not in _NO_REASON_TO_RUN)
+        old, new = _comparable(self.old or {}), _comparable(self.new)
+        return tuple(name for name in names if old.get(name) != new.get(name))
+
+    @property
+    def changes(self) -> str:
+        return ", ".join(self.changed)
+
+
+# fmt: off
+WHETHER_TO_RUN: tuple[Row[Occasion, Verdict], ...] = (
+    Row("rollback", lambda o: o.rollback, Verdict.SKIP,
+        "The task is not run in a rollback."),
+    Row("not-in-run-on", lambda o: o.excluded, Verdict.SKIP,
+        "The task is not run, as RunOn leaves out {action}."),
+    Row("unknown-direction", lambda o: o.rollback is None, Verdict.REFUSE,
+        "The task is not run: cfn-settle was denied a read of the stack, so this may be a "
+        "rollback. Check its PermissionsBoundary parameter and the organization's policies."),
+    Row("create", lambda o: o.old is None, Verdict.RUN,
+        "The task runs, as the resource is new."),
+    Row("changed", lambda o: o.changed, Verdict.RUN,
+        "The task runs, for the change of {changes}."),
+    Row("retry", lambda o: o.retry, Verdict.RUN,
+        "The task runs, as the last deploy failed here and was not rolled back."),
+    Row("unchanged", always, Verdict.SKIP,
+        "The task is not run, as nothing that it runs with has changed."),
+)
+# fmt: on
+
+
+def whether_to_run(occasion: Occasion) -> Decision[Verdict]:
+    return decide(WHETHER_TO_RUN, occasion)
+
+
+def _comparable(given: Json) -> Json:
+    """A name and its ARN are the same, and so are an empty list and none."""
+    names = {key: name_in(given[key]) for key in ("Cluster", "TaskDefinition") if key in given}
+    spelled = given | names | {"Command": overrides.command(given)}
+    return {name: value for name, value in spelled.items() if value}

@@ -1,0 +1,115 @@
+"""A task that runs inside a deploy. The resource holds nothing but a task that has yet to stop."""
+
+from dataclasses import dataclass
+from functools import partial
+
+from cfn_settle.core.arn import Arn
+from cfn_settle.core.errors import AwsError, Failure
+from cfn_settle.core.properties import Schema
+from cfn_settle.core.request import Json
+from cfn_settle.core.resource import Effect, Holding, Plan, Removal, Resource, Result
+from cfn_settle.ecs_task import properties, rules, tasks
+from cfn_settle.ecs_task.own_tasks import OwnTasks
+from cfn_settle.ecs_task.planning import Occasion, Verdict, whether_to_run
+from cfn_settle.ecs_task.runner import Runner
+from cfn_settle.ecs_task.tasks import Place
+
+
+class EcsTask(Resource):
+    type_name = "Custom::EcsTask"
+    shares_targets = False
+    rules = rules.RULES
+    attributes = {}
+
+    @classmethod
+    def schema(cls) -> Schema:
+        return properties.schema()
+
+    @classmethod
+    def plan(cls, old: Json, new: Json) -> Plan:
+        occasion = Occasion(old, new)
+        decision = whether_to_run(occasion)
+        if decision.verdict is Verdict.RUN:
+            return Plan(Effect.IN_PLACE, occasion.changed, "The task runs.")
+        return Plan(Effect.NONE, why=decision.sentence if old != new else "")
+
+    @classmethod
+    def target_of(cls, physical_id: str) -> str | None:
+        return physical_id if tasks.STARTED_BY.fullmatch(physical_id) else None
+
+    def target_for(self, properties: Json) -> str:
+        return tasks.started_by(self.run.request.stack_id, self.run.request.logical_id)
+
+    def create(self, target: str, properties: Json) -> Result:
+        return self._apply(target, None, properties)
+
+    def update(self, physical_id: str, old: Json, new: Json) -> Result:
+        return self._apply(physical_id, old, new)
+
+    def find(self, removal: Removal) -> Holding | None:
+        own = OwnTasks(self.run, removal.target, [Place.of(removal.properties)])
+        if not removal.whole_stack:
+            own.name_those_running()
+            return None
+        try:
+            unfinished = self.run.insist(lambda: own.unfinished() or None)
+        except AwsError as error:
+            if not error.denied:
+                raise
+            self.run.note(f"Running tasks were not looked for: {error}")
+            return None
+        return _Unfinished(own, unfinished) if unfinished else None
+
+    def _apply(self, started_by: str, old: Json | None, new: Json) -> Result:
+        run = self.run
+        own = OwnTasks(run, started_by, {Place.of(given) for given in (old, new) if given})
+
+        def decide() -> tuple[str, str]:
+            decision = whether_to_run(self._occasion(old, new))
+            return decision.verdict.name, decision.sentence
+
+        # Once a task has started, a hand-off must not decide otherwise.
+        verdict, sentence = run.once("whether-to-run", decide)
+        match Verdict[verdict]:
+            case Verdict.REFUSE:
+                raise Failure(sentence)
+            case Verdict.SKIP:
+                run.note(sentence)
+                own.name_those_running()
+            case Verdict.RUN:
+                self._require_our_account(new)
+                Runner(own, new).run()
+        return Result(started_by, {})
+
+    def _occasion(self, old: Json | None, new: Json) -> Occasion:
+        if old is None and self.run.request.action == "Create":
+            return Occasion(None, new)
+        operation = self.run.operation()
+        return Occasion(old, new, operation.rolls_back if operation else None, self.run.retrying())
+
+    def _require_our_account(self, given: Json) -> None:
+        home = self.run.home
+        for name in ("Cluster", "TaskDefinition"):
+            arn = Arn.parse(given[name])
+            if arn.service and (arn.region, arn.account) != (home.region, home.account):
+                raise Failure(
+                    f"{name} must be in account {home.account} and region {home.region}, "
+                    f"and {given[name]} is not."
+                )
+
+
+@dataclass
+class _Unfinished(Holding):
+    """ECS refuses to delete a cluster that has a task, and EC2 its security group."""
+
+    own: OwnTasks
+    tasks: list[Json]
+
+    def give_up(self) -> None:
+        run = self.own.run
+        running = [task["taskArn"] for task in self.tasks if task["desiredStatus"] != "STOPPED"]
+        self.own.stop(running, "Its stack is being deleted.")
+        for arn in running:
+            run.note(f"Task {arn} was stopped, as its stack is being deleted.")
+        for task in self.tasks:
+            run.until(partial(self.own.stopped, task["taskArn"], rules.TASK_STOPPING))
