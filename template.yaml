@@ -220,6 +220,9 @@ Resources:
                   - elasticloadbalancing:DescribeTargetHealth
                 Resource: "*"
               - Effect: Allow
+                Action: ecs:DescribeClusters
+                Resource: !Sub arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:cluster/*
+              - Effect: Allow
                 Action: iam:GetRole
                 Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/*
               - !If
@@ -413,6 +416,7 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
               - Effect: Allow
                 Action:
+                  - cloudformation:DescribeStackResources
                   - ram:GetResourceShareInvitations
                   - ram:GetResourceShares
                   - ram:ListResources
@@ -509,7 +513,7 @@ Resources:
                   - cloudformation:ListStackResources
                 Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
               - Effect: Allow
-                Action: ram:GetResourceShareAssociations
+                Action: [cloudformation:DescribeStackResources, ram:GetResourceShareAssociations]
                 Resource: "*"
               - !If
                 - HasRamShares
