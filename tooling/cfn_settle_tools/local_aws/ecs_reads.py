@@ -9,7 +9,13 @@ from cfn_settle_tools.local_aws.ecs_state import Service
 from cfn_settle_tools.local_aws.elb import Elb
 from cfn_settle_tools.local_aws.iam import Iam
 
-_ONLY_IN_FULL = {"lifecycleStage", "lifecycleHookDetails", "rollback", "sourceServiceRevisions"}
+_ONLY_IN_FULL = {
+    "lifecycleStage",
+    "lifecycleHookDetails",
+    "rollback",
+    "sourceServiceRevisions",
+    "targetServiceRevision",
+}
 _RECORDS_KEPT = 90 * 86400  # The developer guide.
 _PAGE = 100
 
@@ -52,7 +58,8 @@ class EcsReads(Surroundings):
         found = []
         for arn in call.params["serviceDeploymentArns"]:
             full = deepcopy(self._record(arn)[1])
-            full["targetServiceRevision"] = {"arn": full.pop("targetServiceRevisionArn")}
+            full.setdefault("targetServiceRevision", {"arn": full["targetServiceRevisionArn"]})
+            del full["targetServiceRevisionArn"]
             found.append(full)
         return {"serviceDeployments": found, "failures": []}
 

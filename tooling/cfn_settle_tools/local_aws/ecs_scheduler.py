@@ -26,6 +26,8 @@ class Scheduler:
     def __init__(self, tasks: Tasks, definitions: Catalog[TaskDefinition], timing: Timing) -> None:
         self.hooks: dict[str, str] = {}
         self.publish = tasks.publish
+        self.capacity = tasks.capacity
+        tasks.on_drained = lambda service: self._rollouts[service.key].wake()
         self._account = tasks.account
         self._tasks = tasks
         self._definitions = definitions
@@ -37,7 +39,7 @@ class Scheduler:
         for record in service.records:
             if record["status"] in {"IN_PROGRESS", "ROLLBACK_IN_PROGRESS"}:
                 reason = "Replaced by a new deployment."
-                record.update(status="STOPPED", statusReason=reason, finishedAt=now)
+                self._end(service, record, reason)
         for earlier in state.get("deployments", []):
             earlier["status"] = "ACTIVE"  # And still IN_PROGRESS, if it was (call 63).
         deployment = {
@@ -82,17 +84,17 @@ class Scheduler:
     def stop(self, service: Service, why: str) -> None:
         """Unverified: what rolloutState says of a stopped deployment. Here it says nothing."""
         self._rollouts[service.key].halted = True
-        service.records[0].update(status="STOPPED", statusReason=why, finishedAt=self._account.now)
+        self._end(service, service.records[0], why)
 
     def give_up(self, service: Service, why: str, rollback: bool) -> None:
-        state, failed, record = service.state, service.deployments[0], service.records[0]
+        failed, record = service.deployments[0], service.records[0]
         failed.update(rolloutState="FAILED", rolloutStateReason=why)
         self._tasks.say(service, f"(deployment {failed['id']}) deployment failed: {why}")
         self.stop(service, why)
-        good = next((d for d in state["deployments"] if d.get("rolloutState") == "COMPLETED"), None)
+        good = service.last_completed
         if rollback:
             record["rollback"] = {"reason": why, "startedAt": self._account.now}
-        if rollback and good:
+        if rollback and good and good is not failed:
             self._roll_back(service, failed, good)
         elif rollback:
             reason = "No rollback candidate was found to run the rollback."
@@ -115,6 +117,16 @@ class Scheduler:
                 deployment["rolloutState"] = "COMPLETED"  # Though it never was (call 174).
         self._account.after(self._timing.drain, finish)
 
+    def _end(self, service: Service, record: Json, why: str) -> None:
+        """Unverified: that a stopped record keeps the counts of that moment."""
+        record.update(status="STOPPED", statusReason=why, finishedAt=self._account.now)
+        record["targetServiceRevision"] = {"arn": record["targetServiceRevisionArn"]}
+        listed = {last(each["id"]): each for each in service.deployments}
+        for revision in (record["targetServiceRevision"], *record["sourceServiceRevisions"]):
+            deployment = listed.get(last(revision["arn"]), {})
+            revision["requestedTaskCount"] = deployment.get("desiredCount", 0)
+            revision["runningTaskCount"] = deployment.get("runningCount", 0)
+
     def _roll_back(self, service: Service, failed: Json, good: Json) -> None:
         state, record = service.state, service.records[0]
         for key in REVISION:
@@ -124,7 +136,7 @@ class Scheduler:
         if self._timing.rollback_mints_id:
             number = f"{self._account.serial():019d}"
             service.revisions[number] = service.revisions[last(good["id"])]
-            for task in self._tasks.of(service, good):
+            for task in service.placed_by(good):
                 task["startedBy"] = f"ecs-svc/{number}"
             good.update(id=f"ecs-svc/{number}", createdAt=self._account.now)
         failed["status"] = "ACTIVE"
@@ -132,11 +144,12 @@ class Scheduler:
         state["deployments"] = [good, *(d for d in state["deployments"] if d is not good)]
         record["status"] = "ROLLBACK_IN_PROGRESS"
         rollout = self._roll_out(service)
-        rollout.finishing = True
+        rollout.halted = True
 
         def finish() -> None:
             if record["status"] == "ROLLBACK_IN_PROGRESS" and state["status"] == "ACTIVE":
                 record.update(status="ROLLBACK_SUCCESSFUL", finishedAt=self._account.now)
+                rollout.halted = False
                 rollout.complete()
                 if good["runningCount"] != state["desiredCount"]:
                     rollout.rescale()

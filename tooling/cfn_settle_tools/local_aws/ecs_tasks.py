@@ -1,9 +1,11 @@
 """Starting and stopping a service's tasks, with the counts and events that go with that."""
 
 import hashlib
+from collections.abc import Callable
 from typing import NamedTuple
 
 from cfn_settle_tools.local_aws.base import Account, Json, Replica, last
+from cfn_settle_tools.local_aws.ecs_placement import NO_HOST, Capacity
 from cfn_settle_tools.local_aws.ecs_state import Service, TaskDefinition
 from cfn_settle_tools.local_aws.elb import Elb
 from cfn_settle_tools.local_aws.logs import Logs
@@ -31,8 +33,28 @@ STOPS = {
         "Secrets Manager can't find the specified secret.",
         {},
     ),
+    "denied-secret": Stop(
+        "TaskFailedToStart",
+        "ResourceInitializationError: unable to pull secrets or registry auth: execution resource "
+        "retrieval failed: unable to retrieve secret from asm: AccessDeniedException: User is not "
+        "authorized to perform: secretsmanager:GetSecretValue",
+        {},
+    ),
+    "registry-unreachable": Stop(
+        "TaskFailedToStart",
+        "CannotPullContainerError: pull image manifest has been retried 5 time(s): failed to "
+        "resolve ref docker.io/library/app:latest: failed to do request: dial tcp: i/o timeout",
+        {},
+    ),
+    "bad-entry-point": Stop(
+        "TaskFailedToStart",
+        "CannotStartContainerError: ResourceInitializationError: failed to create new container "
+        'runtime task: exec: "serve": executable file not found in $PATH: unknown',
+        {},
+    ),
     "no-host-provisioned": Stop("TaskFailedToStart", "TaskFailedToStart: RESOURCE:MEMORY", {}),
     "exits": Stop(*_EXITED, {"exitCode": 1}, runs_first=True),
+    "exits-cleanly": Stop(*_EXITED, {"exitCode": 0}, runs_first=True),
     "out-of-memory": Stop(
         *_EXITED,
         {"exitCode": 137, "reason": "OutOfMemoryError: Container killed due to memory usage"},
@@ -44,9 +66,7 @@ STOPS = {
 }
 # With these, ECS makes no task at all.
 REFUSALS = {
-    "unplaceable": "was unable to place a task because no container instance met all of its "
-    "requirements. The closest matching (container-instance 0a1b) has insufficient memory "
-    "available. For more information, see the Troubleshooting section.",
+    "unplaceable": NO_HOST,
     "role-not-assumable": "failed to launch a task with (error ECS was unable to assume the role "
     "'role/task' that was provided for this task. Please verify that the role being passed has "
     "the proper trust relationship and permissions).",
@@ -76,8 +96,12 @@ def describe(arn: str, definition: TaskDefinition, region: str) -> Json:
 
 
 class Tasks:
+    """`on_drained` is told when a service's draining tasks have stopped."""
+
     def __init__(self, account: Account, elb: Elb, logs: Logs, replica: Replica) -> None:
         self.account = account
+        self.capacity = Capacity()
+        self.on_drained: Callable[[Service], None] = lambda _: None
         self._elb = elb
         self._logs = logs
         self._replica = replica
@@ -102,16 +126,15 @@ class Tasks:
             self.say(service, what)
 
     def of(self, service: Service, deployment: Json) -> list[Json]:
-        going = (task for task in service.tasks.values() if task["desiredStatus"] == "RUNNING")
-        return [task for task in going if task["startedBy"] == deployment["id"]]
+        """Those that ECS is not stopping."""
+        return [t for t in service.placed_by(deployment) if t["desiredStatus"] == "RUNNING"]
 
     def start(self, service: Service, deployment: Json, count: int) -> list[Json]:
         started = []
         for _ in range(count):
             name = hashlib.sha256(str(self.account.serial()).encode()).hexdigest()[:32]
-            cluster = last(service.state["clusterArn"])
             service.tasks[name] = task = {
-                "taskArn": self.account.arn("ecs", f"task/{cluster}/{name}"),
+                "taskArn": self.account.arn("ecs", f"task/{service.cluster}/{name}"),
                 "clusterArn": service.state["clusterArn"],
                 "taskDefinitionArn": deployment["taskDefinition"],
                 "group": f"service:{service.state['serviceName']}",
@@ -122,6 +145,8 @@ class Tasks:
                 "containers": [{"name": "app", "runtimeId": f"{name}-1"}],
             }
             started.append(task)
+        service.placed += started
+        self.capacity.used[service.cluster] += count
         service.complaints.clear()
         self.say(service, f"has started {count} tasks: {_listed(started)}.")
         self._count(service, deployment)
@@ -137,7 +162,8 @@ class Tasks:
         self, service: Service, deployment: Json, tasks: list[Json], fate: str, log: tuple[str, ...]
     ) -> None:
         stop = STOPS[fate]
-        self._stop(service, deployment, tasks, stop)
+        self._begin_stopping(service, deployment, tasks, stop)
+        self._finish_stopping(service, tasks)
         family = last(deployment["taskDefinition"]).split(":")[0]
         for task in tasks if stop.runs_first else []:
             self._logs.write(f"/ecs/{family}", f"ecs/app/{last(task['taskArn'])}", *log)
@@ -145,20 +171,43 @@ class Tasks:
             if group := self._elb.target_groups.get(balancer.get("targetGroupArn", "")):
                 group.unhealthy = True
 
-    def retire(self, service: Service, deployment: Json, tasks: list[Json]) -> None:
-        """Routine stops are listed beside failures, with a health check's stop code (call 75)."""
-        if tasks:
-            reason = f"Scaling activity initiated by (deployment {deployment['id']})"
-            self._stop(service, deployment, tasks, Stop("ServiceSchedulerInitiated", reason, {}))
-            self.say(service, f"has stopped {len(tasks)} running tasks: {_listed(tasks)}.")
+    def retire(
+        self, service: Service, deployment: Json, tasks: list[Json], drain: float = 0
+    ) -> None:
+        """Routine stops are listed beside failures, with a health check's stop code (call 75).
 
-    def _stop(self, service: Service, deployment: Json, tasks: list[Json], stop: Stop) -> None:
-        now = self.account.now
+        Unverified: whether runningCount includes a draining task. Here it does not.
+        """
+        if not tasks:
+            return
+        reason = f"Scaling activity initiated by (deployment {deployment['id']})"
+        stop = Stop("ServiceSchedulerInitiated", reason, {})
+        self._begin_stopping(service, deployment, tasks, stop)
+        self.say(service, f"has stopped {len(tasks)} running tasks: {_listed(tasks)}.")
+        draining = [task for task in tasks if drain and task.get("healthStatus") == "HEALTHY"]
+        self._finish_stopping(service, [task for task in tasks if task not in draining])
+
+        def drained() -> None:
+            self._finish_stopping(service, draining)
+            self.on_drained(service)
+
+        if draining:
+            self.account.after(drain, drained)
+
+    def _begin_stopping(
+        self, service: Service, deployment: Json, tasks: list[Json], stop: Stop
+    ) -> None:
         for task in tasks:
-            task.update(desiredStatus="STOPPED", lastStatus="STOPPED", stoppingAt=now)
-            task.update(stoppedAt=now, stopCode=stop.code, stoppedReason=stop.reason)
+            task.update(desiredStatus="STOPPED", lastStatus="DEACTIVATING")
+            task.update(stoppingAt=self.account.now, stopCode=stop.code, stoppedReason=stop.reason)
             task["containers"][0] |= stop.container
         self._count(service, deployment)
+
+    def _finish_stopping(self, service: Service, tasks: list[Json]) -> None:
+        for task in tasks:
+            task.update(lastStatus="STOPPED", stoppedAt=self.account.now)
+        service.placed = [task for task in service.placed if task["lastStatus"] != "STOPPED"]
+        self.capacity.used[service.cluster] -= len(tasks)
 
     def _count(self, service: Service, deployment: Json) -> None:
         statuses = [task["lastStatus"] for task in self.of(service, deployment)]
