@@ -7,6 +7,8 @@ Metadata:
     ParameterGroups:
       - Label: {default: "Custom::EcsService"}
         Parameters: [EnableEcsService, EcsClusterArns, EcsRoleArns, EcsLogGroupArns]
+      - Label: {default: "Custom::EcsTask, which the three lists above bound too"}
+        Parameters: [EnableEcsTask, EcsTaskDefinitionArns]
       - Label: {default: "Custom::InstanceProfileAssociation"}
         Parameters: [EnableInstanceProfileAssociation, InstanceRoleArns]
       - Label: {default: "Custom::RamShareAccepter"}
@@ -25,7 +27,7 @@ Parameters:
   EcsClusterArns:
     Type: CommaDelimitedList
     Default: "*"
-    Description: Clusters whose services may be touched, as ARNs that may hold wildcards.
+    Description: Clusters whose services and tasks may be touched, as ARNs that may hold wildcards.
   EcsRoleArns:
     Type: CommaDelimitedList
     Default: ""
@@ -36,6 +38,15 @@ Parameters:
     AllowedPattern: '\s*(arn:.+)?'
     ConstraintDescription: must be log group ARNs. For every group, give arn:*:logs:*:*:log-group:*
     Description: Log groups whose last lines a failure's reason may quote, as ARNs that may hold wildcards. Stack events are read more widely than logs.
+  EnableEcsTask:
+    Type: String
+    AllowedValues: ["true", "false"]
+    Default: "true"
+    Description: Whether to deploy Custom::EcsTask.
+  EcsTaskDefinitionArns:
+    Type: CommaDelimitedList
+    Default: ""
+    Description: Task definitions that may be run, as ARNs that may hold wildcards, such as ...:task-definition/shop-*:*. Whoever may use the function can run any command in them, with their roles and secrets.
   EnableInstanceProfileAssociation:
     Type: String
     AllowedValues: ["true", "false"]
@@ -90,12 +101,14 @@ Parameters:
 
 Conditions:
   EcsServiceOn: !Equals [!Ref EnableEcsService, "true"]
+  EcsTaskOn: !Equals [!Ref EnableEcsTask, "true"]
   InstanceProfileAssociationOn: !Equals [!Ref EnableInstanceProfileAssociation, "true"]
   RamShareAccepterOn: !Equals [!Ref EnableRamShareAccepter, "true"]
   RamResourceAssociationOn: !Equals [!Ref EnableRamResourceAssociation, "true"]
   HasEcsClusters: !Not [!Equals [!Join ["", !Ref EcsClusterArns], ""]]
   HasEcsRoles: !Not [!Equals [!Join ["", !Ref EcsRoleArns], ""]]
   HasEcsLogGroups: !Not [!Equals [!Join ["", !Ref EcsLogGroupArns], ""]]
+  HasEcsTaskDefinitions: !Not [!Equals [!Join ["", !Ref EcsTaskDefinitionArns], ""]]
   HasInstanceRoles: !Not [!Equals [!Join ["", !Ref InstanceRoleArns], ""]]
   HasRamSenders: !Not [!Equals [!Join ["", !Ref RamSenderAccountIds], ""]]
   HasRamShares: !Not [!Equals [!Join ["", !Ref RamShareArns], ""]]
@@ -232,6 +245,129 @@ Resources:
                   Resource: !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:role/aws-service-role/ecs.amazonaws.com/*
                   Condition:
                     StringEquals: {"iam:AWSServiceName": ecs.amazonaws.com}
+                - !Ref AWS::NoValue
+              # GetLogEvents is authorized against the stream's ARN, so each group is also listed with ":*".
+              - !If
+                - HasEcsLogGroups
+                - Effect: Allow
+                  Action: logs:GetLogEvents
+                  Resource: !Split
+                    - ","
+                    - !Join ["", [!Join [",", !Ref EcsLogGroupArns], ",", !Join [":*,", !Ref EcsLogGroupArns], ":*"]]
+                - !Ref AWS::NoValue
+              - !If
+                - HasEcsRoles
+                - Effect: Allow
+                  Action: iam:PassRole
+                  Resource: !Ref EcsRoleArns
+                  Condition:
+                    StringEquals: {"iam:PassedToService": [ecs.amazonaws.com, ecs-tasks.amazonaws.com]}
+                - !Ref AWS::NoValue
+
+  # Custom::EcsTask
+
+  EcsTaskFunction:
+    Type: AWS::Serverless::Function
+    Condition: EcsTaskOn
+    Metadata: {BuildMethod: makefile}
+    Properties:
+      Description: Custom::EcsTask
+      Handler: cfn_settle.ecs_task.handler
+      Role: !GetAtt EcsTaskRole.Arn
+      LoggingConfig: {LogGroup: !Ref EcsTaskLogGroup}
+      Environment:
+        Variables:
+          CFN_SETTLE_QUOTE_LOGS: !If [HasEcsLogGroups, "true", "false"]
+      EventInvokeConfig:
+        MaximumEventAgeInSeconds: 3600
+        MaximumRetryAttempts: 2
+        DestinationConfig:
+          OnFailure: {Type: Lambda, Destination: !GetAtt LastResortFunction.Arn}
+
+  EcsTaskHandOff:
+    Type: AWS::IAM::Policy
+    Condition: EcsTaskOn
+    Properties:
+      PolicyName: hand-off
+      Roles: [!Ref EcsTaskRole]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "lambda:InvokeFunction", Resource: !GetAtt EcsTaskFunction.Arn}
+
+  EcsTaskLogGroup:
+    Type: AWS::Logs::LogGroup
+    Condition: EcsTaskOn
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      RetentionInDays: !Ref LogRetentionDays
+
+  EcsTaskRole:
+    Type: AWS::IAM::Role
+    Condition: EcsTaskOn
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: lambda.amazonaws.com}}
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: work
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt EcsTaskLogGroup.Arn
+              - Effect: Allow
+                Action: lambda:InvokeFunction
+                Resource: !GetAtt LastResortFunction.Arn
+              - Effect: Allow
+                Action:
+                  - cloudformation:DescribeStackEvents
+                  - cloudformation:DescribeStackResource
+                  - cloudformation:DescribeStacks
+                  - cloudformation:ListStackResources
+                Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/*
+              - Effect: Allow
+                Action: ecs:DescribeTaskDefinition
+                Resource: "*"
+              - Effect: Allow
+                Action: ecs:ListTasks
+                Resource: "*"
+                Condition:
+                  StringLike: {"ecs:cluster": !Ref EcsClusterArns}
+              - Effect: Allow
+                Action: ecs:DescribeTasks
+                Resource: !Sub arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:task/*
+                Condition:
+                  StringLike: {"ecs:cluster": !Ref EcsClusterArns}
+              - !If
+                - HasEcsTaskDefinitions
+                - Effect: Allow
+                  Action: ecs:RunTask
+                  Resource: !Ref EcsTaskDefinitionArns
+                  Condition:
+                    StringLike: {"ecs:cluster": !Ref EcsClusterArns}
+                - !Ref AWS::NoValue
+              - !If
+                - HasEcsTaskDefinitions
+                - Effect: Allow
+                  Action: ecs:TagResource
+                  Resource: !Sub arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:task/*
+                  Condition:
+                    StringEquals: {"ecs:CreateAction": RunTask}
+                - !Ref AWS::NoValue
+              # Only the tasks that this type started have the tag.
+              - !If
+                - HasEcsTaskDefinitions
+                - Effect: Allow
+                  Action: ecs:StopTask
+                  Resource: !Sub arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:task/*
+                  Condition:
+                    StringLike: {"ecs:cluster": !Ref EcsClusterArns}
+                    "Null": {"aws:ResourceTag/cfn-settle:run": "false"}
                 - !Ref AWS::NoValue
               # GetLogEvents is authorized against the stream's ARN, so each group is also listed with ":*".
               - !If
@@ -603,6 +739,11 @@ Outputs:
     Description: ServiceToken for Custom::EcsService.
     Value: !GetAtt EcsServiceFunction.Arn
     Export: {Name: !Sub "${AWS::StackName}-EcsService"}
+  EcsTask:
+    Condition: EcsTaskOn
+    Description: ServiceToken for Custom::EcsTask.
+    Value: !GetAtt EcsTaskFunction.Arn
+    Export: {Name: !Sub "${AWS::StackName}-EcsTask"}
   InstanceProfileAssociation:
     Condition: InstanceProfileAssociationOn
     Description: ServiceToken for Custom::InstanceProfileAssociation.

@@ -56,7 +56,7 @@ def test_no_role_has_a_fixed_name_and_each_takes_the_boundary():
     roles = [
         each["Properties"] for each in resources().values() if each["Type"] == "AWS::IAM::Role"
     ]
-    assert len(roles) == len(TYPES) + 1
+    assert len(roles) == len(policy.functions())
     assert all("RoleName" not in role and "PermissionsBoundary" in role for role in roles)
     assert "arn:aws" not in (ROOT / "template.yaml").read_text()
 

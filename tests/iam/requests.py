@@ -80,7 +80,14 @@ def _ecs(aws, call):
     [parameter] = params.keys() & _IN_A_CLUSTER.keys()
     kind = f"{_IN_A_CLUSTER[parameter]}/{name_in(cluster)}"
     arns = [_arn(aws, "ecs", kind, given) for given in _many(params[parameter])]
-    return [(arn, {"ecs:cluster": _cluster_of(arn) or cluster}) for arn in arns]
+    tags = _task_tags(aws, params["task"]) if parameter == "task" else {}
+    return [(arn, {"ecs:cluster": _cluster_of(arn) or cluster} | tags) for arn in arns]
+
+
+def _task_tags(aws, given):
+    task = aws.ecs.runs.tasks.get(name_in(given))
+    tags = task.state.get("tags", []) if task else []
+    return {f"aws:ResourceTag/{tag['key']}": tag["value"] for tag in tags}
 
 
 def _cluster_of(arn):
