@@ -164,8 +164,7 @@ class Runs:
     ) -> OneOffTask | None:
         arn = described["taskDefinitionArn"]
         self._tries[arn] += 1
-        spared = definition.failures is not None and self._tries[arn] > definition.failures
-        fate = "runs" if spared or self._account.now >= definition.until else definition.fate
+        fate = definition.fate_of(self._tries[arn], self._account.now)
         if fate == "unplaceable":
             return None
         if fate == "role-not-assumable":
