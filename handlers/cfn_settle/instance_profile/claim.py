@@ -1,10 +1,12 @@
 """The tags that record what was on an instance, and the Delete that restores it from them."""
 
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Self
 
 from cfn_settle.core.errors import Failure
 from cfn_settle.core.ownership import PREFIX, Owner
+from cfn_settle.core.request import Request
 from cfn_settle.core.resource import Holding
 from cfn_settle.instance_profile.instance import Instance, Slot
 from cfn_settle.instance_profile.profile import Profile, among, same_name
@@ -12,6 +14,19 @@ from cfn_settle.instance_profile.profile import Profile, among, same_name
 _PROFILE = f"{PREFIX}profile"
 _PREVIOUS = f"{PREFIX}previous-profile"
 _ORIGINAL = f"{PREFIX}original-profile"
+_USED_BY = f"{PREFIX}used-by:"
+
+
+def user_tag(request: Request) -> str:
+    """The key of the tag by which a resource says that it uses a profile which another stack
+    attached. Its value is the stack's name. Both have the instance's id as their physical id, so
+    CloudFormation cannot be asked."""
+    resource = f"{request.stack_id}|{request.logical_id}"
+    return _USED_BY + sha256(resource.encode()).hexdigest()[:16]
+
+
+def other_users(tags: dict[str, str], own_tag: str = "") -> list[str]:
+    return sorted(name for key, name in tags.items() if key.startswith(_USED_BY) and key != own_tag)
 
 
 @dataclass(frozen=True)
@@ -48,6 +63,22 @@ class Claim:
         return self.owner.tags() | names
 
 
+@dataclass
+class SharedSlot(Holding):
+    """Another stack attached the profile, so only this resource's tag is removed."""
+
+    instance: Instance
+
+    def give_up(self) -> None:
+        self.instance.untag([user_tag(self.instance.run.request)])
+        self.instance.run.note(
+            f"Another stack attached the profile of {self.instance.id}, which stays."
+        )
+
+    def leave_to(self, logical_id: str) -> None:
+        self.give_up()
+
+
 class HeldSlot(Holding):
     def __init__(self, instance: Instance, claim: Claim, *, undo: bool) -> None:
         self.since = claim.owner.since
@@ -65,7 +96,7 @@ class HeldSlot(Holding):
                     raise
         # The tags are removed last, so that a repeated Delete can still read them.
         if not (self._undo and self._untagged()):
-            self._instance.untag(self._claim.tags())
+            self._instance.untag([*self._claim.tags(), user_tag(self._run.request)])
 
     def taken(self) -> bool:
         slot = self._instance.find()
@@ -94,6 +125,9 @@ class HeldSlot(Holding):
             self._run.note(f"{claim.original} was on {instance.id} before, and stays attached.")
             return
         slot = instance.holding(attached) or self._run.until(instance.read)
+        if users := other_users(slot.tags, user_tag(self._run.request)):
+            self._run.note(f"The profile stays on {instance.id}: stack {users[0]} still uses it.")
+            return
         if not self._is_other(slot):
             if original := self._original():
                 instance.attach(original, found=slot.profile, displacing=attached)

@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
+from cfn_settle.core.arn import stack_name
 from cfn_settle.core.errors import Failure, NotYet
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Cause, Holding, Removal, Resource, Result
 from cfn_settle.core.schema import Boolean, Property, Text
-from cfn_settle.instance_profile.claim import Claim, HeldSlot
+from cfn_settle.instance_profile.claim import Claim, HeldSlot, SharedSlot, user_tag
 from cfn_settle.instance_profile.instance import Instance, OtherProfileAttached, Slot
 from cfn_settle.instance_profile.profile import Profile, among, same_name
 from cfn_settle.instance_profile.rules import KEEPS_CHANGING, RULES, SLOT_AT_REST
@@ -102,7 +103,10 @@ class InstanceProfileAssociation(Resource):
             claim = new_claim if slot and not Owner.read(slot.tags) else None
         elif new_claim and claim and claim.owner.since < new_claim.owner.since:
             claim = new_claim  # DescribeInstances still showed the earlier tags.
-        return HeldSlot(instance, claim, undo=removal.cause is Cause.UNDO) if claim else None
+        if claim:
+            return HeldSlot(instance, claim, undo=removal.cause is Cause.UNDO)
+        slot = instance.find()
+        return SharedSlot(instance) if slot and user_tag(self.run.request) in slot.tags else None
 
     def _settle(self, instance: Instance, new: Json, before: str | None) -> Result:
         """`before` is the old template's profile, and None when there is no old template."""
@@ -149,6 +153,9 @@ class InstanceProfileAssociation(Resource):
         if why := refusal(new, found, ours, holder):
             raise Failure(why)
         if holder:
+            request = self.run.request
+            if holder.stack_id != request.stack_id:
+                instance.tag({user_tag(request): stack_name(request.stack_id)})
             return {"found": found, "ours": [], "tags": None}
         retained = claim and before is None and self._is_retained(instance, claim)
         if retained:

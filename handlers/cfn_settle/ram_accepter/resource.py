@@ -12,6 +12,12 @@ from cfn_settle.ram_accepter import resolver, rules
 from cfn_settle.ram_accepter.share import Share
 
 _SHARE_ARN = r"arn:[a-z-]+:ram:[a-z0-9-]+:\d{12}:resource-share/[\w-]{1,64}"
+_NO_INVITATION = "the next deploy would find no invitation"
+_AFTER_A_FAILURE = {
+    Cause.FAILED_CREATE: _NO_INVITATION,
+    Cause.UNDO: _NO_INVITATION,
+    Cause.ROLLBACK: f"this is a rollback, and {_NO_INVITATION}",
+}
 
 SCHEMA = Schema(
     {
@@ -34,17 +40,8 @@ SCHEMA = Schema(
 )
 
 
-def why_stay(physical_id: str, properties: Json, cause: Cause = Cause.DELETE) -> str | None:
-    """Why a Delete does not take this account out of the share. None if it does."""
-    no_way_back = "the next deploy would find no invitation"
-    policy = properties.get("LeaveOnDelete")
-    if cause in {Cause.FAILED_CREATE, Cause.UNDO}:
-        return no_way_back
-    if policy in {"Never", None}:
-        return f"LeaveOnDelete is {policy or 'not valid'}"
-    if policy == "IfAccepted" and not physical_id.endswith("|accepted"):
-        return "it was a member before this resource"
-    return f"this is a rollback, and {no_way_back}" if cause is Cause.ROLLBACK else None
+def why_stay(physical_id: str, properties: Json) -> str | None:
+    return RamShareAccepter.why_released(physical_id, properties) or None
 
 
 class RamShareAccepter(Resource):
@@ -78,6 +75,14 @@ class RamShareAccepter(Resource):
     def physical_ids(cls, target: str) -> tuple[str, ...]:
         return f"{target}|accepted", f"{target}|adopted"
 
+    @classmethod
+    def why_released(cls, physical_id: str, properties: Json) -> str:
+        policy = properties.get("LeaveOnDelete")
+        if policy in {"Never", None}:
+            return f"LeaveOnDelete is {policy or 'not valid'}"
+        adopted = policy == "IfAccepted" and not physical_id.endswith("|accepted")
+        return "it was a member before this resource" if adopted else ""
+
     def target_for(self, properties: Json) -> str | None:
         return properties.get("ResourceShareArn")
 
@@ -88,8 +93,8 @@ class RamShareAccepter(Resource):
         return self._settle(Share(self.run, new["ResourceShareArn"]), new, creating=False)
 
     def find(self, removal: Removal) -> Holding | None:
-        why = why_stay(removal.physical_id, removal.properties, removal.cause)
-        if why is None:
+        released = self.why_released(removal.physical_id, removal.properties)
+        if not (why := _AFTER_A_FAILURE.get(removal.cause, released)):
             # No read is made: it could be stale, and leaving twice is harmless.
             return Share(self.run, removal.target)
         if self.target_of(removal.physical_id):

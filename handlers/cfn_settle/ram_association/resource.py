@@ -55,6 +55,11 @@ class RamResourceAssociation(Resource):
     def physical_ids(cls, target: str) -> tuple[str, ...]:
         return f"{target}|created", f"{target}|adopted"
 
+    @classmethod
+    def why_released(cls, physical_id: str, properties: Json) -> str:
+        adopted = physical_id.endswith("|adopted")
+        return "it was in the share before this resource" if adopted else ""
+
     def target_for(self, properties: Json) -> str | None:
         share, resource = properties.get("ResourceShareArn"), properties.get("ResourceArn")
         return f"{share}|{resource}" if share and resource else None
@@ -72,8 +77,8 @@ class RamResourceAssociation(Resource):
 
     def find(self, removal: Removal) -> Holding | None:
         association = Association(self.run, removal.target)
-        if removal.physical_id.endswith("|adopted"):
-            self.run.note(f"{association.resource} was in the share before, and stays shared.")
+        if why := self.why_released(removal.physical_id, removal.properties):
+            self.run.note(f"{association.resource} stays shared: {why}.")
             return None
         marked = removal.physical_id.endswith("|created")
         row = self.run.insist(association.shared)
