@@ -1,0 +1,1 @@
+"""`cfn-settle selftest`: tries the installed pack, and our assumptions, on a real account."""

@@ -1,0 +1,86 @@
+"""The report: Markdown, with nothing in it that identifies the account."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from cfn_settle import __version__
+from cfn_settle.core import clock
+from cfn_settle_tools.selftest.assumptions import ASSUMPTIONS, Assumption
+from cfn_settle_tools.selftest.run import Observation, Result, Run, Verdict
+from cfn_settle_tools.selftest.stack import PREFIX
+from cfn_settle_tools.text import printable
+
+NOT_AWS = "This ran on a local stand-in for AWS. It is no evidence of what AWS does."
+
+# In order: an ARN or a name may hold any of the later ones.
+_IDENTIFYING = {
+    r"Encoded authorization failure message: \S+": "(encoded message)",
+    r"arn(:|%3A)[^\s\"',]*[^\s\"',.)]": "ARN",
+    rf"[\w/-]*{PREFIX}-[\w/-]+": "NAME",
+    r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b": "ID",
+    r"\b([a-z]+-)*[0-9a-f]{16,}\b|\b[a-z]+-[0-9a-f]{8}\b": "ID",
+    r"(?<!\d)\d{12}(?!\d)": "ACCOUNT",
+    r"\b\d{1,3}(\.\d{1,3}){3}\b": "ADDRESS",
+    r"[\w.+-]+@[\w-]+\.[\w.-]+": "EMAIL",
+}
+
+
+def redacted(text: str, names: Iterable[str]) -> str:
+    """Any word that holds one of `names` goes whole: a log group is named after its stack."""
+    for pattern, placeholder in _IDENTIFYING.items():
+        text = re.sub(pattern, placeholder, text)
+    for name in names:
+        word = rf"[\w/-]*(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])[\w/-]*"
+        text = re.sub(word, lambda found: found[0] if found[0] == "cfn-settle" else "NAME", text)
+    return text
+
+
+def observed(run: Run, assumption: Assumption) -> Observation:
+    default = "Its probe did not run." if assumption.tried_in else "It has no probe."
+    return run.observations.get(assumption.name, Observation(None, default))
+
+
+def summary(run: Run) -> str:
+    checks = Counter(check.result for check in run.checks)
+    verdicts = Counter(observed(run, each).verdict for each in ASSUMPTIONS.values())
+    results = ", ".join(f"{checks[result]} {result}" for result in Result if checks[result])
+    found = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict)
+    return f"Checks: {results or 'none'}. Assumptions: {found}."
+
+
+def markdown(run: Run, parts: Sequence[str], left: Sequence[str], profiles: Sequence[str]) -> str:
+    def clean(text: str) -> str:
+        text = printable(" ".join(redacted(text, [run.pack.stack_name, *profiles]).split()))
+        return re.sub(r"[\\|<`\[]", r"\\\g<0>", text)
+
+    checks = [
+        (check.name, check.result, clock.spell(check.seconds), clean(check.detail))
+        for check in run.checks
+    ]
+    order = [Verdict.REFUTED, Verdict.CONFIRMED, Verdict.NOT_EXERCISED]
+    verdicts = [
+        (f"`{each.name}`", each.statement, seen.verdict, clean(seen.seen))
+        for each in ASSUMPTIONS.values()
+        for seen in [observed(run, each)]
+    ]
+    verdicts.sort(key=lambda row: order.index(row[2]))
+    where = f"AWS, {run.account.region}" if run.account.is_aws else "a local AWS"
+    paragraphs = [
+        "# cfn-settle selftest",
+        "" if run.account.is_aws else f"**{NOT_AWS}**",
+        f"cfn-settle {__version__} on {where}, {clock.iso(clock.now())[:10]}. "
+        f"Parts: {', '.join(parts)}. Account ids, ARNs and names are replaced.",
+        summary(run),
+        "## Checks",
+        _table(("Check", "Result", "Took", "Detail"), checks),
+        "## Assumptions",
+        _table(("Name", "Assumption", "Verdict", "Seen"), verdicts),
+        "## Left in the account",
+        "\n".join(f"- {clean(each)}" for each in left) or "Nothing.",
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def _table(heading: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [heading, ["---"] * len(heading), *rows])
