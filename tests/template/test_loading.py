@@ -73,10 +73,14 @@ def test_a_template_that_expands_past_the_limit_is_refused(kind):
         "check app.yaml",
         "check app.yaml --against app.yaml",
         "check app.yaml --parameters app.yaml",
+        "check parent.yaml",
+        "check parent.yaml --config-file app.yaml",
         "migrate adopt app.yaml",
     ],
 )
 def test_each_command_names_the_limit(capsys, command):
+    nested = {"Type": "AWS::CloudFormation::Stack", "Properties": {"TemplateURL": "app.yaml"}}
+    Path("parent.yaml").write_text(json.dumps({"Resources": {"Child": nested}}))
     saved(BOMBS["merges"])
     assert cli.main(command.split()) != 0
     assert LIMIT in "".join(capsys.readouterr())

@@ -75,7 +75,9 @@ class Batch:
     def _print_import(self, file: File, result: Result) -> None:
         saved = file.name if self._write else "import.template"
         _say("")
-        _say(f"# Set STACK, and BUCKET if it is used. The template is read from {saved}.")
+        _say("# Set STACK to the stack's name, and BUCKET to an S3 bucket if it is used below.")
+        if not self._write:
+            _say(f"# Save the template as {saved}.")
         body = file.encode(result.document.text)
         for line in importing.script(result.document.values, result.imports, saved, body):
             _say(line)

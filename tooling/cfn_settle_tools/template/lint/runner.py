@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
 
 from cfnlint.config import ConfigMixIn
 from cfnlint.context import ParameterSet
@@ -21,13 +23,14 @@ from cfnlint.runner.template.runner import _run_template
 from yaml import YAMLError
 
 from cfn_settle.core.request import Json
-from cfn_settle_tools.template import cdk, loading, parameters
+from cfn_settle_tools.template import cdk, loading, pack, parameters, size
 from cfn_settle_tools.template.evaluation import as_declared, section
 from cfn_settle_tools.template.files import STANDARD_INPUT, Unreadable, read_text
 from cfn_settle_tools.template.lint import rules
 from cfn_settle_tools.text import printable
 
 _RESOURCE_TYPE = re.compile(r"""Type["']?\s*:\s*["']?(AWS|Custom)::""")
+_RC_FILES = (".cfnlintrc", ".cfnlintrc.yaml", ".cfnlintrc.yml")
 _PARAMETER_VALUES = "E2900"
 
 
@@ -76,6 +79,9 @@ class _Runner(Runner):
     config: _Config
 
     def __init__(self, arguments: list[str], given: parameters.Values) -> None:
+        named = [value for flag, value in pairwise(arguments) if flag == "--config-file"]
+        usual = (folder / name for folder in (Path(), Path.home()) for name in _RC_FILES)
+        _check_sizes(*map(Path, named), *usual)
         super().__init__(_Config(arguments, given))
         for rule in Rules.create_from_module(rules.__name__).values():
             self.rules.setdefault(rule.id, rule)
@@ -111,9 +117,13 @@ class _Runner(Runner):
     def _in_file(self, filename: str, config: ConfigMixIn) -> Iterator[Match]:
         try:
             template = loading.parse(read_text(filename))
+            _check_sizes(*_nested_templates(filename, template))
         except Unreadable as error:
             if not config.ignore_bad_template and self.rules.is_rule_enabled(ParseError(), config):
-                yield from (replace(match, filename=filename) for match in _as_matches(error))
+                yield from (
+                    replace(match, filename=error.filename or filename)
+                    for match in _as_matches(error)
+                )
         else:
             yield from _run_template(filename, template, config, self.rules)
 
@@ -133,6 +143,7 @@ def report(arguments: list[str], given: parameters.Values) -> int:
 def errors_in(filename: str, template: Json, values: Mapping[str, str], region: str) -> list[Match]:
     """The errors that `cfn-settle check` finds in a loaded template. `.cfnlintrc` applies."""
     with _explained():
+        _check_sizes(*_nested_templates(filename, template))
         runner = _Runner(["--regions", region, "--", filename], dict(values))
         if runner.config.templates == []:
             return []
@@ -153,12 +164,24 @@ def may_be_template(filename: str) -> bool:
 def _explained() -> Iterator[None]:
     try:
         yield
-    except CfnLintExitException as error:
+    except (CfnLintExitException, Unreadable) as error:
         raise CannotRun(str(error)) from None
-    except YAMLError as error:
-        raise CannotRun(f"cfn-lint's configuration is not YAML: {error}") from None
+    except (YAMLError, UnicodeDecodeError) as error:
+        raise CannotRun(f"cfn-lint's configuration is not YAML in UTF-8: {error}") from None
     except ImportError as error:
         raise CannotRun(f'{error}. For this format: pip install "cfn-lint[junit,sarif]"') from None
+
+
+def _check_sizes(*paths: Path) -> None:
+    """For the files that cfn-lint opens itself."""
+    for path in filter(os.path.isfile, paths):
+        with loading.naming(str(path)):
+            size.check_aliases(read_text(str(path)))
+
+
+def _nested_templates(filename: str, template: Json) -> Iterator[Path]:
+    for stack in pack.of_type(template, "AWS::CloudFormation::Stack").values():
+        yield Path(filename).parent / str(section(stack, "Properties").get("TemplateURL"))
 
 
 def _as_matches(error: Unreadable) -> list[Match]:
