@@ -17,6 +17,7 @@ COMMANDS = {
     "demo": "run the pack on a local AWS that has races; needs no account",
     "migrate": "rewrite templates to move live ECS services onto the pack, or back",
     "plan": "say what a deploy will do in the account, and what will make it fail",
+    "selftest": "prove the installed pack on your own account, with stacks that it then deletes",
     "status": "show drift, failures and leftovers of the pack's resources in the account",
 }
 _EXTRA = ("cfnlint", "rich", "trustme", "yaml")
