@@ -1,4 +1,4 @@
-import { CfnResource, ITaggableV2, Stack, TagManager, TagType } from "aws-cdk-lib";
+import { CfnResource, ITaggableV2, Lazy, Stack, TagManager, TagType } from "aws-cdk-lib";
 import { BaseService, TaskDefinition } from "aws-cdk-lib/aws-ecs";
 import { Construct } from "constructs";
 import { CommonExtras } from "./extras";
@@ -37,7 +37,7 @@ export interface TaskExtras extends CommonExtras {
   /**
    * The name of the container whose exit code counts, and which the overrides go to.
    *
-   * @default - the only essential container
+   * @default - the task definition's default container
    */
   readonly container?: string;
 
@@ -56,18 +56,18 @@ export interface TaskExtras extends CommonExtras {
   readonly environment?: Record<string, string>;
 
   /**
-   * Overrides the task's CPU units.
+   * Overrides the task's CPU: units, or text such as `1 vCPU`.
    *
    * @default - the task definition's
    */
-  readonly cpu?: number;
+  readonly cpu?: string;
 
   /**
-   * Overrides the task's memory, in MiB.
+   * Overrides the task's memory: MiB, or text such as `2 GB`.
    *
    * @default - the task definition's
    */
-  readonly memory?: number;
+  readonly memory?: string;
 
   /**
    * Which requests run the task. A rollback never does.
@@ -91,7 +91,11 @@ export interface TaskExtras extends CommonExtras {
   readonly onTimeout?: OnTimeout;
 }
 
-/** Where and when a task runs. Give at least one of `before`, `after` and `service`. */
+/**
+ * Where and when a task runs.
+ *
+ * Give at least one of `before`, `after` and `service`. Each service must be in the task's stack.
+ */
 export interface EcsTaskProps extends TaskExtras {
   /**
    * Services that are deployed only once the task has succeeded.
@@ -103,14 +107,14 @@ export interface EcsTaskProps extends TaskExtras {
   /**
    * Services that are deployed first. If the task then fails, they roll back.
    *
+   * A new task definition of any of them runs the task again.
+   *
    * @default - none
    */
   readonly after?: BaseService[];
 
   /**
    * The service whose cluster, network, capacity, placement and task definition the task takes.
-   *
-   * It must be in the task's stack.
    *
    * @default - the first of `before`, or else of `after`
    */
@@ -141,13 +145,19 @@ export class EcsTask extends Construct implements ITaggableV2 {
         `${this.node.path} needs a service to run like: give before, after or service.`,
       );
     }
-    if (Stack.of(service) !== Stack.of(this)) {
-      throw new Error(`${this.node.path} must be in the stack of ${service.node.path}.`);
+    const outside = [service, ...before, ...after].find((each) => each.stack !== Stack.of(this));
+    if (outside) {
+      throw new Error(`${this.node.path} must be in the stack of ${outside.node.path}.`);
     }
     if (before.some((each) => after.includes(each))) {
       throw new Error(`${this.node.path} cannot run both before and after the same service.`);
     }
 
+    const definition = taskDefinition ?? service.taskDefinition;
+    const triggers = [
+      extras.trigger,
+      ...after.map((each) => each.taskDefinition.taskDefinitionArn),
+    ];
     const inherited = FROM_THE_SERVICE.map((name): [string, unknown] => [
       name,
       fromDeclaration(resourceOf(service), ({ Properties }) => Properties?.[name]),
@@ -159,6 +169,10 @@ export class EcsTask extends Construct implements ITaggableV2 {
         ...Object.fromEntries(inherited),
         ...asProperties({
           ...extras,
+          container:
+            extras.container ??
+            Lazy.string({ produce: () => definition.defaultContainer?.containerName }),
+          trigger: triggers.filter(Boolean).join(" ") || undefined,
           environment: extras.environment && asPairs(extras.environment),
           taskDefinition: taskDefinition?.taskDefinitionArn,
           tags: this.cdkTagManager.renderedTags,
@@ -167,7 +181,6 @@ export class EcsTask extends Construct implements ITaggableV2 {
     });
 
     // A task definition refers to its roles, but not to the policies that are attached to them.
-    const definition = taskDefinition ?? service.taskDefinition;
     this.node.addDependency(definition, definition.taskRole);
     if (definition.executionRole) {
       this.node.addDependency(definition.executionRole);

@@ -28,6 +28,7 @@ test("a task runs like its service, raw overrides included, and before it", () =
     NetworkConfiguration: web.Properties.NetworkConfiguration,
     LaunchType: "FARGATE",
     PlatformVersion: "1.4.0",
+    Container: "app",
     Command: ["./manage.py", "migrate"],
     Environment: [{ Name: "STEP", Value: "all" }],
     RunOn: ["Update"],
@@ -44,6 +45,14 @@ test("a task after a service depends on it, under its new logical id", () => {
     new EcsTask(stack, "Smoke", { after: [service(stack)] });
   });
   assert.ok(only(template, TASK)[1].DependsOn.includes(only(template, CUSTOM)[0]));
+});
+
+test("a task after a service runs again with each of its releases", () => {
+  const template = synth((stack) => {
+    const { taskDefinition } = service(stack, "Jobs");
+    new EcsTask(stack, "Smoke", { after: [service(stack)], taskDefinition });
+  });
+  assert.match(only(template, TASK)[1].Properties.Trigger.Ref, /^WebTask/);
 });
 
 test("between the deploys of a move, the native resource waits for the task too", () => {
