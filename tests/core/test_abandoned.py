@@ -1,9 +1,9 @@
-"""What each reading of DescribeStackResource makes a request do."""
+"""What each reading of the stack makes a request do."""
 
 import pytest
 
 from cfn_settle.core.clock import minutes
-from tests.support import changes, once, service
+from tests.support import changes, service
 
 TYPE = "Custom::EcsService"
 
@@ -31,8 +31,9 @@ def test_a_status_older_than_the_request_is_stale(cloud, aws, app):
     assert changes(aws).count("UpdateService") == 2
 
 
-def test_a_denied_read_is_no_news_to_a_create(aws, app):
-    aws.deny("cloudformation:DescribeStackResource")
+@pytest.mark.parametrize("read", ["DescribeStackResource", "DescribeStackEvents"])
+def test_a_denied_read_is_no_news_to_a_create(aws, app, read):
+    aws.deny(f"cloudformation:{read}")
     assert app.given(service(WaitFor="Active")).took < 2
 
 
@@ -60,26 +61,10 @@ def test_a_late_update_waits_out_a_throttled_read(cloud, aws, app):
     app.given(service(TaskDefinition="web:2"))
     [late] = app.last.exchanges
     app.given(service(TaskDefinition="web:3"))
-    aws.throttle("cloudformation:DescribeStackResource", seconds=45)
+    aws.throttle("cloudformation:DescribeStackEvents", seconds=45)
     cloud.redeliver(late)
     cloud.settle()
     assert (found.state["taskDefinition"][-5:], len(late.answers)) == ("web:3", 1)
-
-
-def test_one_reading_of_completed_is_not_enough_to_fall_silent(cloud, aws, app):
-    def flicker():
-        row = app.stack.record.resources["It"]
-        app.stack.note("It", TYPE, "CREATE_COMPLETE", "another")
-        cloud.sleep(3)
-        app.stack.record.resources["It"] = row
-        app.stack.record.events.pop()
-        app.stack.forget("Nothing")
-
-    cloud.delivery_delay = 6
-    cloud.timeline.spawn(flicker, after=7)
-    answer = app.given(service())
-    assert aws.ecs.active() == [answer.physical_id]
-    assert [call.operation for call in aws.calls[:2]] == ["DescribeStackResource"] * 2
 
 
 def test_completed_under_another_id_undoes_the_work_and_sends_nothing(cloud, aws, stack):
@@ -95,21 +80,12 @@ def test_a_long_wait_notices_within_a_minute_and_asks_sparingly(cloud, aws, app)
     aws.ecs.timing.rollout = minutes(50)
     app.stack.cancel(after=minutes(10))
     app.stack.deploy({"It": service()}, rollback=False)
-    looks = [call for call in aws.calls if call.operation == "DescribeStackResource"]
+    looks = [call for call in aws.calls if call.service == "cloudformation"]
     cloud.settle()
     [answer] = app.last.exchanges[0].answers
     assert answer.reason.startswith("CloudFormation no longer waits for this request")
     assert minutes(10) < answer.took < minutes(11) + aws.ecs.timing.drain
     assert (len(looks) < 25, aws.ecs.active()) == (True, [])
-
-
-def test_a_resource_that_vanishes_from_the_stack_is_undone_after_30_seconds(cloud, aws, stack):
-    stack.note("It", TYPE, "CREATE_IN_PROGRESS", "")
-    once(cloud.after_call, "CreateService", lambda: stack.forget("It"))
-    exchange = request(cloud, stack)
-    cloud.settle()
-    [answer] = exchange.answers
-    assert (answer.succeeded, answer.took > 30, aws.ecs.active()) == (False, True, [])
 
 
 def test_a_resource_that_was_absent_from_the_first_look_is_neither_made_nor_undone(

@@ -120,6 +120,7 @@ def test_an_undo_that_reads_its_own_stale_tags_spares_a_new_stacks_profile(cloud
     instance, successor = aws.ec2.add_instance(), cloud.stack()
     aws.ec2.associate_time = 0
     once(cloud.before_call, "AssociateIamInstanceProfile", land_after_the_delete_began)
+    once(cloud.before_call, "DisassociateIamInstanceProfile", lambda: cloud.sleep(2))
     cloud.on_request.append(lambda e: setattr(cloud, "delivery_delay", 5 * (e.action == "Delete")))
     cloud.put_status = respond_after_the_next_stack
     app.stack.deploy({"It": profile(instance)})

@@ -1,10 +1,10 @@
 """Updates whose old properties, or whose properties, do not say where they start from."""
 
-import json
-
 import pytest
 
+from cfn_settle.core.stack.history import History
 from cfn_settle.core.stack.previous import old_properties
+from tests.core.stacks import MASKED, STACK, it, stack
 from tests.support import changes, service
 
 BREAKER = {"DeploymentCircuitBreaker": {"Enable": True, "Rollback": True}}
@@ -21,11 +21,17 @@ IGNORING = {"IgnoreDrift": ["TaskDefinition"]}
         ({"A": "2"}, {"A": "2"}, [{"A": "2"}, {"B": "1"}], {"B": "1"}, True),
         ({"A": "1"}, {"A": "1"}, [{"A": "1"}, {"A": "2"}, {"A": "1"}], {"A": "2"}, True),
         ({"A": "2"}, {"A": "2"}, [{"A": "****"}, {"A": "****"}], {"A": "2"}, False),
-        ({"A": "2"}, {"A": "2"}, [{}, {}], {"A": "2"}, False),
+        ({"A": "2"}, {"A": "2"}, [MASKED, MASKED], {"A": "2"}, False),
+        ({"A": "2"}, {"A": "2"}, [{"A": "2"}, MASKED], {"A": "2"}, False),
     ],
 )
 def test_old_properties(old, new, attempts, expected, readable):
-    assert old_properties(old, new, attempts) == (expected, readable)
+    """The attempts are newest first, and only the oldest succeeded."""
+    *failed, applied = attempts
+    events = [it("UPDATE_FAILED", -9, "web", given) for given in failed]
+    events += [stack("UPDATE_IN_PROGRESS", -20), it("CREATE_COMPLETE", -99, "web", applied)]
+    history = History.of([stack("UPDATE_FAILED", -1), *events], STACK, "It")
+    assert old_properties(old, new, history) == (expected, readable)
 
 
 @pytest.mark.parametrize(
@@ -64,15 +70,6 @@ def test_a_retry_of_what_the_breaker_rolled_back_fails_again(cloud, app):
     app.deploy(service(**broken), rollback=False)
     cloud.sleep(120)
     assert not app.deploy(service(MaxFailedTasks=9, **broken)).succeeded
-
-
-def test_a_retry_says_so_when_the_events_hide_the_properties(app):
-    app.given(service())
-    app.deploy(service(TaskDefinition="missing:1"), rollback=False)
-    for event in app.stack.record.events:
-        event["ResourceProperties"] = json.dumps({"TaskDefinition": "****"})
-    answer = app.deploy(service(TaskDefinition="missing:1", RetryTimeout=1), rollback=False)
-    assert "The update before this one failed" in answer.reason
 
 
 def test_a_rollback_returns_to_a_service_whose_name_the_template_does_not_give(aws, app):

@@ -64,7 +64,7 @@ def test_a_throttled_retry_does_not_overtake_the_undo_of_a_cancelled_create(
 
 
 def test_a_create_waits_out_a_throttled_read(cloud, aws, app, subject):
-    aws.throttle("cloudformation:DescribeStackResource", seconds=minutes(5))
+    aws.throttle("cloudformation:DescribeStackEvents", seconds=minutes(5))
     over_at = aws.account.now + minutes(5)
     app.given(subject.declare())
     assert min(call.at for call in aws.calls if call.changes) >= over_at
@@ -96,22 +96,25 @@ def test_a_roots_rollback_removes_what_a_nested_stack_made(cloud, subject):
 
 
 @pytest.mark.parametrize("how", ["with-the-stack", "from-the-template"])
-def test_60_deletes_in_a_stack_of_500_at_two_reads_a_second(aws, stack, how):
-    instances = [aws.ec2.add_instance() for _ in range(60)]
+def test_30_deletes_in_a_stack_of_500_at_one_read_a_second(cloud, aws, stack, how):
+    instances = [aws.ec2.add_instance() for _ in range(30)]
     stack.parallel = True
-    stack.pad(440)
+    stack.pad(470)
     stack.deploy({f"Profile{number}": profile(each) for number, each in enumerate(instances)})
-    aws.limit("cloudformation:*", per_second=2)
+    cloud.settle()
+    aws.limit("cloudformation:*", per_second=1)
     operation = stack.delete() if how == "with-the-stack" else stack.deploy({})
     assert [each.id for each in instances if each.profile or each.tags] == []
     assert max(exchange.outcome.took for exchange in operation.exchanges) < minutes(10)
 
 
-def test_a_stack_that_is_being_deleted_is_not_listed_whole(aws, app):
-    app.stack.pad(499)
-    app.given(profile(aws.ec2.add_instance()))
-    app.delete()
-    assert len([call for call in aws.calls if call.operation == "ListStackResources"]) == 1
+def test_a_retained_sibling_protects_the_target_wherever_the_stack_lists_it(aws, stack):
+    instance = aws.ec2.add_instance()
+    stack.pad(498)
+    stack.deploy({"Maker": profile(instance), "Keeper": profile(instance, retain=True)})
+    stack.resources = dict(reversed(stack.resources.items()))
+    assert "resource Keeper still uses it" in stack.delete().answer.reason
+    assert instance.profile == "app"
 
 
 def test_a_delete_that_can_never_read_the_stack_fails_and_removes_nothing(aws, app, subject):

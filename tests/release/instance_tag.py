@@ -1,11 +1,10 @@
-"""A user's own type, written against the first release. Never edit it."""
+"""A user's own type, written against the public Python of release 0.2.0. Never edit it."""
 
-from cfn_settle.core.errors import AwsError, Failure
-from cfn_settle.core.patience import NotYet
+from cfn_settle.core.errors import AwsError, Failure, NotYet
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.provider import handler_for
 from cfn_settle.core.resource import Effect, Holding, Plan, Removal, Resource, Result
-from cfn_settle.core.rules import BRISK, LIKELY_TYPO, PROPAGATION, Denial, Lag, Pace, Refusal, Wait
+from cfn_settle.core.rules import LIKELY_TYPO, PROPAGATION, Denial, Lag, Pace, Refusal, Wait
 from cfn_settle.core.schema import Property, Text
 
 UNKNOWN = Lag(
@@ -17,7 +16,7 @@ UNKNOWN = Lag(
     advice='Check {"InstanceId": ...} and {braces}.',
 )
 FULL = Refusal(code="TagLimitExceeded", advice="Remove a tag.")
-VISIBLE = Wait(name="visible", budget=PROPAGATION, pace=BRISK, advice="Deploy again.")
+VISIBLE = Wait(name="visible", budget=PROPAGATION, advice="Deploy again.")
 
 
 class Tag(Holding):

@@ -1,4 +1,4 @@
-"""What the first release began, today's handlers finish."""
+"""What a release began, today's handlers finish."""
 
 import pytest
 
@@ -43,6 +43,7 @@ def test_a_failed_create_is_finished(cloud, app, subject, upgrade, then):
     assert subject.stays_after_rollback or subject.world() == []
 
 
+@pytest.mark.parametrize("released_code", ["0.1.0"], indirect=True)
 def test_a_resource_that_kept_its_failed_creates_id_gets_the_real_one(cloud, app, subject, upgrade):
     app.stack.retries_by_update = True
     once(cloud.after_call, subject.creating_call, subject.blind)
@@ -69,6 +70,7 @@ def test_a_hand_off_is_finished(cloud, aws, app, subject, upgrade, step):
     assert subject.world() == ([] if step == "delete" else subject.expected(0, 0))
 
 
+@pytest.mark.parametrize("released_code", ["0.2.0"], indirect=True)
 @pytest.mark.parametrize("core", ["released", "current"])
 def test_a_users_own_type_runs_unchanged(release, core):
     def tag(instance_id, colour):

@@ -292,7 +292,8 @@ class Stack(Ledger):
             self._timeline.sleep(STEP)
         succeeded = bool(answer and answer.succeeded)
         status = "DELETE_COMPLETE" if succeeded else "DELETE_FAILED"
-        self.note(name, declared.type, status, physical_id, current=current)
+        why = {"ResourceStatusReason": answer.reason} if answer and not succeeded else {}
+        self.note(name, declared.type, status, physical_id, current=current, **why)
         return succeeded
 
     def _ask(

@@ -8,7 +8,7 @@ from typing import Self
 from cfn_settle.core import clock
 from cfn_settle.core.arn import stack_name as stack_name
 from cfn_settle.core.request import Request
-from cfn_settle.core.stack.reads import Stack
+from cfn_settle.core.stack.reader import StackReader
 
 PREFIX = "cfn-settle:"
 _STACK_ID = f"{PREFIX}stack-id"
@@ -50,7 +50,7 @@ class Owner:
     def sent(self, request: Request) -> bool:
         return (self.stack_id, self.logical_id) == (request.stack_id, request.logical_id)
 
-    def still_holds(self, physical_id: str, stack: Stack) -> bool:
+    def still_holds(self, physical_id: str, stack: StackReader) -> bool:
         record = stack.record(self.stack_id, self.logical_id)
         if record is None or record.dropped:
             return False

@@ -68,6 +68,11 @@ class Request:
         return round(self.deadline - self.issued_at)
 
     @property
+    def issued_before(self) -> float:
+        """X-Amz-Date drops the fraction of a second."""
+        return self.issued_at + 1
+
+    @property
     def lag_allowance(self) -> float:
         """How long the stack gets to show this request. Without a date, it cannot be looked for."""
         return min(MAX_STACK_LAG, self.service_timeout / 3) if _signed_at(self.url) else 0

@@ -10,8 +10,10 @@ from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Rule
 from cfn_settle.core.run import Run
-from cfn_settle.core.stack import events
+from cfn_settle.core.stack import targets
+from cfn_settle.core.stack.barrier import around, since
 from cfn_settle.core.stack.deletion import Cause as Cause
+from cfn_settle.core.stack.targets import Provenance as Provenance
 
 
 class Effect(Enum):
@@ -42,6 +44,7 @@ class Removal:
     """A target that is to go, and the `cause`.
 
     `properties` holds only the valid ones. `physical_id` is empty if the target never had one.
+    `whole_stack` says that the stack is being deleted, or its create rolled back.
     """
 
     target: str
@@ -50,6 +53,7 @@ class Removal:
     undo: bool = False
     settled: bool = False
     rollback: bool = False
+    whole_stack: bool = False
 
     @property
     def cause(self) -> Cause:
@@ -68,6 +72,8 @@ class Holding(ABC):
     created_at: float | None = None
     # False if neither a tag nor the physical id says that it is ours, so only its age can.
     marked: bool = True
+    # A resource of the stack that has handed the target over, and so does not count as using it.
+    predecessor: str = ""
 
     @abstractmethod
     def give_up(self) -> None:
@@ -113,6 +119,16 @@ class Resource(ABC):
     def target_of(cls, physical_id: str) -> str | None:
         """None for an id that this type did not issue."""
 
+    @classmethod
+    def physical_ids(cls, target: str) -> tuple[str, ...]:
+        """The ids under which another stack may use the target, which is then not deleted."""
+        return ()
+
+    @classmethod
+    def why_released(cls, physical_id: str, properties: Json) -> str:
+        """Why an ordinary Delete only lets go of the target, if the id and properties say so."""
+        return ""
+
     @abstractmethod
     def target_for(self, properties: Json) -> str | None:
         """What a Create with these properties acts on. None if they do not say."""
@@ -143,17 +159,23 @@ class Resource(ABC):
 
     def was_retained(self, target: str, claimed_at: float) -> bool:
         """Whether the stack has let go of a target since this resource claimed it."""
-        request, named = self.run.request, target_in_events(self, target)
-        return self.run.guard.ask(lambda stack: events.let_go(request, stack, named, claimed_at))
+        history = self.run.barrier.history(since(claimed_at))
+        return targets.let_go(history, target_in_events(self, target), claimed_at)
 
     def left_by_failed_attempt(self, target: str, created_at: float) -> bool:
         """Whether an earlier Create or replacement of this resource made a target, and failed."""
-        request, named = self.run.request, target_in_events(self, target)
-        return self.run.guard.ask(lambda stack: events.leftover(request, stack, named, created_at))
+        history = self.run.barrier.history(around(created_at))
+        made = targets.made_by_failed_attempt(history, target_in_events(self, target), created_at)
+        return made and not self.was_retained(target, created_at)
+
+    def provenance(self, target: str, created_at: float) -> Provenance:
+        """What the stack's events prove of a target that has lost our tags."""
+        history = self.run.barrier.history(around(created_at))
+        return targets.provenance(history, target_in_events(self, target), created_at)
 
 
-def target_in_events(resource: Resource, target: str) -> events.Target:
+def target_in_events(resource: Resource, target: str) -> targets.Target:
     def target_for(given: Json) -> str | None:
         return resource.target_for(resource.schema().parse_lenient(given))
 
-    return events.Target(target, resource.target_of, target_for)
+    return targets.Target(target, resource.target_of, target_for)

@@ -33,8 +33,6 @@ SLOW_POLL = Pace(shortest=2.5, share=1 / 40, longest=15)
 STACK_POLL = Pace(shortest=2, share=1 / 2, longest=8)
 # For repeating a change. ECS allows an account five a second, for all of its stacks.
 WRITE_RETRY = Pace(shortest=5, share=2, longest=10)
-# The released names.
-BRISK, STEADY, SPARING, RATIONED = FAST_POLL, SLOW_POLL, STACK_POLL, WRITE_RETRY
 
 
 @dataclass(frozen=True, kw_only=True)

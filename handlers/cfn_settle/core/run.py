@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, TypeVar, cast
 
 from cfn_settle.core import clock
@@ -10,11 +10,13 @@ from cfn_settle.core.arn import Arn, stack_name
 from cfn_settle.core.aws import Api, user_agent
 from cfn_settle.core.aws.retrier import Retrier
 from cfn_settle.core.errors import HandOff, NotYet, OutOfTime, WatchdogFired
-from cfn_settle.core.request import Request
+from cfn_settle.core.request import Json, Request
 from cfn_settle.core.rules import Pace, Rule, Wait
-from cfn_settle.core.stack import events
+from cfn_settle.core.stack.barrier import Barrier, since
 from cfn_settle.core.stack.guard import Guard
-from cfn_settle.core.stack.reads import Stack, Summary
+from cfn_settle.core.stack.history import History, Operation
+from cfn_settle.core.stack.reader import StackReader
+from cfn_settle.core.stack.records import Record, Summary
 from cfn_settle.core.telemetry import Telemetry
 
 T = TypeVar("T")
@@ -46,12 +48,17 @@ class Run:
         self.user_agent = user_agent(stack_name(request.stack_id), request.logical_id)
         self.timetable = Timetable(request, context.get_remaining_time_in_millis() / 1000)
         self.telemetry = Telemetry(request, type_name)
-        self.retrier = Retrier(request, self.telemetry, self._pause, self.timetable.work_until)
+        self.retrier = Retrier(
+            request, self.telemetry, self._pause, self.timetable.work_until, self.express
+        )
         self.notes: list[str] = request.callback_context.setdefault("notes", [])
         self.watchdog_fired = False
+        # In a retry whose events are masked, an Update's `old` may never have been applied.
+        self.old_properties_unknown = False
         self._rules = rules
-        self.stack = Stack(self.api("cloudformation"), request)
-        self.guard = Guard(request, self.stack, self.retrier)
+        self.stack = StackReader(self.api("cloudformation"), request)
+        self.barrier = Barrier(request, self.stack, self.retrier)
+        self.guard = Guard(request, self.barrier, self.retrier)
 
     def api(self, service: str, region: str = "") -> Api:
         return Api(
@@ -110,27 +117,48 @@ class Run:
         """The result of a step that this delivery has done, or None."""
         return self.request.callback_context.get("steps", {}).get(step)
 
+    def operation(self) -> Operation | None:
+        """The stack operation that sent the request. None if IAM denies the reads."""
+        operation = self._history.operation
+        return operation if operation.status else None
+
     def rolling_back(self) -> bool:
         """Whether this Update undoes an earlier one."""
-        return self._rolling_back
+        return self.request.action != "Create" and self._history.operation.rolls_back
+
+    def retrying(self) -> bool:
+        """Whether this resource's last Create or Update failed, and was not rolled back."""
+        return self._history.retrying
+
+    def failed_properties(self, start: float) -> list[Json]:
+        """Those of the attempts that failed since then, rolled back or not, unless masked."""
+        attempts = self.barrier.history(since(start)).earlier
+        failed = (each for each in attempts if not each.succeeded and each.ended >= start)
+        return [each.properties for each in failed if each.properties]
 
     def operation_started_at(self) -> float | None:
         """When the stack operation began: in a rollback, the one that is being rolled back."""
-        return self.guard.ask(partial(events.operation_start, self.request))
+        return self._history.operation.began or None
+
+    def other_resources(self) -> tuple[Record, ...] | None:
+        """What else the stack holds. None if IAM denies the read."""
+        records = self.barrier.other_resources()
+        return None if records is None else tuple(each for each in records if not each.dropped)
+
+    def express(self) -> bool:
+        """Whether the stack deploys in Express mode, where what we refer to may not be ready."""
+        return self.request.action != "Delete" and self.barrier.express
 
     def stack_tags(self) -> dict[str, str]:
         return self._summary.tags if self._summary else {}
 
     @cached_property
     def _summary(self) -> Summary | None:
-        return self.stack.summary()
+        return self.stack.summary(self.request.stack_id)
 
     @cached_property
-    def _rolling_back(self) -> bool:
-        if self.request.action == "Create":
-            return False
-        status = self.guard.ask(partial(events.recent_stack_status, self.request))
-        return events.is_rollback(status or (self._summary.status if self._summary else ""))
+    def _history(self) -> History:
+        return self.barrier.history()
 
     def claim_id(self, physical_id: str) -> None:
         """The target is ours from here on, so a failed Create tells its Delete about it."""

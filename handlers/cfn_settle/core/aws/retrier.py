@@ -10,7 +10,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 from cfn_settle.core import clock
 from cfn_settle.core.errors import NotYet, OutOfTime
 from cfn_settle.core.request import Request
-from cfn_settle.core.rules import Pace, Wait
+from cfn_settle.core.rules import LIKELY_TYPO, OTHER_RESOURCE, Pace, Wait
 from cfn_settle.core.telemetry import Telemetry
 
 T = TypeVar("T")
@@ -30,6 +30,7 @@ class Retrier:
         telemetry: Telemetry,
         pause: Callable[[float], None],
         deadline: float,
+        express: Callable[[], bool],
     ) -> None:
         self.deadline = deadline
         self.retry_timeout: float | None = None
@@ -37,6 +38,7 @@ class Retrier:
         self._request = request
         self._telemetry = telemetry
         self._pause = pause
+        self._express = express
         self._slowdowns: dict[str, float] = {}
         self._slowdown = 1.0
 
@@ -50,7 +52,7 @@ class Retrier:
             return clock.now() - began.setdefault(rule.name, clock.now())
 
         def left(rule: Wait) -> float:
-            budget = self._budget(rule) if within is None else within
+            budget = self._budget(rule, within, waited(rule))
             return min(budget - waited(rule), self.deadline - clock.now())
 
         def gap(call: RetryCallState) -> float:
@@ -96,10 +98,15 @@ class Retrier:
         after = before * (SLOWDOWN if strained else RECOVERY)
         self._slowdowns[operation] = self._slowdown = min(max(after, 1), MAX_SLOWDOWN)
 
-    def _budget(self, rule: Wait) -> float:
-        if rule.budget is None:
+    def _budget(self, rule: Wait, within: float | None, waited: float) -> float:
+        budget = rule.budget if within is None else within
+        if budget is None:
             return math.inf
-        return rule.budget if self.retry_timeout is None else self.retry_timeout
+        if within is None and self.retry_timeout is not None:
+            return self.retry_timeout
+        # Express mode completes a native resource before it is ready, so its name is no typo.
+        spent = budget == LIKELY_TYPO and waited > budget - 0.01
+        return OTHER_RESOURCE if spent and self._express() else budget
 
     def _gap(self, pace: Pace, waited: float) -> float:
         gap = min(pace.gap(waited) * self._slowdown, SLOWEST.gap(waited))

@@ -1,87 +1,137 @@
-"""Deletes a target, unless the stack still needs it. Delete and undo both come through here."""
+"""Deletes a target, unless a stack still needs it. Delete and undo both come through here."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
 from cfn_settle.core import clock
-from cfn_settle.core.errors import AwsError, DeletionStopped
+from cfn_settle.core.decision import Decision, decide
+from cfn_settle.core.errors import AwsError, DeletionStopped, NotYet
 from cfn_settle.core.resource import Holding, Removal, Resource, target_in_events
-from cfn_settle.core.stack.deletion import (
-    Cause,
-    Delete,
-    Deletion,
-    Keep,
-    Transfer,
-    may_delete,
-    may_go_on,
-)
-from cfn_settle.core.stack.snapshot import Snapshot, Unsure
+from cfn_settle.core.run import Run
+from cfn_settle.core.stack import evidence
+from cfn_settle.core.stack.barrier import STACK_BEHIND, around, since
+from cfn_settle.core.stack.deletion import MAY_DELETE, Cause, Deletion, Verdict
+from cfn_settle.core.stack.history import History
+from cfn_settle.core.stack.targets import made_by_failed_attempt
 
 
 def delete_target(resource: Resource, removal: Removal) -> None:
-    run, deletion = resource.run, _deletion(resource, removal)
-    with run.guard.checking(None):
-        # An earlier request may still be making the target, or a later one taking it over.
-        run.guard.ask(partial(may_go_on, deletion))
-        holding = _find(resource, removal)
-        if holding is None:
-            return
-        deletion = replace(
-            deletion, since=holding.since, created_at=holding.created_at, marked=holding.marked
-        )
-        verdict = run.guard.ask(partial(may_delete, deletion))
-    try:
-        with run.guard.checking(partial(_require_unchanged, deletion, holding)):
-            match verdict:
-                case Delete():
-                    holding.give_up()
-                case Transfer(heir):
-                    holding.leave_to(heir)
-                    run.note(f"{removal.target} was not deleted: resource {heir} still uses it.")
-                case Keep(why):
-                    run.note(f"{removal.target} was not deleted: {why}.")
-    except DeletionStopped as why:
-        run.note(f"Nothing more is done to {removal.target}: {why}.")
+    with resource.run.guard.checking(None):
+        _Remover(resource, _with_cause(resource.run, removal)).remove()
 
 
-def stack_needs(resource: Resource, removal: Removal) -> bool:
-    """Whether the stack's own records are reason enough to keep the target."""
-    verdict = resource.run.guard.ask(partial(may_go_on, _deletion(resource, removal)))
-    return isinstance(verdict, Keep)
-
-
-def _deletion(resource: Resource, removal: Removal) -> Deletion:
-    request = resource.run.request
-    declared_type = request.event.get("ResourceType", "")
-    return Deletion(
-        request,
-        removal.cause,
-        target_in_events(resource, removal.target),
-        peer_types=(resource.type_name, resource.native_type, declared_type),
-        has_native_type=bool(resource.native_type),
-        shares_targets=resource.shares_targets,
-        began_at=clock.now(),
-        changed_at=resource.run.guard.changed_at,
+def _with_cause(run: Run, removal: Removal) -> Removal:
+    history = run.barrier.history()
+    rollback = removal.settled and (
+        history.operation.rolls_back or run.barrier.root_operation(history.operation).rolls_back
     )
+    return replace(removal, rollback=rollback, whole_stack=history.latest.deletes_all)
 
 
-def _find(resource: Resource, removal: Removal) -> Holding | None:
-    try:
-        return resource.find(removal)
-    except AwsError as error:
-        if removal.physical_id or not error.denied:
-            raise
-        # Most likely the Create failed on this same denial, and its rollback must not.
-        resource.run.note(f"{removal.target} was not looked for: {error}")
-        return None
+class _Remover:
+    def __init__(self, resource: Resource, removal: Removal) -> None:
+        self._resource = resource
+        self._run = resource.run
+        self._request = resource.run.request
+        self._barrier = resource.run.barrier
+        self._removal = removal
+        self._target = target_in_events(resource, removal.target)
+        # Another delivery of this request may have answered with the target a moment ago.
+        self._through = clock.now() if removal.undo else 0
+
+    def remove(self) -> None:
+        run, name = self._run, self._target.name
+        # A later request may be taking the target over, so the target is read after that.
+        run.until(lambda: _decide(self._by_requests(self._barrier.latest())))
+        if (holding := self._find()) is None:
+            return
+        users = self._users(holding)
+        _, verdict, why = run.until(lambda: _decide(self._facts(holding, users)))
+        try:
+            with run.guard.checking(partial(self._require_unchanged, holding)):
+                if verdict in {Verdict.DELETE, Verdict.RELEASE}:
+                    holding.give_up()
+                    return
+                if verdict is Verdict.TRANSFER:
+                    holding.leave_to(users.sibling)
+            run.note(f"{name} was not deleted: {why}.")
+        except DeletionStopped as stopped:
+            run.note(f"Nothing more is done to {name}: {stopped}.")
+
+    def _find(self) -> Holding | None:
+        try:
+            return self._resource.find(self._removal)
+        except AwsError as error:
+            if self._removal.physical_id or not error.denied:
+                raise
+            # Most likely the Create failed on this same denial, and its rollback must not.
+            self._run.note(f"{self._target.name} was not looked for: {error}")
+            return None
+
+    def _users(self, holding: Holding) -> Deletion:
+        """The other resources, of this stack or another, that have the target."""
+        resource = self._resource
+        types = {resource.type_name, resource.native_type, self._request.event.get("ResourceType")}
+        peers = (
+            record
+            for record in self._barrier.other_resources() or []
+            if record.resource_type in types and record.logical_id != holding.predecessor
+        )
+        return Deletion(
+            sibling=evidence.sibling(peers, self._target, shared=resource.shares_targets),
+            other_stack=self._barrier.other_stack(resource.physical_ids(self._target.name), types),
+        )
+
+    def _facts(self, holding: Holding, users: Deletion) -> Deletion:
+        removal, target = self._removal, self._target
+        claimed_at, created_at = holding.since or 0, self._created_at(holding)
+        back_to = since(created_at) if holding.marked else around(created_at)
+        history = self._barrier.confirmed(back_to, through=max(self._through, claimed_at))
+        return self._by_requests(history)._replace(
+            claimed_later=self._claimed_later(history, claimed_at),
+            predates_operation=evidence.predates_operation(history, target, created_at),
+            unproven=not holding.marked and evidence.unproven(history, target, created_at),
+            sibling=users.sibling,
+            other_stack=users.other_stack,
+            denied="" if self._is_sole_owner() else history.denied,
+            released=self._resource.why_released(removal.physical_id, removal.properties),
+        )
+
+    def _created_at(self, holding: Holding) -> float:
+        """Infinite where its age is no reason to keep the target."""
+        cause = self._removal.cause
+        # A stack whose create is being rolled back has not retained anything yet.
+        if cause is Cause.DELETE or (cause is Cause.ROLLBACK and self._removal.whole_stack):
+            return math.inf
+        return holding.created_at or holding.since or math.inf
+
+    def _claimed_later(self, history: History, claimed_at: float) -> bool:
+        if not self._request.precedes(claimed_at):
+            return False
+        # A target without tags dates from the call that made it, and a cancelled request's is late.
+        return self._removal.undo or not made_by_failed_attempt(history, self._target, claimed_at)
+
+    def _is_sole_owner(self) -> bool:
+        return self._removal.cause is Cause.DELETE and not self._resource.shares_targets
+
+    def _by_requests(self, history: History) -> Deletion:
+        """The facts that can change while a deletion is under way."""
+        if self._removal.undo:
+            changed_at = self._run.guard.changed_at
+            return evidence.for_undo(history, self._target, self._request, changed_at)
+        return evidence.for_delete(history, self._target, self._request)
+
+    def _require_unchanged(self, holding: Holding, history: History) -> None:
+        _, verdict, why = _decide(self._by_requests(history))
+        if verdict is Verdict.KEEP:
+            raise DeletionStopped(why)
+        if self._removal.undo and holding.taken():
+            raise DeletionStopped("another resource has claimed it")
 
 
-def _require_unchanged(deletion: Deletion, holding: Holding, stack: Snapshot) -> Unsure | None:
-    verdict = may_go_on(deletion, stack)
-    if isinstance(verdict, Keep):
-        raise DeletionStopped(verdict.why)
-    if isinstance(verdict, Unsure):
-        return verdict
-    if deletion.cause is Cause.UNDO and holding.taken():
-        raise DeletionStopped("another resource has claimed it")
-    return None
+def _decide(facts: Deletion) -> Decision[Verdict]:
+    decision = decide(MAY_DELETE, facts)
+    if decision.verdict is Verdict.UNSURE:
+        raise NotYet(STACK_BEHIND, f"{decision.sentence.capitalize()}.")
+    return decision

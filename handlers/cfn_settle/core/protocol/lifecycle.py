@@ -3,18 +3,24 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from cfn_settle.core import clock
 from cfn_settle.core.arn import Arn
-from cfn_settle.core.errors import Failure, Interruption, OutOfTime, RequestAbandoned, WatchdogFired
-from cfn_settle.core.protocol.deleting import delete_target, stack_needs
+from cfn_settle.core.errors import (
+    Failure,
+    Interruption,
+    NotYet,
+    OutOfTime,
+    RequestAbandoned,
+    WatchdogFired,
+)
+from cfn_settle.core.protocol.deleting import delete_target
 from cfn_settle.core.protocol.response import Response
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Removal, Resource, Result, target_in_events
-from cfn_settle.core.stack import events, previous
-from cfn_settle.core.stack.currency import ended_without, has_ended
-from cfn_settle.core.stack.deletion import in_rollback
+from cfn_settle.core.stack import previous, targets
+from cfn_settle.core.stack.barrier import STACK_BEHIND
+from cfn_settle.core.stack.records import Record
 
 # Keys of the callback context, which a hand-off carries from one release to the next.
 _REPLACEMENT = "replacement"
@@ -63,11 +69,8 @@ class Lifecycle:
         properties = resource.schema().parse_lenient(self._raw)
         self._run.retrier.retry_timeout = properties.get("RetryTimeout")
         if target := resource.target_of(request.named_id):
-            removal = Removal(target, request.named_id, properties)
-            if not request.follows_failed_create:
-                rollback = self._run.guard.ask(partial(in_rollback, request))
-                removal = replace(removal, settled=True, rollback=rollback)
-            delete_target(resource, removal)
+            settled = not request.follows_failed_create
+            delete_target(resource, Removal(target, request.named_id, properties, settled=settled))
         elif target := resource.target_for(properties):
             # A cancelled Create gets an id that CloudFormation made up, and may have made a target.
             delete_target(resource, Removal(target, "", properties))
@@ -78,18 +81,23 @@ class Lifecycle:
         target, request = self._may_go_unheard, self._request
         if not target:
             return
-        # A failed Create's id names no target, so `stack_needs` would not see that it was taken.
-        unheard = partial(ended_without, request, response.physical_id)
-        decide = partial(has_ended, request) if response.status == "SUCCESS" else unheard
+
+        def was_taken() -> bool:
+            history = self._run.barrier.latest()
+            if not (history.ended or history.denied):
+                raise NotYet(STACK_BEHIND, "The stack does not show the response yet.")
+            ids = {attempt.physical_id for attempt in history.from_request}
+            return response.physical_id in ids or not history.ended
+
         clock.sleep(_RESPONSE_SHOWS_IN)
-        with suppress(OutOfTime, WatchdogFired), self._run.cleaning_up():
-            ended = self._run.guard.ask(decide, 2 * request.lag_allowance)
-            if not ended or stack_needs(self._resource, self._undoing(target)):
+        run = self._run
+        with suppress(OutOfTime, WatchdogFired), run.cleaning_up(), run.guard.checking(None):
+            if self._run.retrier.until(was_taken, within=2 * request.lag_allowance):
                 return
             self._context[_UNDOING] = {"reason": "It was cancelled.", "answered": True}
             self._run.notes.clear()
             self._undo(target)
-            message = f"CloudFormation did not take {target}, so it is undone."
+            message = f"CloudFormation did not take the response, so {target} is undone."
             self._run.telemetry.log("undo", " ".join([message, *self._run.notes]), "warning")
 
     def abort(self) -> None:
@@ -134,22 +142,20 @@ class Lifecycle:
 
     def _old_properties(self) -> Json:
         old = self._request.event.get("OldResourceProperties")
-        attempts = self._run.guard.ask(partial(previous.possibly_applied, self._request))
-        # A rollback undoes its own operation only, which the old properties do describe.
-        forward = attempts and not self._run.rolling_back()
-        if forward and isinstance(old, dict) and isinstance(self._raw, dict):
-            old, readable = previous.old_properties(old, self._raw, attempts)
-            if not readable:
-                self._run.note(
-                    "The update before this one failed, and the stack's events hide some of its "
-                    "properties. Check that its changes have been made."
-                )
+        if self._run.retrying() and isinstance(old, dict) and isinstance(self._raw, dict):
+            history = self._run.barrier.history(self._is_success)
+            old, known = previous.old_properties(old, self._raw, history)
+            self._run.old_properties_unknown = not known
         return self._resource.schema().parse_lenient(old)
+
+    def _is_success(self, event: Record) -> bool:
+        ours = event.logical_id == self._request.logical_id
+        return ours and event.status in {"CREATE_COMPLETE", "UPDATE_COMPLETE"}
 
     def _replacement(self, physical_id: str, old: Json, new: Json) -> str | None:
         """A rollback returns to the former target, which the properties may no longer name."""
         resource = self._resource
-        former_id = self._run.guard.ask(partial(previous.id_before_operation, self._request))
+        former_id = previous.id_before_operation(self._run.barrier.history())
         if (former := resource.target_of(former_id)) not in {None, resource.target_of(physical_id)}:
             return former
         return resource.replacement(physical_id, old, new)
@@ -195,7 +201,7 @@ class Lifecycle:
             return result
         # A return to a target, as in a rollback, takes up its old id, which says who created it.
         named = target_in_events(self._resource, target)
-        former_id = self._run.guard.ask(partial(events.former_id, self._request, named))
+        former_id = targets.id_awaiting_cleanup(self._run.barrier.history(), named)
         return replace(result, physical_id=former_id or result.physical_id)
 
     def _undoing(self, target: str) -> Removal:

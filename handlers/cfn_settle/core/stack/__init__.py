@@ -1,6 +1,6 @@
-"""Decides from the stack whether a request is current, and whether a target may be deleted.
+"""What CloudFormation has done, and what follows from it for a request.
 
-`reads` calls CloudFormation, and `snapshot` holds one reading. `currency` and `deletion` are the
-decisions. Like `events` and `previous`, they are pure functions of a snapshot. `guard` is the loop
-that takes snapshots and asks them.
+`reader` calls CloudFormation. `barrier` waits until the stack's events show the request, and
+returns a frozen `history`. `currency`, `deletion`, `targets` and `previous` are pure functions of
+that. `guard` asks them before each change and during waits.
 """

@@ -1,58 +1,56 @@
 """What an Update starts from, where OldResourceProperties and the physical id do not say."""
 
-from cfn_settle.core.request import Json, Request
-from cfn_settle.core.stack import events
-from cfn_settle.core.stack.currency import currency
-from cfn_settle.core.stack.snapshot import Snapshot, Unsure
+from cfn_settle.core.request import Json
+from cfn_settle.core.stack.history import History
 
-# NoEcho values and dynamic references, as events may show them.
+# A NoEcho value or a dynamic reference, as an event may show it.
 _HIDDEN = ("****", "{{resolve:")
 
 
-def id_before_operation(request: Request, stack: Snapshot) -> str | Unsure:
+def id_before_operation(history: History) -> str:
     """It differs from the request's when this Update rolls a replacement back."""
-    began = events.operation_start(request, stack)
-    if began is None or isinstance(began, Unsure):
-        return began or ""
-    return next((event.physical_id for event in reversed(list(stack.events(began)))), "")
+    began = history.operation.began
+    undone = [each for each in history.earlier if each.began >= began > 0]
+    return undone[0].id_before if undone and history.operation.rolls_back else ""
 
 
-def possibly_applied(request: Request, stack: Snapshot) -> list[Json] | Unsure:
-    """With rollback disabled, the old properties may be those of an update that failed.
+def old_properties(old: Json, new: Json, history: History) -> tuple[Json, bool]:
+    """With rollback disabled, `old` is the failed update's, and may never have been applied.
 
-    Then this gives the properties of each attempt back to the last that succeeded, newest first.
+    A property that only looks unchanged gets the value that it had before. Also returns whether
+    the events showed all that.
     """
-    # Events that lag may show the failed update's start, which looks like this one's.
-    if isinstance(verdict := currency(request, stack), Unsure):
-        return verdict
-    began = events.operation_start(request, stack)
-    if began is None or isinstance(began, Unsure):
-        return began or []
-    previous = next((event for event in stack.stack_events() if event.at < began), None)
-    if previous is None or previous.status != "UPDATE_FAILED":
-        return []
+    if not history.retrying:
+        return old, True
+    attempts = _possibly_applied(history)
+    if attempts is None:
+        return old, False
+    unchanged = [name for name in set(new).union(*attempts) if old.get(name) == new.get(name)]
+    result, known = dict(old), True
+    for name in set(unchanged) - {"ServiceToken"}:
+        values = [given.get(name) for given in attempts]
+        if _is_hidden(values):
+            known = False
+        else:
+            result[name] = _first_other(values, new.get(name))
+    return {name: value for name, value in result.items() if value is not None}, known
+
+
+def _possibly_applied(history: History) -> list[Json] | None:
+    """The properties of each attempt, newest first, back to the last that succeeded."""
     found = []
-    for attempt in events.attempts(stack.events(since=0)):
-        if attempt.end and attempt.end.at < began:
-            found.append(attempt.start.given)
-            if attempt.end.status.endswith("_COMPLETE"):
-                break
-    return found if len(found) > 1 else []
+    for attempt in reversed([each for each in history.earlier if not each.deletes]):
+        if attempt.properties is None:
+            break
+        found.append(attempt.properties)
+        if attempt.succeeded:
+            return found
+    return None
 
 
-def old_properties(old: Json, new: Json, attempts: list[Json]) -> tuple[Json, bool]:
-    """`old`, with an earlier value wherever that differs from one that only looks unchanged.
+def _is_hidden(values: list[object]) -> bool:
+    return any(mark in str(values) for mark in _HIDDEN)
 
-    Also returns whether the attempts could be read in full.
-    """
-    result, readable = dict(old), all(attempts)
-    for name in {name for given in (new, *attempts) for name in given} - {"ServiceToken"}:
-        if old.get(name) != new.get(name):
-            continue
-        values = [given.get(name) for given in attempts if given]
-        if any(mark in str(values) for mark in _HIDDEN):
-            readable = False
-            continue
-        earlier = next((value for value in values if value != new.get(name)), new.get(name))
-        result[name] = earlier
-    return {name: value for name, value in result.items() if value is not None}, readable
+
+def _first_other(values: list[object], value: object) -> object:
+    return next((each for each in values if each != value), value)

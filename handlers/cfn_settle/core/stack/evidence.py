@@ -1,0 +1,89 @@
+"""The facts of a Deletion, from the history."""
+
+import math
+from collections.abc import Iterable
+
+from cfn_settle.core.request import Request
+from cfn_settle.core.stack.deletion import Deletion
+from cfn_settle.core.stack.history import Attempt, History
+from cfn_settle.core.stack.records import Record
+from cfn_settle.core.stack.targets import Target, last_attempts, made_by_failed_attempt
+
+
+def for_delete(history: History, target: Target, request: Request) -> Deletion:
+    """What the stack has done besides, or since, sending this Delete."""
+    current = _current(history, target)
+    # The Delete of a failed Create's id comes after the retry that took its target over.
+    in_use = current and (current.physical_id != request.physical_id or current in history.later)
+    return Deletion(
+        current_as=request.logical_id if in_use else "",
+        seen_deleted=bool(history.own and history.own.succeeded),
+        request_ended=history.ended,
+        later_request=_later_request_may_want(history, target),
+    )
+
+
+def for_undo(history: History, target: Target, request: Request, changed_at: float) -> Deletion:
+    """Whether the stack has taken up the target of a request that failed or was cancelled."""
+    last = last_attempts(history, target).values()
+    return Deletion(
+        retained=any(each.outcome == "SKIPPED" for each in last),
+        current_as=request.logical_id if _current(history, target) else "",
+        awaits_cleanup=not all(map(_is_deletion, last)),
+        seen_deleted=_deleted_after(history, target, max(changed_at, request.issued_at)),
+        later_request=_later_request_may_want(history, target),
+    )
+
+
+def predates_operation(history: History, target: Target, created_at: float) -> bool:
+    """Our tags outlive Retain, so they do not prove that this operation made the target."""
+    began = history.operation.began
+    before = (each for each in history.earlier if each.began < began and each.ended >= created_at)
+    return any(map(target.concerns, before)) or created_at < min(began, history.complete_since)
+
+
+def unproven(history: History, target: Target, created_at: float) -> bool:
+    """For a target that no tag or id marks as ours, so that only its age can."""
+    return created_at < math.inf and not made_by_failed_attempt(history, target, created_at)
+
+
+def sibling(peers: Iterable[Record], target: Target, *, shared: bool) -> str:
+    """A native service is retained so that ours can take over, so that is no use of it."""
+    for peer in peers:
+        uses = peer.live or (shared and peer.status == "DELETE_SKIPPED")
+        if uses and target.named_by(peer.physical_id):
+            return peer.logical_id
+    return ""
+
+
+def _current(history: History, target: Target) -> Attempt | None:
+    """The resource's latest Create or Update, if that left it with this target."""
+    live = [
+        each
+        for each in history.recent
+        if each.action == "Update" or (each.action == "Create" and each.succeeded)
+    ]
+    last = last_attempts(history, target).get(live[-1].physical_id) if live else None
+    return live[-1] if last and not _is_deletion(last) else None
+
+
+def _deleted_after(history: History, target: Target, changed_at: float) -> bool:
+    """From then on any stack may make it again. An earlier Delete may have missed the change."""
+    own, retried = history.own, not all(each.deletes for each in history.later)
+    # The Delete of a cancelled Create names no target, and goes by the last attempt's properties.
+    by_properties = own is not None and own.action == "Create" and not retried
+    return any(
+        by_properties or target.named_by(each.physical_id)
+        for each in history.later
+        if _is_deletion(each) and each.began > changed_at
+    )
+
+
+def _later_request_may_want(history: History, target: Target) -> bool:
+    """Any may, but for a rollback to another target."""
+    running = (each for each in history.later if each.running and not each.deletes)
+    return any(target.wanted_by(each) or not each.operation.rolls_back for each in running)
+
+
+def _is_deletion(attempt: Attempt) -> bool:
+    return attempt.deletes and attempt.succeeded

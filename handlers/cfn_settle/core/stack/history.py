@@ -1,0 +1,162 @@
+"""A stack's events, grouped into its operations and one resource's attempts in them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cfn_settle.core.request import Json
+from cfn_settle.core.stack.records import Record
+
+_STARTS = {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS", "DELETE_IN_PROGRESS", "IMPORT_IN_PROGRESS"}
+_NEVER_CREATED = {"CREATE_IN_PROGRESS", "CREATE_FAILED", "ROLLBACK_IN_PROGRESS", "ROLLBACK_FAILED"}
+
+
+class Operation(NamedTuple):
+    """A stack's create, update or delete, with its rollback and cleanup, as far as it had got.
+
+    `follows` is the stack's status before it. `first_began` is earlier than `began` after failures
+    with rollback disabled: it dates the first operation since the stack was last COMPLETE.
+    """
+
+    status: str = ""
+    began: float = 0
+    first_began: float = 0
+    follows: str = ""
+
+    def after(self, event: Record) -> "Operation":
+        # A transform that runs without a change set logs the operation's start a second time.
+        if event.status not in _STARTS or event.status == self.status:
+            return self._replace(status=event.status)
+        first_began = event.at if self.status.endswith("_COMPLETE") else self.first_began
+        follows = self.follows if self.status == "DELETE_FAILED" else self.status
+        return Operation(event.status, event.at, first_began, follows)
+
+    @property
+    def rolls_back(self) -> bool:
+        """With OnFailure=DELETE, as in StackSets, a failed create never says ROLLBACK."""
+        if self.status == "DELETE_IN_PROGRESS":
+            return self.follows in _NEVER_CREATED
+        return "ROLLBACK" in self.status and self.status.endswith("_IN_PROGRESS")
+
+    @property
+    def deletes_all(self) -> bool:
+        return self.status.startswith(("DELETE_", "ROLLBACK_"))
+
+
+class Attempt(NamedTuple):
+    """One Create, Update or Delete of a resource. `properties` is None if its events hide them."""
+
+    action: str
+    operation: Operation
+    began: float
+    id_before: str
+    physical_id: str
+    properties: Json | None
+    outcome: str = "IN_PROGRESS"
+    ended: float = math.inf
+
+    @property
+    def running(self) -> bool:
+        return self.outcome == "IN_PROGRESS"
+
+    @property
+    def succeeded(self) -> bool:
+        return self.outcome == "COMPLETE"
+
+    @property
+    def deletes(self) -> bool:
+        return self.action == "Delete"
+
+
+class History(NamedTuple):
+    """One resource's attempts, oldest first: the request's `own`, and those around it.
+
+    `latest` is where the stack stands now. No event is missing from `complete_since` on. `denied`
+    is what IAM said, if it refused a read of the stack.
+    """
+
+    latest: Operation
+    earlier: tuple[Attempt, ...]
+    own: Attempt | None = None
+    later: tuple[Attempt, ...] = ()
+    issued_before: float = math.inf
+    complete_since: float = 0
+    denied: str = ""
+
+    @classmethod
+    def of(cls, events: Sequence[Record], stack_id: str, logical_id: str) -> "History":
+        """`events` are newest first. Every attempt counts as earlier than the next request."""
+        operation, attempts = Operation(), list[Attempt]()
+        for event in reversed(events):
+            if event.status and event.physical_id == stack_id:
+                operation = operation.after(event)
+            elif event.status and event.logical_id == logical_id:
+                _add(attempts, event, operation)
+        return cls(operation, tuple(attempts))
+
+    @property
+    def operation(self) -> Operation:
+        """The operation that sent the request, as it stood then."""
+        return self.own.operation if self.own else self.latest
+
+    @property
+    def attempts(self) -> tuple[Attempt, ...]:
+        return self.earlier + self.from_request
+
+    @property
+    def from_request(self) -> tuple[Attempt, ...]:
+        return (self.own, *self.later) if self.own else self.later
+
+    @property
+    def recent(self) -> list[Attempt]:
+        """The attempts since the stack was last COMPLETE before the request."""
+        return [each for each in self.attempts if each.began >= self.operation.first_began]
+
+    @property
+    def ended(self) -> bool:
+        """Whether CloudFormation has stopped waiting for the request."""
+        return not self.own.running if self.own else bool(self.later)
+
+    @property
+    def retrying(self) -> bool:
+        """Whether the resource's last Create or Update failed, and was not rolled back."""
+        if self.operation.rolls_back or self.operation.status.endswith("_COMPLETE"):
+            return False
+        ended = [each for each in self.earlier if not (each.deletes or each.running)]
+        return bool(ended) and not ended[-1].succeeded and ended[-1] in self.recent
+
+    @property
+    def last_applied(self) -> Json | None:
+        """The properties that the resource last succeeded with. None if the events hide them."""
+        applied = [each for each in self.earlier if each.succeeded and not each.deletes]
+        return applied[-1].properties if applied else None
+
+
+def _add(attempts: list[Attempt], event: Record, operation: Operation) -> None:
+    """Start an attempt with this event, or carry one on."""
+    action, _, outcome = event.status.partition("_")
+    action, physical_id = action.capitalize(), event.physical_id
+    if action == "Delete":
+        # A stack that is deleted during a Create logs no failure for that Create.
+        attempts[:] = [
+            each._replace(outcome="FAILED", ended=event.at)
+            if each.running and not each.deletes
+            else each
+            for each in attempts
+        ]
+    index = _running(attempts, action, physical_id)
+    if index == len(attempts):
+        attempts.append(Attempt(action, operation, event.at, physical_id, "", event.given))
+    ended = math.inf if outcome == "IN_PROGRESS" else event.at
+    attempts[index] = attempts[index]._replace(
+        physical_id=physical_id, outcome=outcome, ended=ended
+    )
+
+
+def _running(attempts: list[Attempt], action: str, physical_id: str) -> int:
+    """The index of the attempt that an event belongs to. Several ids can be deleted at once."""
+    for index, each in enumerate(attempts):
+        same_id = each.physical_id == physical_id
+        if each.running and each.action == action and (same_id or not each.deletes):
+            return index
+    return len(attempts)

@@ -1,0 +1,64 @@
+"""The calls to CloudFormation."""
+
+from cfn_settle.core.aws import Api
+from cfn_settle.core.errors import AwsError
+from cfn_settle.core.request import Json, Request
+from cfn_settle.core.stack.records import Record, Summary
+
+
+class StackReader:
+    """A stack or a resource that does not exist reads as empty."""
+
+    def __init__(self, api: Api, request: Request) -> None:
+        self._api = api
+        self._request = request
+
+    def without_retries(self) -> "StackReader":
+        return StackReader(self._api.without_retries(), self._request)
+
+    def record(self, stack_id: str, logical_id: str) -> Record | None:
+        found = self._read(
+            "DescribeStackResource", StackName=stack_id, LogicalResourceId=logical_id
+        )
+        return Record.of(found["StackResourceDetail"]) if found else None
+
+    def summary(self, stack_id: str) -> Summary | None:
+        found = self._read("DescribeStacks", StackName=stack_id).get("Stacks")
+        return Summary.of(found[0]) if found else None
+
+    def events(self, stack_id: str, token: str = "") -> tuple[list[Record], str]:
+        """One page, newest first, and the token of the next."""
+        return self._page("DescribeStackEvents", "StackEvents", stack_id, token)
+
+    def resources(self, stack_id: str, token: str = "") -> list[Record]:
+        page, token = self._page("ListStackResources", "StackResourceSummaries", stack_id, token)
+        return page + self.resources(stack_id, token) if token else page
+
+    def holders(self, physical_id: str) -> list[Record]:
+        """The resources that have this id, in one stack of this region: AWS gives no more."""
+        found = self._read("DescribeStackResources", PhysicalResourceId=physical_id)
+        records = [Record.of(row) for row in found.get("StackResources", [])]
+        # Only the stack's first 100 resources are listed, so the holder may not be among them.
+        return [record for record in records if record.physical_id == physical_id] or records
+
+    def manager_of(self, physical_id: str) -> str | None:
+        """The stack in which a resource other than the request's has this id."""
+        ours = (self._request.stack_id, self._request.logical_id)
+        for record in self.holders(physical_id):
+            if not record.dropped and (record.stack_id, record.logical_id) != ours:
+                return record.stack_id
+        return None
+
+    def _page(
+        self, operation: str, key: str, stack_id: str, token: str
+    ) -> tuple[list[Record], str]:
+        page = self._read(operation, StackName=stack_id, **({"NextToken": token} if token else {}))
+        return [Record.of(row) for row in page.get(key, [])], page.get("NextToken", "")
+
+    def _read(self, operation: str, **params: str) -> Json:
+        try:
+            return self._api.read(operation, **params)
+        except AwsError as error:
+            if error.code == "ValidationError" and "does not exist" in error.message:
+                return {}
+            raise
