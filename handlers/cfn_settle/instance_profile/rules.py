@@ -1,6 +1,6 @@
 """What EC2 and IAM say while they catch up, and what this resource waits for."""
 
-from cfn_settle.core.rules import FAST_POLL, LIKELY_TYPO, PROPAGATION, Denial, Lag, Wait
+from cfn_settle.core.rules import FAST_POLL, LIKELY_TYPO, PROPAGATION, Denial, Lag, Rule, Wait
 
 _ATTACH = ("AssociateIamInstanceProfile", "ReplaceIamInstanceProfileAssociation")
 _DETACH = ("ReplaceIamInstanceProfileAssociation", "DisassociateIamInstanceProfile")
@@ -96,7 +96,7 @@ INSTANCE_AT_REST = Wait(name="instance-in-transition", advice=_MUST_BE_AT_REST)
 ASSOCIATION = Wait(name="association", advice=TRUST)
 DISASSOCIATION = Wait(name="disassociation", advice="Deploy again.")
 
-RULES = (
+RULES: tuple[Rule, ...] = (
     PROFILE_UNKNOWN_TO_EC2,
     PROFILE_IDENTITY_MISSING,
     ROLE_UNKNOWN_TO_EC2,
