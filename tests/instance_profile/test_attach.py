@@ -224,3 +224,12 @@ def test_an_arn_for_the_name_is_no_change(aws, app, instance):
     mark = len(aws.calls)
     assert app.given(profile(instance, first.data["InstanceProfileArn"])).data == first.data
     assert changes(aws, mark) == []
+
+
+@pytest.mark.parametrize("late", ["instance", "profile", "role"])
+def test_in_express_mode_what_is_not_ready_yet_is_no_typo(aws, app, late):
+    after = {late: minutes(3)}.get
+    instance = aws.ec2.add_instance(after=after("instance", 0))
+    aws.iam.add_profile("fresh", iam_lag=after("profile", 0), role_after=after("role", 0))
+    assert app.deploy(profile(instance, "fresh"), express=True).succeeded
+    assert instance.profile == "fresh"

@@ -24,8 +24,8 @@ _CLOUDFORMATION = (
     ),
     Assumption(
         "event-time",
-        "A resource's IN_PROGRESS event is stamped between 5 s before its request and 30 s after",
-        "Earlier, each Create and Update waits 35 s. Later, the request takes itself for "
+        "A resource's IN_PROGRESS event is stamped within seconds of its request's date",
+        "Much earlier, each request waits 35 s. Much later, the request takes itself for "
         "superseded, and fails.",
     ),
     Assumption(
@@ -35,14 +35,26 @@ _CLOUDFORMATION = (
         QUICK,
     ),
     Assumption(
-        "retain-event-lasts",
-        "The DELETE_SKIPPED event of `Retain` is kept for the life of the stack",
+        "events-last",
+        "Events, such as the DELETE_SKIPPED of `Retain`, are kept for the life of the stack",
         "A rollback can delete a target that was retained long before.",
     ),
     Assumption(
         "root-shows-rollback",
-        "When a rollback deletes a nested stack, its root's status says so",
+        "When a rollback deletes a nested stack, its root's events say so",
         "That Delete leaves a share, and the next deploy finds no invitation.",
+    ),
+    Assumption(
+        "on-failure-delete",
+        "A create that fails with `OnFailure=DELETE` goes to DELETE_IN_PROGRESS with no "
+        "CREATE_COMPLETE before it",
+        "Its Delete leaves a share, and the retry finds no invitation.",
+    ),
+    Assumption(
+        "express-is-shown",
+        "In Express mode, `DescribeStacks` shows `DeploymentConfig` on the stack or its root while "
+        "the operation runs",
+        "What is not ready within 20 s is reported as a typo. Raise `RetryTimeout`.",
     ),
     Assumption(
         "retained-is-listed",
@@ -69,7 +81,8 @@ _CLOUDFORMATION = (
     ),
     Assumption(
         "stack-read-lag",
-        "Stack reads are at most 30 s behind, and by about as much for every caller",
+        "Stack reads are at most 30 s behind, by about as much from one to the next, and lack only "
+        "the newest events",
         "An Update can overwrite its rollback. A failed attempt's Delete can remove what its retry "
         "made, or a renamed resource's target.",
     ),
