@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from cfn_settle.core.resource import Effect
-from cfn_settle.ecs_service import EcsService, in_place, planning
+from cfn_settle.ecs_service import EcsService, planning, rollback
+from cfn_settle.ecs_service.change import Change
 from cfn_settle.ecs_service.previous import Previous
 
 ARN = "arn:aws:ecs:us-east-1:111122223333:service/main/web"
@@ -70,7 +71,7 @@ def deploying(**members):
     ],
 )
 def test_what_is_sent_and_overwritten(old, new, service, params, overwritten):
-    update = planning.decide(template(old), template(new), live(service)).update
+    update = planning.plan(Change(template(old), template(new), ARN, live(service))).update
     assert sent(update) == params
     assert [each.path for each in update.overwritten] == overwritten
 
@@ -91,7 +92,7 @@ def test_what_is_sent_and_overwritten(old, new, service, params, overwritten):
     ],
 )
 def test_what_a_rollback_sends(failed, restored, service, previous, params):
-    update = in_place.decide_rollback(
+    update = rollback.decide(
         template(failed), template(restored), live(service), previous=Previous(0, previous)
     )
     assert sent(update) == params
@@ -116,7 +117,8 @@ def test_what_a_rollback_sends(failed, restored, service, previous, params):
         ({"AdoptFrom": ARN}, {"Cluster": "other"}, Effect.REFUSED, Effect.REFUSED),
         (
             {},
-            WEB2 | deploying(Strategy="BLUE_GREEN", BakeTimeInMinutes=120),
+            WEB2
+            | deploying(Strategy="CANARY", CanaryConfiguration={"CanaryBakeTimeInMinutes": 90}),
             Effect.IN_PLACE,
             Effect.REFUSED,
         ),
@@ -124,5 +126,7 @@ def test_what_a_rollback_sends(failed, restored, service, previous, params):
 )
 def test_the_effect(old, new, without_service, with_service):
     templates = template(old), template(new)
-    assert planning.decide(*templates).effect is without_service
-    assert planning.decide(*templates, live({"launchType": "EC2"})).effect is with_service
+    assert EcsService.plan(*templates).effect is without_service
+    assert (
+        planning.plan(Change(*templates, ARN, live({"launchType": "EC2"}))).effect is with_service
+    )

@@ -158,3 +158,13 @@ def test_a_replacement_takes_a_new_launch_type_over_an_ignored_provider(aws, app
     out_of_band(aws, first, capacityProviderStrategy=spot, forceNewDeployment=True)
     answer = app.given(service(LaunchType="EC2", **ignoring))
     assert aws.ecs.find(answer.physical_id).state["launchType"] == "EC2"
+
+
+@pytest.mark.parametrize(("failed", "expected"), [(50, 50), (1, 2)])
+def test_with_the_count_ignored_a_rollback_never_lowers_it(aws, app, failed, expected):
+    scaled = {"IgnoreDrift": ["DesiredCount"]}
+    found = aws.ecs.find(app.given(service(DesiredCount=2, **scaled)).physical_id)
+    out_of_band(aws, found, desiredCount=40)
+    app.deploy(service(DesiredCount=failed, **scaled), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert found.state["desiredCount"] == expected

@@ -2,8 +2,12 @@
 
 import pytest
 
+from cfn_settle.core.resource import Effect
+from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.local_aws.base import Call, Refused
-from tests.support import changes, sent, service
+from tests.support import App, changes, sent, service
+
+LINKED = "arn:aws:iam::111122223333:role/aws-service-role/ecs.amazonaws.com/AWSServiceRoleForECS"
 
 
 @pytest.mark.parametrize(
@@ -40,6 +44,57 @@ def test_a_roles_arn_for_its_name_is_no_change(aws, app):
     app.given(service(Role="ecs-role"))
     app.given(service(Role=arn))
     assert changes(aws) == ["CreateService"]
+
+
+@pytest.mark.parametrize(("old", "new"), [(LINKED, LINKED), (None, LINKED), (LINKED, None)])
+def test_the_service_linked_role_is_the_same_as_none(aws, app, old, new):
+    first = app.given(service(Role=old, behind=aws.elb.add_target_group("blue")))
+    green = aws.elb.add_target_group("green")
+    answer = app.given(service(Role=new, behind=green))
+    assert answer.physical_id == first.physical_id
+    assert aws.ecs.find(answer.physical_id).state["loadBalancers"][0]["targetGroupArn"] == green
+
+
+def connected(namespace="shop", name=None, **properties):
+    endpoint = {"PortName": "http"} | ({"DiscoveryName": name} if name else {})
+    given = {"Enabled": True, "Services": [endpoint]} | (
+        {"Namespace": namespace} if namespace else {}
+    )
+    return service(ServiceConnectConfiguration=given, **properties)
+
+
+@pytest.mark.parametrize(
+    ("namespace", "edit"), [("shop", {"Cluster": "other"}), (None, {"LaunchType": "FARGATE"})]
+)
+def test_a_replacement_that_needs_the_old_endpoint_is_refused_untouched(aws, app, namespace, edit):
+    aws.ecs.namespaces.add("shop", True)
+    old, new = (
+        connected(namespace, LaunchType="EC2"),
+        connected(namespace, **{"LaunchType": "EC2"} | edit),
+    )
+    app.given(old)
+    answer = app.deploy(new)
+    foreseen = EcsService.plan(*(EcsService.schema().parse(each.properties) for each in (old, new)))
+    assert foreseen.effect is Effect.REFUSED
+    assert answer.reason.startswith(foreseen.why)
+    assert "The replacement needs the Service Connect name http" in answer.reason
+    assert [call.operation for call in aws.calls if call.changes] == ["CreateService"]
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+
+    renamed = app.given(connected(namespace, "http-2", **edit))
+    assert aws.ecs.active() == [renamed.physical_id]
+
+
+@pytest.mark.parametrize("code", ["InvalidParameterException", "ClientException"])
+def test_a_collision_that_only_ecs_can_see_is_blamed_on_the_right_service(cloud, aws, app, code):
+    aws.ecs.connect_collision_code = code
+    first = app.given(connected(None))
+    replacement = app.deploy(connected(None, Cluster="other"))
+    assert replacement.reason.startswith("The replacement needs the Service Connect name http")
+    assert f"{code}: SC service is already used" in replacement.reason
+    newcomer = App(cloud.stack("second")).deploy(connected(None))
+    assert newcomer.reason.startswith("Another service has the Service Connect name")
+    assert aws.ecs.active() == [first.physical_id]
 
 
 def test_writing_out_or_dropping_the_current_name_is_no_change(aws, app):

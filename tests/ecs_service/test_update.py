@@ -136,29 +136,6 @@ def test_alarms_that_were_never_set_are_not_cleared(aws, app):
     assert updates(aws) == [{"deploymentConfiguration": {"minimumHealthyPercent": 100}}]
 
 
-def test_a_launch_type_and_a_capacity_provider_give_way_to_each_other_in_place(aws, app):
-    spot = [{"CapacityProvider": "FARGATE_SPOT", "Weight": 1}]
-    state = aws.ecs.find(app.given(service(LaunchType="FARGATE")).physical_id).state
-    app.given(service(CapacityProviderStrategy=spot))
-    assert state["capacityProviderStrategy"][0]["capacityProvider"] == "FARGATE_SPOT"
-    app.given(service(LaunchType="FARGATE"))
-    assert (state["status"], state["launchType"], state["capacityProviderStrategy"]) == (
-        "ACTIVE",
-        "FARGATE",
-        [],
-    )
-    assert [update["forceNewDeployment"] for update in updates(aws)] == [True, True]
-
-
-def test_a_service_born_on_a_capacity_provider_is_told_how_to_reach_a_launch_type(aws, app):
-    app.given(service(CapacityProviderStrategy=[{"CapacityProvider": "FARGATE"}]))
-    assert "Add LaunchType to ReplaceOnChange" in app.deploy(service(LaunchType="FARGATE")).reason
-    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
-    answer = app.given(service(LaunchType="FARGATE", ReplaceOnChange=["LaunchType"]))
-    assert aws.ecs.active() == [answer.physical_id]
-    assert aws.ecs.find(answer.physical_id).state["launchType"] == "FARGATE"
-
-
 def test_an_autoscaled_count_is_kept_until_the_template_changes_it(aws, app):
     answer = app.given(service(DesiredCount=2))
     state = aws.ecs.find(answer.physical_id).state
@@ -190,7 +167,7 @@ def test_a_service_that_someone_deleted_is_created_again(aws, app):
     out_of_band(aws, first, "DeleteService", force=True)
     answer = app.given(service(TaskDefinition="web:2"))
     assert aws.ecs.active() == [answer.physical_id] == [first.physical_id]
-    assert "was created again" in answer.reason
+    assert "is created again" in answer.reason
 
 
 def test_a_namesake_that_someone_put_in_its_place_is_not_touched(cloud, aws, app):
@@ -335,7 +312,29 @@ def test_rebalancing_returns_to_its_default_only_where_that_is_valid(aws, app, r
     assert aws.ecs.find(answer.physical_id).state["availabilityZoneRebalancing"] == expected
 
 
-def test_a_network_configuration_that_cannot_be_cleared_is_reported(aws, app):
-    app.given(service(NetworkConfiguration=NETWORK))
-    assert "NetworkConfiguration stays" in app.given(service()).reason
-    assert updates(aws) == []
+def test_a_rollback_turns_rebalancing_on_again_only_if_the_update_turned_it_off(aws, app):
+    capped = service(DeploymentConfiguration={"MaximumPercent": 100, "MinimumHealthyPercent": 0})
+    found = aws.ecs.find(app.given(service()).physical_id)
+    tags = found.tags
+    assert "was turned off" in app.deploy(capped, then_fail=True).reason
+    assert found.state["availabilityZoneRebalancing"] == "ENABLED"
+    assert found.tags == tags
+
+    out_of_band(aws, found, availabilityZoneRebalancing="DISABLED")
+    app.deploy(capped, then_fail=True)
+    assert found.state["availabilityZoneRebalancing"] == "DISABLED"
+
+
+def test_removing_the_network_configuration_replaces_the_service(aws, app):
+    first = app.given(service(NetworkConfiguration=NETWORK))
+    answer = app.given(service())
+    assert aws.ecs.active() == [answer.physical_id] != [first.physical_id]
+    assert "networkConfiguration" not in aws.ecs.find(answer.physical_id).state
+
+
+def test_a_rollback_says_that_it_cannot_clear_the_network_configuration(aws, app):
+    first = app.given(service())
+    app.deploy(service(NetworkConfiguration=NETWORK), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert aws.ecs.active() == [first.physical_id]
+    assert "NetworkConfiguration stays" in app.last.exchanges[1].outcome.reason

@@ -7,7 +7,7 @@ from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import Unresolved
 from cfn_settle.ecs_common.shapes import property_name
-from cfn_settle.ecs_service import settings, tags
+from cfn_settle.ecs_service import log_options, settings, tags
 
 UNREADABLE = {"forceNewDeployment", "gatewayConnectors", "monitoring"}
 _ON_THE_DEPLOYMENT = {
@@ -15,7 +15,7 @@ _ON_THE_DEPLOYMENT = {
     "volumeConfigurations",
     "vpcLatticeConfigurations",
 }
-# No recording shows how these read back, so one that is missing is not held against the service.
+# No recording of ECS shows how these members read back, so a missing one is not drift.
 _MAY_BE_OMITTED = {"tls", "tagSpecifications", "timeoutConfiguration", "targetType", "hookDetails"}
 _OMITTED_WHEN = (False, 0, "DISABLED", "NONE", "ROLLING")
 _MAX_SHOWN = 200
@@ -33,7 +33,7 @@ class Drift(NamedTuple):
 
 
 def find(declared: Json, service: Json) -> list[Drift]:
-    """Where the service differs from the properties, but for what is someone else's to set."""
+    """Where the service differs from the properties that the template is in charge of."""
     given = settings.of(declared)
     ignored = settings.named(declared, "IgnoreDrift")
     found = describe({key: given[key] for key in drifted(given, service, ignored)}, service)
@@ -41,7 +41,8 @@ def find(declared: Json, service: Json) -> list[Drift]:
 
 
 def drifted(given: Json, service: Json, ignored: set[str]) -> list[str]:
-    """The count is autoscaling's, and under another controller what is deployed is its own."""
+    """The differing settings that are ours to repair. The count belongs to autoscaling, and the
+    revision to CodeDeploy or an external controller, if there is one."""
     theirs = {"desiredCount", *ignored}
     if "capacityProviderStrategy" in ignored:
         theirs.add("launchType")
@@ -72,6 +73,11 @@ def has_exactly(service: Json, given: Json, key: str) -> bool:
     return settings.same(key, settings.value(given, key), shown)
 
 
+def revision_has(revision: Json, given: Json) -> bool:
+    """Whether a service revision shows these settings."""
+    return not differing(given, revision | {"deployments": [revision | {"status": "PRIMARY"}]})
+
+
 def live(service: Json, key: str) -> Any:
     source = settings.primary(service) if key in _ON_THE_DEPLOYMENT else service
     field = {"role": "roleArn", "cluster": "clusterArn"}.get(key, key)
@@ -89,7 +95,7 @@ def of_tags(wanted: dict[str, str], service: Json) -> list[Drift]:
     return [
         Drift(f"Tags.{key}", _text(key, value), _text(key, shown.get(key)))
         for key, value in wanted.items()
-        if shown.get(key) != value
+        if shown.get(key) != value and not any(isinstance(x, Unresolved) for x in (key, value))
     ]
 
 
@@ -97,7 +103,9 @@ def _members(path: list[str], wanted: Any, shown: Any) -> list[Drift]:
     key = path[-1]
     if _shows(key, wanted, shown):
         return []
-    if isinstance(wanted, dict) and isinstance(shown, dict) and key != "options":
+    if key == log_options.KEY:
+        return _options(".".join(map(property_name, path)), wanted, shown or {})
+    if isinstance(wanted, dict) and isinstance(shown, dict):
         return [
             each
             for name, member in wanted.items()
@@ -106,11 +114,20 @@ def _members(path: list[str], wanted: Any, shown: Any) -> list[Drift]:
     return [Drift(".".join(map(property_name, path)), _text(key, wanted), _text(key, shown))]
 
 
+def _options(path: str, wanted: Json, shown: Json) -> list[Drift]:
+    return [
+        Drift(f"{path}.{name}", "the template's", "another value" if name in shown else "not set")
+        for name, value in wanted.items()
+        if not isinstance(value, Unresolved) and shown.get(name) != value
+    ]
+
+
 def _text(key: str, value: Any) -> str:
     if value is None:
         return "not set"
     if key == "taskDefinition":
         return name_in(value)
+    value = log_options.masked(value)
     text = value if isinstance(value, str) and value else json.dumps(value, default=str)
     return text if len(text) <= _MAX_SHOWN else f"{text[:_MAX_SHOWN]}…"
 
@@ -120,8 +137,10 @@ def _shows(key: str, wanted: Any, shown: Any) -> bool:
     if isinstance(wanted, Unresolved) or (shown is None and key in _MAY_BE_OMITTED):
         return True
     if key in {"hookDetails", "namespace"}:
-        # ECS reserialises the one, and shows an ARN that does not hold the name for the other.
+        # ECS reserialises hookDetails, and shows a namespace as an ARN that does not hold its name.
         return shown is not None
+    if key == log_options.KEY:
+        return not _options("", wanted, shown or {})
     if isinstance(wanted, dict):
         shown = shown or {}
         for switch in ("enable", "enabled"):

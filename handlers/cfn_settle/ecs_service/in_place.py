@@ -3,29 +3,33 @@
 from dataclasses import dataclass, field, replace
 
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_common.shapes import api_key, property_name
-from cfn_settle.ecs_service import drift, feasibility, settings, state, tags
+from cfn_settle.ecs_common.shapes import api_key
+from cfn_settle.ecs_service import drift, feasibility, replacing, rolled_back, settings, state, tags
+from cfn_settle.ecs_service.capacity import LAUNCH_TYPE, STRATEGY
+from cfn_settle.ecs_service.change import Change
 from cfn_settle.ecs_service.drift import Drift
-from cfn_settle.ecs_service.previous import Previous
 from cfn_settle.ecs_service.properties import IMMUTABLE
 from cfn_settle.ecs_service.settings import DEPLOYING, REBALANCING
 from cfn_settle.ecs_service.tags import Scope
 
-_NOT_IN_UPDATE = {*map(api_key, IMMUTABLE), "tags", "forceNewDeployment"}
+NOT_IN_UPDATE = {*map(api_key, IMMUTABLE), "tags", "forceNewDeployment"}
 # ECS demands a new deployment for capacity providers, and ECS Exec reaches new tasks only.
-_FORCING = {"capacityProviderStrategy", "enableExecuteCommand"}
+_FORCING = {STRATEGY, "enableExecuteCommand"}
 _KEEP_THEM = "To keep such changes, use IgnoreDrift."
 _REBALANCING_OFF = "AvailabilityZoneRebalancing was turned off, as the new settings rule it out."
-_REBALANCING_STAYS = "If that update turned AvailabilityZoneRebalancing off, it stays off."
-_NETWORK_STAYS = "NetworkConfiguration stays on the service: ECS has no way to clear it."
+_UNKNOWN_CHANGES = (
+    "The stack's events hide what the failed update before this one changed, so the service was "
+    "compared with the template. Settings in IgnoreDrift were left as they are."
+)
 
 
 @dataclass(frozen=True)
 class Update:
-    """`wanted` is what the service should show, and `params` the part that it does not show yet.
+    """`wanted` is what the service must show afterwards, and `params` what UpdateService is sent.
 
     `unsent` names the template's changes that are left out because of what the read showed.
     `vouches` says that a SUCCESS also speaks for what earlier updates left unfinished.
+    `stops_rebalancing` is recorded in the tags, for a rollback to turn rebalancing on again.
     """
 
     wanted: Json = field(default_factory=dict)
@@ -34,6 +38,7 @@ class Update:
     unsent: frozenset[str] = frozenset()
     tags: Scope = Scope.OURS
     vouches: bool = False
+    stops_rebalancing: bool = False
     overwritten: tuple[Drift, ...] = ()
     left: tuple[Drift, ...] = ()
     remarks: tuple[str, ...] = ()
@@ -53,71 +58,61 @@ class Update:
         )
         return [*filter(None, notes), *self.remarks]
 
+    def remarking(self, *remarks: str | None) -> "Update":
+        return replace(self, remarks=(*self.remarks, *filter(None, remarks)))
 
-def decide(old: Json, new: Json, service: Json, *, timeout: float) -> Update:
+
+def decide(change: Change, service: Json, *, timeout: float) -> Update:
     """What the template changed, and with that whatever else has drifted."""
-    before, after = settings.of(old), settings.of(new)
-    edited = set(settings.changed(before, after)) - {"serviceName"}
-    if "AdoptFrom" in new or ("AdoptFrom" in old and not edited):
+    if "AdoptFrom" in change.new or ("AdoptFrom" in change.old and not change.edited):
         return Update()
-    ignored = settings.named(new, "IgnoreDrift")
-    drifted = set(drift.drifted(after, service, ignored))
+    update = _edit(change, service) if change.old_applied else _retry(change, service)
+    if update.params.get(STRATEGY) == [] and LAUNCH_TYPE in change.after:
+        # ECS picks the launch type, so that is read back although it was not sent.
+        update = replace(update, wanted=update.wanted | {LAUNCH_TYPE: change.after[LAUNCH_TYPE]})
+    return replace(update, refusal=_too_slow(update, change.new, service, timeout))
+
+
+def _edit(change: Change, service: Json) -> Update:
+    before, after, edited = change.before, change.after, change.edited
+    drifted = set(drift.drifted(after, service, change.ignored))
     # With no edit, only a default that the template now writes out is enforced.
     repaired = drifted if edited else {key for key in drifted if _adds(before, after, key)}
-    # With someone else's revision on the service, its deployment is theirs to see through.
+    if why_not := _stays_rolled_back(change, service):
+        repaired = repaired - rolled_back.drifted(after, service, change.ignored)
+    # A service that keeps someone else's revision is not redeployed, and not waited for.
     foreign = DEPLOYING & set(drift.differing(after, service)) - edited - repaired
-    force = _forces(after, edited) or bool(edited and state.has_failed(service) and not foreign)
-    update = _update(before, after, edited | repaired, service, force=force)
-    if edited and "tags" not in ignored:
-        kept = {k: v for k, v in tags.read(after).items() if tags.read(before).get(k) == v}
-        lost = (*update.overwritten, *drift.of_tags(kept, service))
+    # ECS starts no more tasks for a FAILED deployment until a new one is forced.
+    force = forces(after, edited) or bool(edited and state.has_failed(service) and not foreign)
+    update = sending(before, after, edited | repaired, service, force=force)
+    if edited and "tags" not in change.ignored:
+        kept = dict(tags.read(after).items() & tags.read(before).items())
+        lost = (*update.overwritten, *drift.of_tags(dict(sorted(kept.items())), service))
         update = replace(update, tags=Scope.ALL, overwritten=lost)
-    remarks = [_NETWORK_STAYS] if "networkConfiguration" in before.keys() - after.keys() else []
-    if REBALANCING in update.params.keys() - before.keys() - after.keys():
-        remarks.append(_REBALANCING_OFF)
     return replace(
         update,
         vouches=not foreign or "desiredCount" in update.params,
         left=(*drift.describe({key: after[key] for key in sorted(drifted - repaired)}, service),),
-        remarks=(*remarks,),
-        refusal=_too_slow(update, new, service, timeout),
-    )
+    ).remarking(why_not)
 
 
-def decide_rollback(failed: Json, new: Json, service: Json, *, previous: Previous) -> Update:
-    """Undoes what the failed update did, and repairs nothing else."""
-    before, after = settings.of(failed), settings.of(new)
-    edited = set(settings.changed(before, after))
-    if "AdoptFrom" in failed or ("AdoptFrom" in new and not edited):
-        return Update()
-    if settings.controller(after) != "ECS":
-        # ECS refused the update that is being rolled back, and would refuse its reverse.
-        edited -= DEPLOYING - {"deploymentController"}
-    # An update that repaired drift changed more than its template did.
-    ignored, ran = ignored_by_either(failed, new), previous.settings
-    overwrote = edited and previous.ran_another_task_definition(before)
-    repaired = {"taskDefinition"} - edited - ignored if overwrote else set()
-    restored = after | {key: ran[key] for key in ran.keys() & (repaired | (edited & ignored))}
-    # A value that is not the failed update's never applied, or is someone else's.
-    keys = (edited | repaired) - _NOT_IN_UPDATE
-    theirs = {key for key in keys if not _applied(after, before, key, service)}
+def _stays_rolled_back(change: Change, service: Json) -> str | None:
+    deployments = change.lookups.deployments
+    if deployments is None or not change.only_tags_or_count:
+        return None
+    cause = rolled_back.cause(change.new, service, deployments)
+    return cause and f"{cause} {rolled_back.HOW_TO_DEPLOY}"
 
-    latest = settings.primary(service)
-    restarted = bool(latest) and state.created(latest) >= previous.until
-    force = _forces(after, edited) and restarted and state.is_finished(service)
-    update = _update(before, restored, (edited | repaired) - theirs, service, force=force)
-    left = {key: after[key] for key in sorted(theirs & after.keys() - ignored - {"desiredCount"})}
-    unknown = sorted(map(property_name, update.params.keys() & ignored - ran.keys()))
-    remarks = [
-        f"ECS does not say what ran before, so {name} is the template's." for name in unknown
-    ]
-    if _rules_out_rebalancing(before, edited - theirs) and REBALANCING not in after:
-        remarks.append(_REBALANCING_STAYS)
-    return replace(
-        update,
-        unsent=update.unsent | theirs,
-        left=(*drift.describe(left, service),),
-        remarks=(*remarks,),
+
+def _retry(change: Change, service: Json) -> Update:
+    """The failed update may have changed anything. Autoscaling may have raised the count since."""
+    after, count = change.after, service["desiredCount"]
+    keys = change.edited | (drift.UNREADABLE & after.keys() - change.ignored)
+    keys |= {"desiredCount"} if after.get("desiredCount", 0) > count else set()
+    update = _converge(after, service, change.ignored, keys, force=forces(after, keys))
+    kept = after.get("desiredCount", count) < count and "desiredCount" not in keys
+    return replace(update, overwritten=(*drift.describe(update.params, service),)).remarking(
+        _UNKNOWN_CHANGES, f"The service keeps its count of {count}." if kept else None
     )
 
 
@@ -127,89 +122,75 @@ def decide_resume(new: Json, service: Json, *, given: Json | None = None) -> Upd
     Once the service has run, its count and the ignored settings are no longer the template's.
     `given` stands in for the template's settings.
     """
-    after, has_run = given or settings.of(new), state.has_been_steady(service)
-    ignored = settings.named(new, "IgnoreDrift") if has_run else set()
+    after, count = given or settings.of(new), service["desiredCount"]
+    other_count = after.get("desiredCount", count) != count and not settings.is_daemon(service)
+    if not state.has_been_steady(service):
+        return _converge(after, service, set(), {"desiredCount"} if other_count else set())
+    update = _converge(after, service, settings.named(new, "IgnoreDrift"), set())
+    return replace(update, overwritten=(*drift.describe(update.params, service),)).remarking(
+        f"The service was already running, and keeps its count of {count}." if other_count else None
+    )
+
+
+def _converge(
+    after: Json, service: Json, ignored: set[str], also: set[str], *, force: bool = False
+) -> Update:
+    """Makes the service match `after`, and clears what `after` does not give."""
     # The cluster's default strategy and the version that LATEST stands for are not leftovers.
     undeclared = settings.CLEARED.keys() - after.keys() - ignored - drift.UNREADABLE
-    undeclared -= {"capacityProviderStrategy", "platformVersion"}
+    undeclared -= {STRATEGY, "platformVersion"}
     before = after | {key: drift.live(service, key) for key in undeclared}
     if "deploymentConfiguration" not in ignored:
         members = service.get("deploymentConfiguration", {})
         guards = members.keys() & {"alarms", "deploymentCircuitBreaker", "lifecycleHooks"}
         declared = after.get("deploymentConfiguration", {})
         before["deploymentConfiguration"] = {name: members[name] for name in guards} | declared
-    keys = {*settings.changed(before, after), *drift.drifted(after, service, ignored)}
-    count = service["desiredCount"]
-    other_count = after.get("desiredCount", count) != count and not settings.is_daemon(service)
-    if other_count and not has_run:
-        keys.add("desiredCount")
-    update = _update(before, after, keys, service, force=state.has_failed(service))
-    kept = f"The service was already running, and keeps its count of {count}."
-    return replace(
-        update,
-        tags=Scope.EDITED if "tags" in ignored else Scope.ALL,
-        vouches=True,
-        overwritten=(*drift.describe(update.params, service),) if has_run else (),
-        remarks=(kept,) if other_count and has_run else (),
-    )
+    keys = {*settings.changed(before, after), *drift.drifted(after, service, ignored), *also}
+    update = sending(before, after, keys, service, force=force or state.has_failed(service))
+    scope = Scope.EDITED if "tags" in ignored else Scope.ALL
+    return replace(update, tags=scope, vouches=True, overwritten=())
 
 
-def ignored_by_either(old: Json, new: Json) -> set[str]:
-    return settings.named(old, "IgnoreDrift") | settings.named(new, "IgnoreDrift")
-
-
-def fixed_registrations(after: Json) -> set[str]:
-    """ECS changes these in place only under its own controller and its service-linked role."""
-    free = settings.controller(after) == "ECS" and "role" not in after
-    return set() if free else {"loadBalancers", "serviceRegistries"}
-
-
-def _update(
+def sending(
     before: Json, after: Json, keys: set[str], service: Json, *, force: bool = False
 ) -> Update:
-    wanted = {key: settings.value(after, key) for key in sorted(_sendable(after, keys, service))}
-    if "deploymentConfiguration" in wanted:
-        wanted["deploymentConfiguration"] = _members(before, after)
-    wanted = {key: value for key, value in wanted.items() if value is not None and value != {}}
-    # Sending what the service has can still be refused: its revision may be deregistered.
-    params = {k: v for k, v in wanted.items() if not drift.has_exactly(service, after, k)}
-    force = (force or bool(_FORCING & params.keys())) and settings.controller(after) == "ECS"
-    unsent = frozenset(wanted.keys() - params.keys())
-    lost = _overwritten(before, params, service)
-    return Update(wanted, params, force, unsent, Scope.EDITED, overwritten=lost)
-
-
-def _sendable(after: Json, keys: set[str], service: Json) -> set[str]:
-    """Those of `keys` that UpdateService takes, with what must go along."""
+    """The update that takes these settings from `before` to `after`."""
     keys = set(keys)
-    if "launchType" in keys & after.keys() and service.get("capacityProviderStrategy"):
-        keys.add("capacityProviderStrategy")
-    # A create turns rebalancing off where these rule it out. An update is refused instead.
-    if service.get(REBALANCING) == "ENABLED" and _rules_out_rebalancing(after, keys):
+    if LAUNCH_TYPE in keys & after.keys() and service.get(STRATEGY):
+        keys.add(STRATEGY)
+    # CreateService turns rebalancing off where the settings rule it out. UpdateService refuses.
+    ruled_out = _rules_out_rebalancing(after, keys)
+    turns_off = ruled_out and service.get(REBALANCING) == "ENABLED"
+    if turns_off:
         keys.add(REBALANCING)
     if settings.is_daemon(after):
         keys.discard("desiredCount")
-    return keys - _NOT_IN_UPDATE - fixed_registrations(after)
+    keys -= NOT_IN_UPDATE | replacing.fixed_registrations(after)
+
+    wanted = {key: settings.value(after, key) for key in sorted(keys)}
+    if "deploymentConfiguration" in wanted:
+        wanted["deploymentConfiguration"] = members_to_send(before, after)
+    wanted = {key: value for key, value in wanted.items() if value is not None and value != {}}
+    # Sending what the service has can still be refused: its revision may be deregistered.
+    params = {k: v for k, v in wanted.items() if not drift.has_exactly(service, after, k)}
+    return Update(
+        wanted,
+        params,
+        force=(force or bool(_FORCING & params.keys())) and settings.controller(after) == "ECS",
+        unsent=frozenset(wanted.keys() - params.keys()),
+        tags=Scope.EDITED,
+        stops_rebalancing=turns_off or (ruled_out and tags.stopped_rebalancing(service)),
+        overwritten=_overwritten(before, params, service),
+    ).remarking(_REBALANCING_OFF if turns_off and REBALANCING not in before else None)
 
 
-def _rules_out_rebalancing(given: Json, keys: set[str]) -> bool:
-    edited = {key: given[key] for key in keys & given.keys() - {"launchType", "schedulingStrategy"}}
-    return REBALANCING not in given and settings.value(edited, REBALANCING) == "DISABLED"
-
-
-def _forces(after: Json, edited: set[str]) -> bool:
+def forces(after: Json, edited: set[str]) -> bool:
+    """Whether the update changes ForceNewDeployment, and that is enabled."""
     nonce = after.get("forceNewDeployment") if "forceNewDeployment" in edited else None
     return bool(nonce.get("enableForceNewDeployment") if isinstance(nonce, dict) else nonce)
 
 
-def _applied(before: Json, after: Json, key: str, service: Json) -> bool:
-    """Whether the service shows what an update from `before` to `after` sends for a setting."""
-    if key == "deploymentConfiguration":
-        return not drift.differing({key: _members(before, after)}, service)
-    return drift.allows(service, after, key) and (key != "desiredCount" or key in after)
-
-
-def _members(before: Json, after: Json) -> Json:
+def members_to_send(before: Json, after: Json) -> Json:
     """ECS merges deploymentConfiguration member by member, so a removed one needs its default."""
     was, now = settings.deployment_configuration(before), settings.deployment_configuration(after)
     given = after.get("deploymentConfiguration", {})
@@ -220,16 +201,21 @@ def _members(before: Json, after: Json) -> Json:
     }
 
 
+def _rules_out_rebalancing(given: Json, keys: set[str]) -> bool:
+    edited = {key: given[key] for key in keys & given.keys() - {LAUNCH_TYPE, "schedulingStrategy"}}
+    return REBALANCING not in given and settings.value(edited, REBALANCING) == "DISABLED"
+
+
 def _overwritten(before: Json, params: Json, service: Json) -> tuple[Drift, ...]:
     """The live values that are about to go, other than those that the old template gave."""
     lost = []
     for key in sorted(params.keys() & before.keys()):
         going = {each.path: each for each in drift.describe({key: params[key]}, service)}
-        theirs = drift.describe({key: before[key]}, service)
-        # A value that is unresolved, or that stands for ECS's choice, differs from nothing.
-        lost += [going[each.path] for each in theirs if each.path in going] if going else theirs
-    if "capacityProviderStrategy" in params and "launchType" in before:
-        lost += drift.describe({"launchType": before["launchType"]}, service)
+        drifted = drift.describe({key: before[key]}, service)
+        # A new value that is unresolved, or that leaves the choice to ECS, is never a difference.
+        lost += [going[each.path] for each in drifted if each.path in going] if going else drifted
+    if STRATEGY in params and LAUNCH_TYPE in before:
+        lost += drift.describe({LAUNCH_TYPE: before[LAUNCH_TYPE]}, service)
     return (*lost,)
 
 
@@ -241,6 +227,7 @@ def _too_slow(update: Update, new: Json, service: Json, timeout: float) -> str |
 
 
 def _adds(before: Json, after: Json, key: str) -> bool:
+    """Whether `after` gives a setting, or a member of it, that `before` left out."""
     if isinstance(was := before.get(key), dict) and isinstance(after[key], dict):
         return any(_adds(was, after[key], name) for name in after[key])
     return key not in before

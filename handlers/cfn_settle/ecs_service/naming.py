@@ -1,7 +1,7 @@
 """A service's ARN, and the name that is generated when the template gives none.
 
-A later request finds the service by that name, so the recipe may never change. It therefore has
-its own copy of the defaults and spellings, which stays as it is when `settings` is corrected.
+Later requests find the service by the generated name, so the way to compute it must never change.
+This module therefore has its own defaults and spellings, and does not use those of `settings`.
 """
 
 import hashlib
@@ -12,8 +12,8 @@ from typing import Any
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.ownership import stack_name
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_common.shapes import api_key
-from cfn_settle.ecs_service import settings
+from cfn_settle.ecs_common.shapes import api_key, to_api
+from cfn_settle.ecs_service import properties, settings
 
 _DEFAULTS: Json = {
     "capacityProviderStrategy": [],
@@ -50,7 +50,7 @@ def service_arn(home: Arn, stack_id: str, logical_id: str, new: Json, salt: str 
 
 
 def _generated_name(stack_id: str, logical_id: str, new: Json, salt: str) -> str:
-    given = settings.of(new)
+    given = to_api(new, properties.native())
     names = [*_ALWAYS, *new.get("ReplaceOnChange", [])]
     if settings.controller(given) != "ECS" or "Role" in new:
         names += ["LoadBalancers", "ServiceRegistries"]

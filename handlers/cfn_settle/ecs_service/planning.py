@@ -1,156 +1,208 @@
-"""What does this update do: nothing, a change in place, a replacement, or a refusal?"""
+"""What does this update do? The handler, `check --against` and `plan` all ask these rows."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from cfn_settle.core import decision
 from cfn_settle.core.arn import name_in
+from cfn_settle.core.decision import Row, always
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.core.resource import Effect, Plan
-from cfn_settle.ecs_common.shapes import api_key, property_name
-from cfn_settle.ecs_service import drift, in_place, settings, tags
+from cfn_settle.ecs_common.shapes import property_name
+from cfn_settle.ecs_service import in_place, replacing, settings, tags
+from cfn_settle.ecs_service.change import Change
 from cfn_settle.ecs_service.in_place import Update
-from cfn_settle.ecs_service.properties import IMMUTABLE
 
-SAME_NAME = (
-    "The new service would need the name of the old one, which must keep running until the new "
-    "one is up. Change ServiceName as well, or remove it to have a name generated."
-)
-ADOPTED = (
-    "An adopted service is never replaced. Remove {} in an update of its own, "
-    "then make this change."
-)
-ANOTHER_SERVICE = (
-    "AdoptFrom names another service than this resource's own, which would be deleted. "
-    "Adopt it with a new resource."
-)
+# Properties whose value decides what a change of another one does, even if it stays the same.
+DECIDING = {
+    "AdoptExisting",
+    "AdoptFrom",
+    "DeploymentController",
+    "IgnoreDrift",
+    "ReplaceOnChange",
+    "ServiceConnectConfiguration",
+}
 
 
 @dataclass(frozen=True)
 class Decision(Plan):
-    """`update` is what a change in place sends. It is empty unless the live service is known."""
+    """`row` names the row that decided. `update` is empty unless the live service is known."""
 
+    row: str = ""
     update: Update = field(default_factory=Update)
 
 
+class Facts:
+    """The questions that the rows ask of a change, and the values that their sentences name."""
+
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.old, self.new, self.live = change.old, change.new, change.live
+        self.service = name_in(change.arn or "The service")
+        self.causes = [] if "AdoptFrom" in self.new else replacing.causes(change)
+        self.properties = " and ".join(self.causes)
+        self.adopting_extra = "AdoptFrom" if "AdoptFrom" in self.old else "AdoptExisting"
+        self.endpoints = ", ".join(replacing.shared_endpoints(change) if self.causes else ())
+
+    @cached_property
+    def update(self) -> Update:
+        if self.live is None or self.change.rollback:
+            return Update()
+        timeout = self.new.get("ServiceTimeout")
+        timeout = timeout if isinstance(timeout, int) else MAX_SERVICE_TIMEOUT
+        return in_place.decide(self.change, self.live, timeout=timeout)
+
+    @property
+    def too_slow(self) -> str | None:
+        return self.update.refusal
+
+    @property
+    def changed(self) -> list[str]:
+        change = self.change
+        declared = [] if "AdoptFrom" in self.new else settings.changed(change.before, change.after)
+        keys = [key for key in declared if key in change.edited] or self.update.params
+        return [property_name(key) for key in keys]
+
+    def adopts_another(self) -> bool:
+        source = self.new.get("AdoptFrom")
+        return source is not None and source != (
+            self.change.arn or self.old.get("AdoptFrom", source)
+        )
+
+    def follows_native(self) -> bool:
+        # A refused update that was not rolled back leaves AdoptFrom among the old properties.
+        is_own = self.change.ours and tags.read(self.live or {}).get(tags.ORIGIN) == "created"
+        return self.adopts_another() and "AdoptFrom" in self.old and not is_own
+
+    def may_name_itself(self) -> bool:
+        only_name = self.causes == ["ServiceName"] and not replacing.candidates(self.change)
+        return self.change.arn is None and only_name and "ServiceName" not in self.old
+
+    def may_have_another_launch_type(self) -> bool:
+        undecided = not self.causes and replacing.candidates(self.change)
+        return self.change.arn is None and bool(undecided)
+
+    def may_have_no_default(self) -> bool:
+        change = self.change
+        unread = change.lookups.default_strategy is None and (self.live or change.arn is None)
+        dropped = change.leaves_capacity_to_cluster and self.old.get("LaunchType") != "EC2"
+        forward = "AdoptFrom" not in self.new and not change.rollback
+        return bool(unread) and dropped and forward and not self.causes
+
+    def has_no_default(self) -> bool:
+        chosen = "launchType" in settings.named(self.new, "ReplaceOnChange")
+        only_cause = self.causes == ["LaunchType"] and not chosen
+        return only_cause and self.change.leaves_capacity_to_cluster
+
+    def replaces_adopted(self) -> bool:
+        adopted = self.old.get("AdoptExisting") or self.new.get("AdoptExisting")
+        return bool(self.causes) and bool(adopted or "AdoptFrom" in self.old)
+
+    def needs_its_own_name(self) -> bool:
+        return bool(self.causes) and "ServiceName" in self.new and not replacing.moved(self.change)
+
+    def needs_its_own_endpoint(self) -> bool:
+        return bool(self.endpoints) and replacing.in_one_namespace(self.change)
+
+    def is_gone(self) -> bool:
+        return self.change.arn is not None and self.live is None
+
+    def lacks_our_tags(self) -> bool:
+        return self.live is not None and not self.change.ours
+
+    def has_nothing_to_undo(self) -> bool:
+        natives_is_gone = self.is_gone() and "AdoptFrom" in self.new
+        return self.change.rollback and (self.lacks_our_tags() or natives_is_gone)
+
+    def adopts_again(self) -> bool:
+        if "AdoptFrom" in self.new:
+            return self.is_gone() or self.lacks_our_tags()
+        return self.lacks_our_tags() and self.new.get("AdoptExisting") is True
+
+    def is_someone_elses(self) -> bool:
+        # While it was in charge, the native resource may have removed our tags.
+        return self.lacks_our_tags() and "AdoptFrom" not in self.old
+
+
+ENDPOINT_IN_USE = (
+    "The replacement needs the Service Connect name {endpoints}, which the old service holds "
+    "until the new one is up. Change DiscoveryName in the same update; ClientAliases can stay."
+)
+_REPLACES = "A change of {properties} replaces the service."
+
+# fmt: off
+WHICH_SERVICE: tuple[Row[Facts, Effect], ...] = (
+    Row("native-replaced", Facts.follows_native, Effect.REPLACE,
+        "The native resource is replaced, and this one follows it."),
+    Row("another-service", Facts.adopts_another, Effect.REFUSED,
+        "AdoptFrom names another service than this resource's own, which would be deleted. If this "
+        "stack has finished its move, deploy the template of `migrate finish` (or CfnSettleMove="
+        "finish). Otherwise adopt that service with a new resource."),
+    Row("name-written-out", Facts.may_name_itself, Effect.UNKNOWN,
+        "It is no change if ServiceName is the generated name, and otherwise a replacement."),
+    Row("launch-type-unknown", Facts.may_have_another_launch_type, Effect.UNKNOWN,
+        "It is in place if the service was created with this launch type, and otherwise a "
+        "replacement."),
+    Row("default-capacity-unknown", Facts.may_have_no_default, Effect.UNKNOWN,
+        "It moves the service to the cluster's default capacity provider strategy. If there is "
+        "none, it is refused unless the service was created on EC2."),
+    Row("no-default-capacity", Facts.has_no_default, Effect.REFUSED,
+        "The cluster has no default capacity provider strategy, so no LaunchType means EC2, where "
+        "ECS cannot move this service. Give LaunchType or CapacityProviderStrategy."),
+    Row("adopted", Facts.replaces_adopted, Effect.REFUSED,
+        f"{_REPLACES} An adopted service is never replaced. Remove {{adopting_extra}} in an update "
+        "of its own, then make this change."),
+    Row("name-in-use", Facts.needs_its_own_name, Effect.REFUSED,
+        f"{_REPLACES} The new service would need the name of the old one, which must keep running "
+        "until the new one is up. Change ServiceName as well, or remove it to have a name "
+        "generated."),
+    Row("endpoint-in-use", Facts.needs_its_own_endpoint, Effect.REFUSED,
+        f"{_REPLACES} {ENDPOINT_IN_USE}"),
+    Row("endpoint-may-be-in-use", lambda facts: facts.endpoints, Effect.REPLACE,
+        f"{_REPLACES} It fails if both are in one namespace, as both have the Service Connect "
+        "name {endpoints}."),
+    Row("replacement", lambda facts: facts.causes, Effect.REPLACE, ""),
+)
+SAME_SERVICE: tuple[Row[Facts, Effect], ...] = (
+    Row("nothing-to-undo", Facts.has_nothing_to_undo, Effect.NONE,
+        "{service} does not carry this resource's tags, so the rollback leaves it as it is."),
+    Row("adopt-again", Facts.adopts_again, Effect.NONE,
+        "{service} is adopted again. Only its tags change."),
+    Row("deleted", Facts.is_gone, Effect.IN_PLACE,
+        "{service} had been deleted, and is created again."),
+    Row("not-ours", Facts.is_someone_elses, Effect.REFUSED,
+        "{service} no longer carries this resource's tags, so it may be someone else's. To take "
+        "it over, give its ServiceName and set AdoptExisting: true."),
+    Row("too-slow", lambda facts: facts.too_slow, Effect.REFUSED, "{too_slow}"),
+    Row("in-place", lambda facts: facts.changed, Effect.IN_PLACE, ""),
+    Row("no-change", always, Effect.NONE, ""),
+)
+# fmt: on
+UPDATE = (*WHICH_SERVICE, *SAME_SERVICE)
+
+# For the rows that one property decides.
+_BECAUSE = {
+    "native-replaced": "AdoptFrom",
+    "another-service": "AdoptFrom",
+    "launch-type-unknown": "LaunchType",
+    "too-slow": "DeploymentConfiguration",
+}
+
+
+def plan(change: Change, rows: tuple[Row[Facts, Effect], ...] = UPDATE) -> Decision:
+    facts = Facts(change)
+    row, effect, why = decision.decide(rows, facts)
+    because = [_BECAUSE[row]] if row in _BECAUSE else facts.causes or facts.changed
+    update = facts.update if row in {"in-place", "no-change"} else Update()
+    return Decision(effect, (*because,), why, row, update)
+
+
 def decide(old: Json, new: Json, live: Json | None = None) -> Decision:
-    """What the handler will do, for those who ask before a deploy."""
-    replacing = replacement(old, new, live["serviceArn"] if live else None, live)
-    if replacing:
-        return Decision(replacing.effect, replacing.because, replacing.why)
-    keys = [] if "AdoptFrom" in new else settings.changed(settings.of(old), settings.of(new))
-    changed = tuple(property_name(key) for key in keys if key != "serviceName")
-    if live is None:
-        return Decision(Effect.IN_PLACE if changed else Effect.NONE, changed)
-    timeout = new.get("ServiceTimeout")
-    timeout = timeout if isinstance(timeout, int) else MAX_SERVICE_TIMEOUT
-    update = in_place.decide(old, new, live, timeout=timeout)
-    if update.refusal:
-        return Decision(Effect.REFUSED, ("DeploymentConfiguration",), update.refusal)
-    changed = changed or tuple(map(property_name, update.params))
-    return Decision(Effect.IN_PLACE if changed else Effect.NONE, changed, update=update)
+    """The former entry, until `plan` has moved."""
+    return plan(Change(old, new, live["serviceArn"] if live else None, live))
 
 
-def replacement(
-    old: Json, new: Json, arn: str | None, live: Json | None, *, rollback: bool = False
-) -> Plan | None:
-    """None for an update in place. The service's ARN and state, where known, overrule `old`:
-    in a rollback, `old` may never have existed."""
-    if "AdoptFrom" in new:
-        return _following(old, new, arn)
-    because = _moved(old, new, arn)
-    candidates = replacement_candidates(old, new)
-    if live is not None:
-        because += (name for name in candidates if _lacks(live, name, old, new, rollback))
-    elif arn is None:
-        if because == ["ServiceName"] and "ServiceName" not in old and not candidates:
-            return Plan(
-                Effect.UNKNOWN, (*because,), "It is no change if this is the generated name."
-            )
-        because += (name for name in candidates if not _depends_on_service(name, old, new))
-        if candidates and not because:
-            why = "It replaces the service if that was created with another launch type."
-            return Plan(Effect.UNKNOWN, ("LaunchType",), why)
-    if not because:
-        return None
-    if old.get("AdoptExisting") or new.get("AdoptExisting") or "AdoptFrom" in old:
-        extra = "AdoptFrom" if "AdoptFrom" in old else "AdoptExisting"
-        return Plan(Effect.REFUSED, (*because,), ADOPTED.format(extra))
-    if "ServiceName" in new and not {"ServiceName", "Cluster"} & {*because}:
-        return Plan(Effect.REFUSED, (*because,), SAME_NAME)
-    return Plan(Effect.REPLACE, (*because,))
-
-
-def replacement_candidates(old: Json, new: Json) -> list[str]:
-    """The changes that may replace a service whose cluster and name stay."""
-    if "AdoptFrom" in new:
-        return []
-    after = settings.of(new)
-    replacing = {*map(api_key, IMMUTABLE), *in_place.fixed_registrations(after)}
-    replacing |= settings.named(new, "ReplaceOnChange")
-    if "LaunchType" not in new and "launchType" not in settings.named(new, "ReplaceOnChange"):
-        replacing.remove("launchType")  # It can give way to a capacity provider.
-    changed = settings.changed(settings.of(old), after)
-    return [property_name(key) for key in changed if key in replacing - {"cluster", "serviceName"}]
-
-
-def inherited(old: Json, new: Json) -> set[str]:
-    """The settings that a replacement takes from the old service: those that someone else also
-    sets, unless the template changes them."""
-    before, after = settings.of(old), settings.of(new)
-    shared = {"desiredCount", *settings.named(new, "IgnoreDrift")} - drift.UNREADABLE
-    edited = set(settings.changed(before, after))
-    if "launchType" in edited:
-        edited.add("capacityProviderStrategy")
-    return shared - (edited if "desiredCount" in after else edited - {"desiredCount"})
-
-
-def replacement_settings(old: Json, new: Json, replaced: Json | None) -> Json:
-    given = settings.of(new)
-    if replaced is None:
-        return given
-    keys = inherited(old, new) - ({"desiredCount"} if settings.is_daemon(replaced) else set())
-    live = {key: drift.live(replaced, key) for key in keys}
-    if "tags" in live:
-        live["tags"] = [tag for tag in live["tags"] if tag["key"] in tags.read(given)]
-    if live.get("capacityProviderStrategy"):
-        given.pop("launchType", None)
-    return given | {key: value for key, value in live.items() if value is not None}
-
-
-def _following(old: Json, new: Json, arn: str | None) -> Plan | None:
-    """The native resource is in charge, and when it is replaced this one follows."""
-    if (arn or old.get("AdoptFrom", new["AdoptFrom"])) == new["AdoptFrom"]:
-        return None
-    if "AdoptFrom" in old:
-        return Plan(Effect.REPLACE, ("AdoptFrom",))
-    return Plan(Effect.REFUSED, ("AdoptFrom",), ANOTHER_SERVICE)
-
-
-def _moved(old: Json, new: Json, arn: str | None) -> list[str]:
-    if arn is not None:
-        old = {"Cluster": arn.split("/")[1], "ServiceName": name_in(arn)}
-    changed = settings.changed(settings.of(old), settings.of(new))
-    # A name that is dropped stays.
-    keys = ("cluster", "serviceName") if "ServiceName" in new else ("cluster",)
-    return [property_name(key) for key in keys if key in changed]
-
-
-def _depends_on_service(name: str, old: Json, new: Json) -> bool:
-    chosen = "launchType" in settings.named(new, "ReplaceOnChange")
-    return name == "LaunchType" and name not in old and not chosen
-
-
-def _lacks(service: Json, name: str, old: Json, new: Json, rollback: bool) -> bool:
-    """Whether the service is without the new value of a property."""
-    key = api_key(name)
-    if name == "LaunchType" and key not in settings.named(new, "ReplaceOnChange"):
-        # On a capacity provider, a service hides the launch type that it would fall back to.
-        hidden = new[name] if rollback else old.get(name, new[name])
-        return bool(service.get(key, hidden) != new[name])
-    if name == "Role":
-        linked = "/aws-service-role/" in service.get("roleArn", "/aws-service-role/")
-        return not drift.allows(service, settings.of(new), key) if name in new else not linked
-    has_old, has_new = (drift.allows(service, settings.of(each), key) for each in (old, new))
-    if rollback:
-        return has_old and not has_new
-    # Where a read cannot tell the two values apart, the template decides.
-    return not has_new or (has_old and name != "SchedulingStrategy")
+def replacement(change: Change) -> Decision | None:
+    """None if the service stays."""
+    found = plan(change, (*WHICH_SERVICE, Row("", always, Effect.NONE, "")))
+    return found if found.row else None

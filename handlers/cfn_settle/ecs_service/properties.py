@@ -1,5 +1,6 @@
 """The properties of AWS::ECS::Service, and the extras."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
@@ -30,6 +31,7 @@ SHORT_ARN = (
 )
 
 _SERVICE_NAME = Text(r"[\w-]{1,255}", "up to 255 letters, digits, hyphens and underscores")
+_TYPED = r"true|false|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?"
 _FORCE = Struct(
     {
         "EnableForceNewDeployment": Property(Boolean(), required=True),
@@ -37,17 +39,21 @@ _FORCE = Struct(
     }
 )
 
-_REPLACES_SOMETIMES = "A change replaces a service that has `Role`, or a controller other than ECS."
+_REPLACES_SOMETIMES = (
+    "A change replaces a service that has a `Role` of its own, or a controller other than ECS."
+)
 _REMARKS = {
     "AvailabilityZoneRebalancing": "When removed, returns to `ENABLED` only where that is valid.",
     "CapacityProviderStrategy": "A change forces a deployment.",
+    "DeploymentConfiguration": "Give `HookDetails` as JSON text if it holds numbers or booleans.",
     "Cluster": "Name or ARN. `default` unless given.",
     "DesiredCount": "1 on create unless given. Sent again only when the template changes it.",
     "EnableExecuteCommand": "A change forces a deployment, so that it reaches the tasks.",
     "ForceNewDeployment": "While enabled, a change of it forces a deployment.",
-    "LaunchType": "A move to or from `CapacityProviderStrategy` is in place.",
+    "LaunchType": "See [Capacity](#capacity).",
     "LoadBalancers": _REPLACES_SOMETIMES,
-    "NetworkConfiguration": "ECS gives no way to clear it, so removing it leaves it in place.",
+    "NetworkConfiguration": "Removing it replaces the service, as ECS has no way to clear it.",
+    "Role": "The service-linked role is the same as none.",
     "ServiceName": "Generated unless given. Writing out or dropping the current name is no change.",
     "ServiceRegistries": _REPLACES_SOMETIMES,
     "Tags": "With the stack's own tags, 45 at most.",
@@ -122,7 +128,29 @@ def native() -> Struct:
 
 @cache
 def schema() -> Schema:
-    return Schema({**native().members, **EXTRAS}, _review)
+    return Schema({**native().members, **EXTRAS}, _review, unfit=untyped_hook_details)
+
+
+def untyped_hook_details(raw: Json) -> Iterator[Problem]:
+    """CloudFormation hands a custom resource `false` and `"false"` alike, as a string."""
+    configuration = raw.get("DeploymentConfiguration")
+    hooks = configuration.get("LifecycleHooks") if isinstance(configuration, dict) else None
+    for index, hook in _known_items(hooks):
+        details = hook.get("HookDetails") if isinstance(hook, dict) else None
+        if isinstance(details, dict) and _may_be_typed(details):
+            yield Problem(
+                ("DeploymentConfiguration", "LifecycleHooks", index, "HookDetails"),
+                "holds a number or a boolean, which CloudFormation turns into a string for a "
+                """custom resource. Give it as JSON text, such as '{"retries": 3}'.""",
+            )
+
+
+def _may_be_typed(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_may_be_typed, value.values() if isinstance(value, dict) else value))
+    if isinstance(value, str):
+        return not isinstance(value, Unresolved) and bool(re.fullmatch(_TYPED, value))
+    return value is not None
 
 
 def _review(properties: Json) -> Iterator[Problem]:

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from cfn_settle.core.arn import Arn
-from cfn_settle.core.errors import Failure, NotYet
+from cfn_settle.core.errors import Failure, NotYet, OutOfTime
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Effect, Holding, Plan, Removal, Resource, Result
-from cfn_settle.ecs_service import naming, planning, properties, rules, settings
-from cfn_settle.ecs_service.adoption import adopt
-from cfn_settle.ecs_service.changes import change, launch
+from cfn_settle.ecs_service import apply, naming, planning, properties, replacing, rules, settings
+from cfn_settle.ecs_service.change import Change, looked_up
 from cfn_settle.ecs_service.holding import find_holding
 from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.rollout.waiter import Waiter
@@ -34,7 +34,7 @@ class EcsService(Resource):
 
     @classmethod
     def plan(cls, old: Json, new: Json) -> Plan:
-        return planning.decide(old, new)
+        return planning.plan(Change(old, new))
 
     @classmethod
     def target_of(cls, physical_id: str) -> str | None:
@@ -48,71 +48,83 @@ class EcsService(Resource):
 
     def replacement(self, physical_id: str, old: Json, new: Json) -> str | None:
         run, current = self.run, Service(self.run, physical_id)
-        plan = planning.replacement(old, new, physical_id, None)
-        if plan is None and planning.replacement_candidates(old, new):
-            live = run.insist(current.active)
-            plan = planning.replacement(old, new, physical_id, live, rollback=run.rolling_back())
-        if plan is None:
+        change = self._change(current, old, new)
+        # The service is read only if the templates or its ARN suggest a replacement.
+        suspects = (change, replace(change, arn=None))
+        if change.old_applied and not any(map(planning.replacement, suspects)):
             return None
-        if plan.effect is Effect.REFUSED:
-            cause = f"A change of {' and '.join(plan.because)} replaces the service."
-            raise Failure(f"{cause} {plan.why}")
+        decision = planning.replacement(self._with_service(change, run.insist(current.active)))
+        if decision is None:
+            return None
+        if decision.effect is Effect.REFUSED:
+            raise Failure(decision.why)
         target = self.target_for(new)
         return target if target != physical_id else self.target_for(new, salt=current.name)
 
     def create(self, target: str, properties: Json) -> Result:
-        service, native = Service(self.run, target), "AdoptFrom" in properties
-        if native or properties["AdoptExisting"]:
-            return self._settle(
-                service, properties, lambda: adopt(service, properties, beside_native=native)
-            )
+        service = Service(self.run, target)
+        if "AdoptFrom" in properties or properties["AdoptExisting"]:
+            return self._settle(service, properties, lambda: apply.adopt(service, properties))
         given = settings.of(properties)
-        return self._settle(service, properties, lambda: launch(service, properties, given))
+        return self._settle(service, properties, lambda: apply.launch(service, properties, given))
 
     def replace(self, physical_id: str, old: Json, target: str, new: Json) -> Result:
         if "AdoptFrom" in new:
             return self.create(target, new)
         service, replaced = Service(self.run, target), Service(self.run, physical_id)
+        change = Change(old, new, physical_id)
 
         def step() -> Applied:
-            live = self.run.insist(replaced.active) if planning.inherited(old, new) else None
-            return launch(service, new, planning.replacement_settings(old, new, live))
+            live = self.run.insist(replaced.active) if replacing.inherited(change) else None
+            return apply.launch(service, new, replacing.new_settings(replace(change, live=live)))
 
-        return self._settle(service, new, step)
+        try:
+            return self._settle(service, new, step)
+        except OutOfTime as error:
+            shared = ", ".join(replacing.shared_endpoints(change))
+            if error.rule != rules.CONNECT_NAME_IN_USE.name or not shared:
+                raise
+            raise Failure(planning.ENDPOINT_IN_USE.format(endpoints=shared), error.detail) from None
 
     def update(self, physical_id: str, old: Json, new: Json) -> Result:
         service = Service(self.run, physical_id)
-
-        def step() -> Applied:
-            live = self.run.insist(service.ours)
-            if live and (owner := service.owner(live)):
-                return change(service, live, owner, old, new)
-            return self._reclaim(service, old, new)
-
-        return self._settle(service, new, step)
+        return self._settle(service, new, lambda: self._update(service, old, new))
 
     def find(self, removal: Removal) -> Holding | None:
         return find_holding(Service(self.run, removal.target), removal)
 
-    def _reclaim(self, service: Service, old: Json, new: Json) -> Applied:
-        """The service is gone, or does not carry our tags."""
-        if "AdoptFrom" in new:
-            return adopt(service, new, beside_native=True)
-        if not service.foreign():
-            self.run.note(f"{service.name} had been deleted, and was created again.")
-            return launch(service, new, settings.of(new))
-        if "AdoptFrom" in old:
-            # The native resource removed the tags. Once they show, the update goes on as usual.
-            adopt(service, old, beside_native=True)
-            raise NotYet(rules.READ_BACK, "The service does not show our tags.")
-        if new["AdoptExisting"]:
-            return adopt(service, new, beside_native=False)
-        raise Failure(
-            f"{service.name} no longer carries this resource's tags, so it may be someone "
-            "else's. To take it over, give its ServiceName and set AdoptExisting: true."
-        )
+    def _update(self, service: Service, old: Json, new: Json) -> Applied | None:
+        """None if there is nothing to wait for."""
+        live = self.run.insist(service.ours) or service.active()
+        change = self._with_service(self._change(service, old, new), live)
+        if live and (owner := service.owner(live)):
+            return apply.update(service, change, live, owner)
+        decision = planning.plan(change, planning.SAME_SERVICE)
+        match decision.row:
+            case "nothing-to-undo":
+                self.run.note(decision.why)
+                return None
+            case "adopt-again":
+                return apply.adopt(service, new)
+            case "deleted":
+                self.run.note(decision.why)
+                return apply.launch(service, new, settings.of(new))
+            case "not-ours":
+                raise Failure(decision.why)
+        # The native resource removed our tags. Once they show again, the update goes on as usual.
+        apply.adopt(service, old)
+        raise NotYet(rules.READ_BACK, "The service does not show our tags.")
 
-    def _settle(self, service: Service, new: Json, step: Callable[[], Applied]) -> Result:
+    def _change(self, service: Service, old: Json, new: Json) -> Change:
+        return Change(old, new, service.arn, rollback=self.run.rolling_back())
+
+    def _with_service(self, change: Change, live: Json | None) -> Change:
+        if live is None:
+            return change
+        service = Service(self.run, live["serviceArn"])
+        return looked_up(replace(change, live=live, ours=bool(service.owner(live))), service.read)
+
+    def _settle(self, service: Service, new: Json, step: Callable[[], Applied | None]) -> Result:
         home = self.run.home
         for name in ("Cluster", "AdoptFrom"):
             given = Arn.parse(new.get(name, ""))
@@ -121,6 +133,7 @@ class EcsService(Resource):
                     f"{name} must be in account {home.account} and region {home.region}, "
                     f"and {new[name]} is not."
                 )
-        Waiter(service, self.run.once("ecs", lambda: self.run.until(step)), new).wait()
+        if applied := self.run.once("ecs", lambda: self.run.until(step)):
+            Waiter(service, applied, new).wait()
         values = (service.name, service.arn, service.cluster)
         return Result(service.arn, dict(zip(self.attributes, values, strict=True)))

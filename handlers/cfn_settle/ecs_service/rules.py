@@ -23,6 +23,7 @@ TARGET_GROUP_UNATTACHED = Lag(
     code=_INVALID,
     message="does not have an associated load balancer",
     budget=OTHER_RESOURCE,
+    reread=True,
     advice="No listener or rule forwards to target group {loadBalancers[].targetGroupArn}. "
     "Add one.",
 )

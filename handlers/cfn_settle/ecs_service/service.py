@@ -1,6 +1,7 @@
 """One ECS service, addressed by its ARN: the calls on it, with every kind of not-found made one."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from cfn_settle.core.arn import name_in
@@ -9,7 +10,7 @@ from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Lag
 from cfn_settle.core.run import Run
-from cfn_settle.ecs_service import tags
+from cfn_settle.ecs_service import listener, tags
 from cfn_settle.ecs_service.rules import ROLE_NOT_ASSUMABLE
 
 
@@ -68,6 +69,13 @@ class Service:
         shown = self.active()
         return shown is not None and self.owner(shown) is None
 
+    def manager(self, shown: Json) -> str | None:
+        """The id of a stack in which another resource manages the service."""
+        run, owner = self.run, Owner.read(tags.read(shown))
+        if owner and not owner.sent(run.request) and owner.still_holds(self.arn, run.stack):
+            return owner.stack_id
+        return run.stack.manager_of(self.arn)
+
     def create(self, params: Json) -> Json:
         token = self.run.request.token("CreateService", self.arn)
         return self._write(
@@ -91,7 +99,8 @@ class Service:
 
     def _write(self, operation: str, params: Json) -> Json:
         ecs = self.run.api("ecs").checking(lambda lag: self._rule_out_typos(lag, params))
-        service: Json = ecs.change(operation, **params | {"cluster": self.cluster})["service"]
+        write = partial(ecs.change, operation, **params | {"cluster": self.cluster})
+        service: Json = listener.once_attached(self.run, write)["service"]
         return service
 
     def _rule_out_typos(self, lag: Lag, params: Json) -> None:

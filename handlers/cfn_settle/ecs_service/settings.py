@@ -90,7 +90,13 @@ _FREE_FORM = {"options", "hookDetails"}
 
 
 def of(parsed: Json) -> Json:
-    return dict(shapes.to_api(parsed, properties.native()))
+    given = dict(shapes.to_api(parsed, properties.native()))
+    # The native type reads Role back as the service-linked role, which is what no Role means.
+    return {key: value for key, value in given.items() if key != "role" or is_own_role(value)}
+
+
+def is_own_role(role: str) -> bool:
+    return bool(role) and not name_in(role).startswith("AWSServiceRoleForECS")
 
 
 def named(parsed: Json, extra: str) -> set[str]:
@@ -186,18 +192,18 @@ def _with_defaults(key: str, member: Any) -> Any:
 
 def _can_rebalance(settings: Json) -> bool:
     most = deployment_configuration(settings).get("maximumPercent")
-    strategies = _maps(settings.get("placementStrategy"))
+    strategies = maps(settings.get("placementStrategy"))
     zones = "attribute:ecs.availability-zone"
     return not (
         is_daemon(settings)
         or controller(settings) != "ECS"
         or settings.get("launchType") == "EXTERNAL"
         or (isinstance(most, int) and most <= 100)
-        or any("loadBalancerName" in each for each in _maps(settings.get("loadBalancers")))
+        or any("loadBalancerName" in each for each in maps(settings.get("loadBalancers")))
         or any(each.get("field") != zones for each in strategies[:1])
         or zones in str(settings.get("placementConstraints"))
     )
 
 
-def _maps(items: object) -> list[Json]:
+def maps(items: object) -> list[Json]:
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []

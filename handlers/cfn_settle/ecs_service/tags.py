@@ -17,6 +17,9 @@ ORIGIN = f"{PREFIX}origin"
 # CloudFormation does not say what the stack's tags were before, so the service remembers which
 # keys we set. Five characters a key lets all fifty fit in one value.
 _KEYS = f"{PREFIX}tag-keys"
+# Listed among those keys while the latest update is one that turned rebalancing off. ECS keeps no
+# history of that setting, and there is no room for another tag.
+_REBALANCING = f"{PREFIX}stopped-rebalancing"
 
 
 class Scope(Enum):
@@ -27,14 +30,21 @@ class Scope(Enum):
     ALL = "also the rest of the template's"
 
 
-def wanted(new: Json, stack_tags: dict[str, str], owner: Owner) -> dict[str, str]:
+def wanted(
+    new: Json, stack_tags: dict[str, str], owner: Owner, *, stops_rebalancing: bool = False
+) -> dict[str, str]:
     given = of_user(stack_tags, read(settings.of(new)))
+    remembered = [*given, _REBALANCING] if stops_rebalancing else given
     adopted = new["AdoptExisting"] or "AdoptFrom" in new
     ours = owner.tags() | {
         ORIGIN: "adopted" if adopted else "created",
-        _KEYS: "".join(sorted(map(_fingerprint, given))),
+        _KEYS: "".join(sorted(map(_fingerprint, remembered))),
     }
     return given | ours
+
+
+def stopped_rebalancing(service: Json) -> bool:
+    return _fingerprint(_REBALANCING) in _remembered(service)
 
 
 def only_ours(tags: dict[str, str]) -> dict[str, str]:
@@ -61,11 +71,15 @@ def changes(
     if scope is Scope.OURS:
         return only_ours(wanted), []
     current, before = read(service), read(settings.of(old))
-    set_by_us = set(re.findall(".{5}", current.get(_KEYS, "")))
+    set_by_us = _remembered(service)
     known = {key for key in current if _fingerprint(key) in set_by_us} | before.keys()
     obsolete = sorted(key for key in known - wanted.keys() if not key.startswith(PREFIX))
     unedited = before.items() & read(settings.of(new)).items() if scope is Scope.EDITED else set()
     return {k: v for k, v in wanted.items() if (k, v) not in unedited}, obsolete
+
+
+def _remembered(service: Json) -> set[str]:
+    return set(re.findall(".{5}", read(service).get(_KEYS, "")))
 
 
 def _fingerprint(key: str) -> str:

@@ -1,6 +1,7 @@
 """ECS's service calls."""
 
 import math
+from collections.abc import Collection
 from copy import deepcopy
 from typing import Any
 
@@ -58,7 +59,7 @@ class Ecs(EcsReads):
         name: str,
         fate: Fate = "runs",
         *,
-        failures: int | None = None,
+        failures: int | Collection[int] | None = None,
         lasts: float = math.inf,
         after: float = 0,
         **described: Any,
@@ -199,6 +200,13 @@ class Ecs(EcsReads):
                 continue
             found["services"].append(_view(state, tags="TAGS" in call.params.get("include", [])))
         return found
+
+    def list_services(self, call: Call) -> Json:
+        cluster = self.cluster(call.params)
+        states = [
+            each.state for key, each in self.services.items() if key.startswith(f"{cluster}/")
+        ]
+        return {"serviceArns": [s["serviceArn"] for s in states if s["status"] != "INACTIVE"]}
 
     def tag_resource(self, call: Call) -> Json:
         service = self._taggable(call.params["resourceArn"])

@@ -23,9 +23,7 @@ class Elb:
 
     def describe_target_groups(self, call: Call) -> Json:
         arns = call.params.get("TargetGroupArns", [])
-        for arn in arns:
-            self._find(arn)
-        return {"TargetGroups": [{"TargetGroupArn": arn} for arn in arns]}
+        return {"TargetGroups": [self._described(arn) for arn in arns]}
 
     def describe_target_health(self, call: Call) -> Json:
         health = {"State": "healthy"}
@@ -38,6 +36,13 @@ class Elb:
         return {
             "TargetHealthDescriptions": [{"Target": {"Id": "10.0.0.7"}, "TargetHealth": health}]
         }
+
+    def _described(self, arn: str) -> Json:
+        balancer = self._account.arn(
+            "elasticloadbalancing", "loadbalancer/app/web/50dc6c495c0c9188"
+        )
+        attached = self._find(arn).attached_at <= self._account.now
+        return {"TargetGroupArn": arn, "LoadBalancerArns": [balancer] if attached else []}
 
     def _find(self, arn: str) -> TargetGroup:
         group = self.target_groups.get(arn)
