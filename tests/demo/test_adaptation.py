@@ -3,16 +3,16 @@ from pathlib import Path
 
 import pytest
 
-from cfn_settle_tools.demo import preflight, user_template
+from cfn_settle_tools.demo import preflight
 from cfn_settle_tools.demo.adaptation import Adaptation
-from cfn_settle_tools.demo.deployer import StepFailed
 from cfn_settle_tools.local_aws import LocalAws
+from cfn_settle_tools.template import loading
 
 EXTERNAL = Path(__file__).with_name("external-values.yaml")
 
 
 def adapt(template, **given):
-    return Adaptation(template, given, LocalAws().account, "444455556666", "pack")
+    return Adaptation(template, given, LocalAws().account, "444455556666", "app")
 
 
 def with_parameter(declaration, kind="EcsService", **properties):
@@ -22,7 +22,7 @@ def with_parameter(declaration, kind="EcsService", **properties):
 
 @pytest.fixture
 def external():
-    return adapt(user_template.load(str(EXTERNAL))[0], Name="checkout")
+    return adapt(loading.load(str(EXTERNAL)), Name="checkout")
 
 
 def test_nothing_that_could_run_the_users_code_is_kept(external):
@@ -36,8 +36,8 @@ def test_each_token_is_the_local_packs_wherever_it_came_from(external):
     joiner = resources["Fn::ForEach::Shares"][2]["Join${Id}"]
     tokens = [each["Properties"]["ServiceToken"] for each in (resources["Web"], joiner)]
     assert tokens == [
-        {"Fn::ImportValue": "pack-EcsService"},
-        {"Fn::ImportValue": "pack-RamShareAccepter"},
+        {"Fn::ImportValue": "cfn-settle-EcsService"},
+        {"Fn::ImportValue": "cfn-settle-RamShareAccepter"},
     ]
 
 
@@ -94,7 +94,7 @@ def test_arns_are_read_through_substitutions(external):
 def test_a_template_saved_on_windows_is_the_same_template(tmp_path):
     saved = tmp_path / "saved.yaml"
     saved.write_text(EXTERNAL.read_text(), encoding="utf-8-sig", newline="\r\n")
-    templates = [adapt(user_template.load(str(path))[0]).template for path in (saved, EXTERNAL)]
+    templates = [adapt(loading.load(str(path))).template for path in (saved, EXTERNAL)]
     assert json.dumps(templates[0]) == json.dumps(templates[1])
 
 
@@ -141,12 +141,6 @@ def test_a_rule_is_not_held_against_a_placeholder(given, kept):
     assert ("Rules" in adapt(template, **given).template) == kept
 
 
-def test_a_native_service_is_deployed_only_if_it_is_adopted():
-    template = with_parameter({"Type": "String"}, AdoptFrom={"Ref": "Old"})
-    template["Resources"] |= {name: {"Type": "AWS::ECS::Service"} for name in ("Old", "Other")}
-    assert list(adapt(template).left_out) == ["Other"]
-
-
 @pytest.mark.parametrize(("listens", "failures"), [("yes", 0), ("no", 1)])
 def test_a_target_group_that_nothing_attaches_is_a_failure(listens, failures):
     forward = [{"TargetGroupArn": {"Ref": "Group"}}]
@@ -162,8 +156,3 @@ def test_a_target_group_that_nothing_attaches_is_a_failure(listens, failures):
     }
     stack = adapt(template, It=listens).original
     assert len(list(preflight.unattached_target_groups(stack))) == failures
-
-
-def test_a_misspelt_parameter_is_refused():
-    with pytest.raises(StepFailed, match="has no parameter Nmae"):
-        user_template.load_checked(str(EXTERNAL), {"Nmae": "web"}, "us-east-1")

@@ -1,4 +1,3 @@
-from datetime import UTC, datetime
 from threading import Lock
 from types import SimpleNamespace
 
@@ -9,17 +8,8 @@ from cfn_settle_tools.demo.reporter import Reporter
 from cfn_settle_tools.local_aws.base import Call
 
 
-def call(at, operation, lag=""):
-    return Call("ecs", operation, {}, "us-east-1", at=at, lag=lag)
-
-
-def event(at, name, status):
-    return {
-        "Timestamp": datetime.fromtimestamp(at, UTC),
-        "LogicalResourceId": name,
-        "ResourceStatus": status,
-        "ResourceType": "Custom::EcsService",
-    }
+def call(at, operation, lag="", **params):
+    return Call("ecs", operation, params, "us-east-1", at=at, lag=lag)
 
 
 def reporter_of(*calls):
@@ -32,27 +22,27 @@ def test_a_race_lasts_until_the_same_call_gets_through():
         call(10, "CreateService", "no listener"),
         call(11, "DescribeServices"),
         call(12, "CreateService", "no listener"),
-        call(14.5, "CreateService"),
+        call(14, "CreateService"),
         call(15, "DescribeServices", "not visible"),
     )
     reporter.events([])
     reporter.events([])
     assert [(race.name, race.result) for race in reporter.races] == [
-        ("no listener", "waited out in 4.5 s, 3 tries of CreateService"),
+        ("no listener", "waited out in 4 s, 3 tries of CreateService"),
         ("not visible", "not waited out"),
     ]
 
 
-def test_an_update_that_did_nothing_is_not_told(capsys):
-    reporter_of(call(3.5, "UpdateService")).events(
-        [
-            event(1, "Idle", "UPDATE_IN_PROGRESS"),
-            event(2, "Idle", "UPDATE_COMPLETE"),
-            event(3, "Busy", "UPDATE_IN_PROGRESS"),
-            event(4, "Busy", "UPDATE_COMPLETE"),
-        ]
+def test_another_services_call_does_not_end_a_race():
+    reporter = reporter_of(
+        call(10, "CreateService", "no listener", serviceName="web"),
+        call(11, "CreateService", serviceName="worker"),
+        call(16, "CreateService", serviceName="web"),
     )
-    assert [line.split()[2] for line in capsys.readouterr().out.splitlines()] == ["Busy", "Busy"]
+    reporter.events([])
+    assert [race.result for race in reporter.races] == [
+        "waited out in 6 s, 2 tries of CreateService"
+    ]
 
 
 @pytest.mark.parametrize(

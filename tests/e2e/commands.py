@@ -28,3 +28,9 @@ def pinned(requirements):
     """`name==version` of each requirement in a hashed file, with its marker if it has one."""
     lines = (ROOT / requirements).read_text().splitlines()
     return {line.removesuffix(" \\") for line in lines if line[:1].isalpha()}
+
+
+def succeeded(outcome):
+    """The outputs of a stack operation that must succeed."""
+    assert outcome.succeeded, (outcome.status, outcome.failures)
+    return outcome.outputs

@@ -7,7 +7,6 @@ Parameters:
   Subnet: {Type: AWS::EC2::Subnet::Id}
   Cluster: {Type: String}
   Instance: {Type: String}
-  Role: {Type: String}
   Share: {Type: String}
   QueryLog: {Type: String}
   Offer: {Type: String, Default: "", Description: Blank leaves out both RAM types.}
@@ -37,6 +36,13 @@ Resources:
       NetworkConfiguration:
         AwsvpcConfiguration: {AssignPublicIp: ENABLED, Subnets: [!Ref Subnet]}
 
+  Role:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: "sts:AssumeRole", Principal: {Service: ec2.amazonaws.com}}
   FirstProfile:
     Type: AWS::IAM::InstanceProfile
     Properties: {Roles: [!Ref Role]}

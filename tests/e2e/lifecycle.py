@@ -1,25 +1,32 @@
-"""One consumer stack's life, judged by what ECS, EC2 and RAM say. Locally those are the model."""
+"""One consumer stack's life, judged by what the model's ECS, EC2 and RAM say over HTTP."""
 
-from tests.e2e.account import HERE, succeeded
+import time
+from functools import cache
+from pathlib import Path
+
+import boto3
+
+from tests.e2e.commands import succeeded
+from tests.e2e.conftest import ACCOUNT, REGION, SENDER
 
 
 class Lifecycle:
-    """Without a second account, the consumer has neither of the RAM types."""
-
-    def __init__(self, account):
-        self._account = account
-        self._made = account.create("surroundings")
+    def __init__(self, local, *, with_ram):
+        self._local = local
+        self._with_ram = with_ram
+        self._client = cache(boto3.Session().client)
+        self._share = local.aws.ram.add_share(owner=ACCOUNT).arn
         self._names = set()
-        self.pack_parameters = {"InstanceRoleArns": self._made["RoleArn"]}
-        if account.sender:
-            self._made |= account.sender.create("sender", Receiver=account.number)
-            self.pack_parameters["RamSenderAccountIds"] = account.sender.number
-            self.pack_parameters["RamShareArns"] = self._made["Share"]
+        self.pack_parameters = {
+            "InstanceRoleArns": f"arn:aws:iam::{ACCOUNT}:role/consumer-*",
+            "RamSenderAccountIds": SENDER,
+            "RamShareArns": self._share,
+        }
 
     def run(self, pack):
-        stack = self._account.stack("consumer")
-        fixed = {name: self._made[name] for name in ("Subnet", "Role", "Share")}
-        template = (HERE / "consumer.yaml").read_text()
+        stack = self._local.stack("consumer")
+        template = Path(__file__).with_name("consumer.yaml").read_text()
+        fixed = {"Subnet": "subnet-00000001", "Share": self._share}
         first, second = self._targets(1), self._targets(2)
 
         created = self._outputs(stack.create(template, {"Pack": pack, **fixed, **first}))
@@ -44,8 +51,14 @@ class Lifecycle:
         return outputs
 
     def _targets(self, which):
-        names = ["Cluster", "Instance", "QueryLog"] + (["Offer"] if self._account.sender else [])
-        return {name: self._made[f"{name}{which}"] for name in names}
+        aws = self._local.aws
+        offer = f"arn:aws:ram:{REGION}:{SENDER}:resource-share/{which}"
+        return {
+            "Cluster": aws.ecs.add_cluster(f"cluster-{which}"),
+            "Instance": aws.ec2.add_instance().id,
+            "QueryLog": aws.resolver.add(),
+            "Offer": offer if self._with_ram else "",
+        }
 
     def _wanted(self, outputs, profile, tasks):
         assert outputs["AttachedProfile"] == outputs[profile]
@@ -53,23 +66,22 @@ class Lifecycle:
             "services": [(outputs["ServiceArn"], outputs["Task"], tasks, "COMPLETED")],
             "profiles": [(outputs[profile], "associated")],
         }
-        ram = {"memberships": ["ACTIVE"], "shared through": [self._made["Share"]]}
-        return wanted | ram if self._account.sender else wanted
+        ram = {"memberships": ["ACTIVE"], "shared through": [self._share]}
+        return wanted | ram if self._with_ram else wanted
 
     def _held(self, targets):
+        time.sleep(self._local.races.lag)
         held = {
             "services": self._services(targets["Cluster"]),
             "profiles": self._profiles(targets["Instance"]),
         }
-        if self._account.sender:
+        if self._with_ram:
             held["memberships"] = self._memberships(targets["Offer"])
             held["shared through"] = self._shares_of(targets["QueryLog"])
         return {what: found for what, found in held.items() if found}
 
     def _services(self, cluster):
-        found = self._account.client("ecs").describe_services(
-            cluster=cluster, services=sorted(self._names)
-        )
+        found = self._client("ecs").describe_services(cluster=cluster, services=sorted(self._names))
         return [
             (
                 service["serviceArn"],
@@ -82,7 +94,7 @@ class Lifecycle:
         ]
 
     def _profiles(self, instance):
-        found = self._account.client("ec2").describe_iam_instance_profile_associations(
+        found = self._client("ec2").describe_iam_instance_profile_associations(
             Filters=[{"Name": "instance-id", "Values": [instance]}]
         )
         return [
@@ -104,7 +116,7 @@ class Lifecycle:
         return list(pages.search(query))
 
     def _ram(self, operation, **params):
-        return self._account.client("ram").get_paginator(operation).paginate(**params)
+        return self._client("ram").get_paginator(operation).paginate(**params)
 
 
 def _ids(outputs):

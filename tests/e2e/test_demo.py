@@ -1,6 +1,8 @@
 """`cfn-settle demo`, run as a user runs it."""
 
+import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -10,6 +12,7 @@ import pytest
 from tests.e2e.commands import CFN_SETTLE, run
 from tests.support import ROOT
 
+LEGACY = ROOT / "tooling/cfn_settle_tools/demo/legacy.yaml"
 RACES = {
     "ecs-service": ["target group without a listener", "new service not visible"],
     "instance-profile-association": ["instance profile unknown to EC2"],
@@ -60,6 +63,33 @@ def test_a_template_that_depends_on_other_stacks_runs_in_its_own_account_and_reg
     assert "Service = arn:aws:ecs:eu-west-1:123456789012:service/prod/checkout" in output
     assert "Profile = arn:aws:iam::123456789012:instance-profile/fleet/Worker" in output
     assert "left out: Hook (AWS::Serverless::Function)" in output
+
+
+def test_a_whole_move_is_rehearsed_and_the_service_keeps_its_arn_and_tasks(tmp_path):
+    adopt, finish = tmp_path / "adopt.yaml", tmp_path / "finish.yaml"
+    adopt.write_text(LEGACY.read_text())
+    run(CFN_SETTLE, "migrate", "adopt", "--write", adopt)
+    finish.write_text(adopt.read_text())
+    run(CFN_SETTLE, "migrate", "finish", "--write", finish)
+    output = run(CFN_SETTLE, "demo", "--from", LEGACY, "--from", adopt, "--template", finish)
+    assert "(Api, ApiSettled) kept its ARN and its tasks (2)" in output
+    assert "(ApiSettled) kept its ARN and its tasks (2)" in output
+    assert "still running" not in output
+
+
+def test_an_update_that_replaces_a_service_in_a_cdk_app_says_so(tmp_path):
+    shutil.copy(ROOT / "tests/demo/named-service.yaml", tmp_path / "Shop.template.json")
+    stack = {
+        "type": "aws:cloudformation:stack",
+        "environment": "aws://123456789012/eu-west-1",
+        "properties": {"templateFile": "Shop.template.json"},
+    }
+    (tmp_path / "manifest.json").write_text(json.dumps({"artifacts": {"Shop": stack}}))
+    values = ["--from-parameter", "Name=old", "--parameter", "Name=new"]
+    output = run(CFN_SETTLE, "demo", "--from", tmp_path, "--template", tmp_path, *values)
+    assert "service old (Web) was deleted (tasks stopped: 2)" in output
+    assert "service new (Web) is new (tasks started: 2)" in output
+    assert "Service = arn:aws:ecs:eu-west-1:123456789012:service/Shop/new" in output
 
 
 def test_a_mistake_in_a_template_fails_the_demo_with_its_reason(tmp_path):

@@ -1,24 +1,23 @@
 """The release's zip against the pinned wheels, downloaded afresh."""
 
-import io
 import re
-import shutil
 import sys
 from zipfile import ZipFile
 
 import pytest
 
-import make_release as release
 from tests import wheels
 from tests.e2e.commands import run
 from tests.support import ROOT
+
+pytestmark = pytest.mark.xdist_group("release")
 
 BYTECODE = re.compile(r"__pycache__/(.+)\.cpython-313\.pyc$")
 
 
 @pytest.fixture(scope="module")
-def shipped():
-    with ZipFile(io.BytesIO(release.build_zip(shutil.which("python3.13")))) as archive:
+def shipped(release):
+    with ZipFile(*release.glob("*.zip")) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
 

@@ -7,13 +7,8 @@ import pytest
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.ownership import PREFIX
-from cfn_settle_tools import sandbox
-from cfn_settle_tools.demo.deployer import Deployer
-from cfn_settle_tools.sandbox import native_service
-from cfn_settle_tools.stacks import Stack
-from tests.e2e.account import succeeded
-from tests.e2e.commands import CFN_SETTLE, run
-from tests.e2e.conftest import ACCOUNT, REGION
+from cfn_settle_tools.sandbox import native
+from tests.e2e.commands import CFN_SETTLE, run, succeeded
 from tests.support import ROOT
 
 TAGGING = {"TagResource", "UntagResource"}
@@ -41,17 +36,17 @@ class Legacy:
         self.file = shutil.copy(
             ROOT / "tooling/cfn_settle_tools/demo/legacy.yaml", folder / "t.yaml"
         )
-        self.stack = Stack(self.cloudformation, "legacy")
+        self.stack = local.stack("legacy")
         self.arn = succeeded(self.stack.create(self.file.read_text()))["ServiceArn"]
 
     def migrate(self, *arguments):
         run(CFN_SETTLE, "migrate", *arguments, "--write", self.file)
         return self.file.read_text()
 
-    def deploy_without_effect(self, template):
+    def deploy_without_effect(self, template, **parameters):
         """Whatever its outcome, it may change only the service's tags."""
         before, earlier = self.snapshot(), len(self.local.aws.calls)
-        outcome = self.stack.update(template)
+        outcome = self.stack.update(template, **parameters)
         assert {c.operation for c in self.local.aws.calls[earlier:] if c.changes} <= TAGGING
         assert self.snapshot() == before
         return outcome
@@ -79,8 +74,7 @@ class Legacy:
             ResourcesToImport=[resource | {"ResourceIdentifier": identifier}],
         )
         self.cloudformation.execute_change_set(**names)
-        waiter = self.cloudformation.get_waiter("stack_import_complete")
-        waiter.wait(StackName="legacy", WaiterConfig={"Delay": 0.2, "MaxAttempts": 300})
+        assert self.stack.follow().status == "IMPORT_COMPLETE"
 
     @property
     def service(self):
@@ -96,14 +90,13 @@ class Legacy:
 
 
 @pytest.fixture
-def legacy(tmp_path):
-    with sandbox.running(ACCOUNT, REGION) as local:
-        Deployer(local).deploy_pack()
-        yield Legacy(local, tmp_path)
+def legacy(local, tmp_path):
+    local.install_pack()
+    return Legacy(local, tmp_path)
 
 
 def test_two_deploys_change_only_tags_and_then_the_pack_releases_and_deletes(legacy):
-    importer = Stack(legacy.cloudformation, "importer")
+    importer = legacy.local.stack("importer")
     succeeded(importer.create(IMPORTER))
     boto3.client("ecs").update_service(
         cluster=legacy.arn.split("/")[1], service=legacy.arn, desiredCount=5
@@ -138,7 +131,7 @@ def test_each_deploy_can_be_rolled_back_and_releases_go_on_between_them(legacy):
     succeeded(legacy.stack.update(Image="api:2"))
     assert legacy.image == "api:2"
     updates = [c for c in legacy.local.aws.calls[earlier:] if c.operation == "UpdateService"]
-    assert [call.caller for call in updates] == [native_service.CALLER]
+    assert [call.caller for call in updates] == [native.CALLER]
 
     finishing = legacy.migrate("finish")
     failed = legacy.deploy_without_effect(finishing.replace("\nOutputs:", FAILING))
@@ -157,6 +150,31 @@ def test_the_custom_resource_follows_a_native_one_that_is_replaced(legacy):
     assert legacy.ecs.active() == [legacy.arn]
 
     succeeded(legacy.deploy_without_effect(legacy.migrate("finish")))
+    succeeded(legacy.stack.delete())
+    assert legacy.ecs.active() == []
+
+
+def test_a_stack_that_skips_the_first_deploy_is_refused_and_keeps_its_service(legacy):
+    legacy.migrate("adopt")
+    refused = legacy.deploy_without_effect(legacy.migrate("finish"))
+    assert refused.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert "adopt" in refused.failures[0]
+
+
+def test_one_template_takes_a_stack_through_both_deploys_by_its_parameter(legacy):
+    succeeded(legacy.deploy_without_effect(legacy.migrate("adopt", "--per-stack")))
+    assert legacy.stack.physical_ids()["Api"] == legacy.arn
+    succeeded(legacy.deploy_without_effect(None, CfnSettleMove="finish"))
+    assert "Api" not in legacy.stack.physical_ids()
+
+    legacy.stack.parameters.clear()
+    succeeded(legacy.deploy_without_effect(legacy.migrate("finish")))
+    succeeded(legacy.stack.delete())
+    assert legacy.ecs.active() == []
+
+
+def test_a_stack_that_is_deleted_between_the_deploys_leaves_no_service(legacy):
+    succeeded(legacy.stack.update(legacy.migrate("adopt")))
     succeeded(legacy.stack.delete())
     assert legacy.ecs.active() == []
 

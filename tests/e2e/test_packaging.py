@@ -3,12 +3,15 @@
 import os
 import shutil
 import sys
+from zipfile import ZipFile
 
 import pytest
 
 from cfn_settle import __version__
 from tests.e2e.commands import pinned, run
 from tests.support import ROOT
+
+pytestmark = pytest.mark.xdist_group("packaging")
 
 
 @pytest.fixture(scope="module")
@@ -19,19 +22,25 @@ def wheel(tmp_path_factory):
     return built
 
 
-@pytest.fixture
-def install(tmp_path, monkeypatch):
-    monkeypatch.delenv("PYTHONPATH", raising=False)
+@pytest.fixture(scope="module")
+def install(tmp_path_factory):
+    """The tests add to one environment, in the order of this file."""
+    folder = tmp_path_factory.mktemp("clean")
+    (folder / "pins.txt").write_text("\n".join(pinned("requirements/dev.txt")))
+    run(sys.executable, "-m", "venv", "--without-pip", folder / "env")
 
-    def install(requirement):
-        constraints = tmp_path / "constraints.txt"
-        constraints.write_text("\n".join(pinned("requirements/dev.txt")))
-        run(sys.executable, "-m", "venv", tmp_path / "env")
-        pip = [tmp_path / "env/bin/python", "-m", "pip", "install", "--no-compile"]
-        run(*pip, "--constraint", constraints, requirement, cwd=tmp_path)
-        return tmp_path / "env/bin/cfn-settle"
+    def install(*arguments):
+        pip = [sys.executable, "-m", "pip", "--python", folder / "env/bin/python", "install"]
+        run(*pip, "--no-compile", "--constraint", "pins.txt", *arguments, cwd=folder)
+        return folder / "env/bin/cfn-settle"
 
     return install
+
+
+@pytest.fixture(autouse=True)
+def away_from_the_checkout(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.delenv("CFN_SETTLE_CACHE_DIR", raising=False)
 
 
 def check_works(command, folder):
@@ -50,11 +59,24 @@ def check_works(command, folder):
         assert len(said.splitlines()) == 1
 
 
-def test_from_a_wheel_with_nothing_cached(install, wheel, tmp_path, monkeypatch):
+def test_the_wheel_holds_every_file_of_both_packages(wheel):
+    tracked = run("git", "ls-files", "handlers/cfn_settle", "tooling/cfn_settle_tools").splitlines()
+    with ZipFile(wheel) as archive:
+        assert {path.partition("/")[2] for path in tracked} <= set(archive.namelist())
+
+
+def test_without_the_extra_it_says_what_to_install(install, wheel, tmp_path):
+    command = install(wheel)
+    assert "demo" in run(command, "--help", cwd=tmp_path)
+    assert "needs the `cli` extra" in run(command, "check", "any.yaml", cwd=tmp_path, expect=1)
+
+
+def test_from_a_wheel_with_nothing_cached(install, wheel, tmp_path):
     command = install(f"cfn-settle[cli] @ {wheel.as_uri()}")
     check_works(command, tmp_path)
-    monkeypatch.delenv("CFN_SETTLE_CACHE_DIR", raising=False)
-    assert "Races met" in run(command, "demo", cwd=tmp_path, XDG_CACHE_HOME=tmp_path / "cache")
+    shutil.copy(ROOT / "examples/instance-profile-association.yaml", tmp_path / "mine.yaml")
+    demo = (command, "demo", "--template", "mine.yaml")
+    assert "Races met" in run(*demo, cwd=tmp_path, XDG_CACHE_HOME=tmp_path / "cache")
     assert list(tmp_path.glob("cache/cfn-settle/ministack-*/installed"))
 
 
@@ -62,12 +84,6 @@ def test_from_the_last_commit(install, tmp_path):
     # The pip that comes with Python 3.11 takes a URL with no host for a path.
     url = ROOT.as_uri().replace("file://", "git+file://localhost")
     command = install(f"cfn-settle[cli] @ {url}")
+    [origin] = command.parents[1].glob("lib/*/site-packages/cfn_settle-*/direct_url.json")
+    assert "commit_id" in origin.read_text()
     check_works(command, tmp_path)
-    shutil.copy(ROOT / "examples/instance-profile-association.yaml", tmp_path / "mine.yaml")
-    assert "Races met" in run(command, "demo", "--template", "mine.yaml", cwd=tmp_path)
-
-
-def test_without_the_extra_it_says_what_to_install(install, wheel, tmp_path):
-    command = install(wheel)
-    assert "demo" in run(command, "--help", cwd=tmp_path)
-    assert "needs the `cli` extra" in run(command, "check", "any.yaml", cwd=tmp_path, expect=1)

@@ -3,23 +3,12 @@
 import json
 from pathlib import Path
 
-import pytest
-
-from cfn_settle_tools import demo, sandbox
-from cfn_settle_tools.demo.deployer import PACK, Deployer
+from cfn_settle_tools import demo
 from cfn_settle_tools.local_aws.base import Call
-from cfn_settle_tools.stacks import Stack
-from tests.e2e.account import succeeded
-from tests.e2e.commands import CFN_SETTLE, run
+from tests.e2e.commands import CFN_SETTLE, run, succeeded
 from tests.e2e.conftest import ACCOUNT, REGION, SENDER
 
 SHOP = Path(demo.__file__).with_name("shop.yaml")
-
-
-@pytest.fixture
-def local():
-    with sandbox.running(ACCOUNT, REGION) as running:
-        yield running
 
 
 def ask(*arguments, expect=0):
@@ -36,7 +25,7 @@ def column(report, key):
 
 
 def test_plan_and_status_through_the_life_of_a_stack(local, tmp_path):
-    aws, deployer = local.aws, Deployer(local)
+    aws = local.aws
     own = aws.ram.add_share(owner=ACCOUNT)
     parameters = {
         "InstanceId": aws.ec2.add_instance().id,
@@ -49,23 +38,23 @@ def test_plan_and_status_through_the_life_of_a_stack(local, tmp_path):
     from_file = f"file://{tmp_path}/parameters.json"
     assert "Install the pack first" in plan(from_file, expect=2)["Failures"][0]["Message"]
 
-    deployer.deploy_pack()
+    local.install_pack()
     advice = [each["Message"].rpartition(" ")[2] for each in plan(from_file, expect=2)["Failures"]]
     needed = dict(each.split("=") for each in advice)
     assert needed.keys() == {"InstanceRoleArns", "RamSenderAccountIds", "RamShareArns"}
     cloudformation = local.client("cloudformation")
     cloudformation.update_stack(
-        StackName=PACK,
+        StackName="cfn-settle",
         UsePreviousTemplate=True,
         Parameters=[{"ParameterKey": k, "ParameterValue": v} for k, v in needed.items()],
         Capabilities=["CAPABILITY_IAM", "CAPABILITY_AUTO_EXPAND"],
     )
     cloudformation.get_waiter("stack_update_complete").wait(
-        StackName=PACK, WaiterConfig={"Delay": 1}
+        StackName="cfn-settle", WaiterConfig={"Delay": 1}
     )
     assert set(column(plan(from_file), "Action").values()) == {"create"}
 
-    shop = Stack(cloudformation, "shop")
+    shop = local.stack("shop")
     succeeded(shop.create(SHOP.read_text(), parameters))
     assert set(column(plan(), "Action").values()) == {"no change"}
     status = ask("status")
@@ -85,14 +74,8 @@ def test_plan_and_status_through_the_life_of_a_stack(local, tmp_path):
     assert column(plan("ServiceName=store", expect=4), "Action")["Web"] == "replace"
     assert [call.action for call in aws.calls[since:] if call.changes] == []
 
-    aws.ecs.timing.rollout = 20
-    kept = [{"ParameterKey": k, "UsePreviousValue": True} for k in parameters]
-    cloudformation.update_stack(
-        StackName="shop",
-        UsePreviousTemplate=True,
-        Parameters=[*kept, {"ParameterKey": "Image", "ParameterValue": "shop:2"}],
-        Capabilities=["CAPABILITY_IAM"],
-    )
+    aws.ecs.timing.rollout = 90
+    shop.begin_update(None, parameters | {"Image": "shop:2"})
     watched = run(CFN_SETTLE, "status", "--stack-name", "shop", "--watch")
     assert "The deployment of shop:2" in watched
     assert "shop  UPDATE_COMPLETE" in watched

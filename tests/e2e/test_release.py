@@ -8,12 +8,12 @@ import sys
 import psutil
 import pytest
 
-from cfn_settle_tools.stacks import Stack
 from make_release import CHECKSUMS, TEMPLATE
-from tests.e2e.account import succeeded
-from tests.e2e.commands import CFN_SETTLE, run
+from tests.e2e.commands import CFN_SETTLE, run, succeeded
 from tests.e2e.lifecycle import Lifecycle
 from tests.support import ROOT
+
+pytestmark = pytest.mark.xdist_group("release")
 
 SERVICE = {
     "Resources": {
@@ -21,7 +21,7 @@ SERVICE = {
             "Type": "Custom::EcsService",
             "Properties": {
                 "ServiceToken": {"Fn::ImportValue": "cfn-settle-EcsService"},
-                "ServiceTimeout": 120,
+                "ServiceTimeout": 600,
                 "TaskDefinition": "web:1",
             },
         }
@@ -29,31 +29,22 @@ SERVICE = {
 }
 
 
-@pytest.fixture(scope="module")
-def release(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    run(sys.executable, "-m", "make_release", folder)
-    return folder
-
-
-def deploy(release, s3, bucket, stack, **parameters):
-    [code] = release.glob("*.zip")
-    s3.put_object(Bucket=bucket, Key=f"releases/{code.name}", Body=code.read_bytes())
-    where = {"ArtifactBucket": bucket, "ArtifactPrefix": "releases/"}
-    return succeeded(stack.create((release / TEMPLATE).read_text(), where | parameters))
+def deploy(release, local, **parameters):
+    [code], s3 = release.glob("*.zip"), local.client("s3")
+    s3.create_bucket(Bucket="artifacts")
+    s3.put_object(Bucket="artifacts", Key=f"releases/{code.name}", Body=code.read_bytes())
+    where = {"ArtifactBucket": "artifacts", "ArtifactPrefix": "releases/"}
+    template = (release / TEMPLATE).read_text()
+    return succeeded(local.stack("cfn-settle").create(template, where | parameters))
 
 
 @pytest.fixture
-def short_lived(release, local):
+def short_lived(release, like_lambda):
     """The pack, with an ECS function whose invocations are shorter than a rollout."""
-    s3, cloudformation = local.client("s3"), local.client("cloudformation")
-    s3.create_bucket(Bucket="releases")
-    tokens = deploy(release, s3, "releases", Stack(cloudformation, "cfn-settle"))
-    local.client("lambda").update_function_configuration(
-        FunctionName=tokens["EcsService"], Timeout=12
-    )
-    local.aws.ecs.timing.rollout = 20
-    return Stack(cloudformation, "shop")
+    function = deploy(release, like_lambda)["EcsService"]
+    like_lambda.client("lambda").update_function_configuration(FunctionName=function, Timeout=45)
+    like_lambda.aws.ecs.timing.rollout = 60
+    return like_lambda
 
 
 def test_a_build_elsewhere_with_another_umask_gives_the_same_bytes(release, tmp_path):
@@ -78,34 +69,36 @@ def test_the_template_passes_cfn_lint(release):
     assert run(CFN_SETTLE.with_name("cfn-lint"), release / TEMPLATE) == ""
 
 
-def test_a_stack_without_ram_is_created_updated_replaced_and_deleted(release, enter_account):
-    with enter_account(with_sender=False) as account:
-        lifecycle = Lifecycle(account)
-        bucket, pack = account.bucket(), account.stack("pack")
-        off = {"EnableRamShareAccepter": "false", "EnableRamResourceAssociation": "false"}
-        parameters = lifecycle.pack_parameters | off | {"ExportPrefix": account.prefix}
-        outputs = deploy(release, account.client("s3"), bucket, pack, **parameters)
-        assert outputs.keys() == {"Version", "EcsService", "InstanceProfileAssociation"}
-        lifecycle.run(account.prefix)
+def test_a_stack_without_ram_is_created_updated_replaced_and_deleted(release, like_lambda):
+    lifecycle = Lifecycle(like_lambda, with_ram=False)
+    off = {"EnableRamShareAccepter": "false", "EnableRamResourceAssociation": "false"}
+    outputs = deploy(release, like_lambda, ExportPrefix="pack", **lifecycle.pack_parameters, **off)
+    assert "EcsService" in outputs
+    assert [name for name in outputs if name.startswith("Ram")] == []
+    lifecycle.run("pack")
 
 
-def test_a_wait_that_outlasts_the_invocation_goes_on_in_another(local, short_lived):
-    succeeded(short_lived.create(json.dumps(SERVICE)))
+def test_a_wait_that_outlasts_the_invocation_goes_on_in_another(short_lived):
+    local = short_lived
+    succeeded(local.stack("shop").create(json.dumps(SERVICE)))
     [arn] = local.aws.ecs.active()
     assert local.aws.ecs.find(arn).primary["rolloutState"] == "COMPLETED"
     assert [call.operation for call in local.aws.calls if call.changes] == ["CreateService"]
     assert "HandedOff" in {line.get("outcome") for line in local.handler_log()}
 
 
-def test_the_last_resort_answers_for_a_function_that_keeps_dying(local, short_lived):
+def test_the_last_resort_answers_for_a_function_that_keeps_dying(short_lived):
+    local, route = short_lived, short_lived.server.route
+
     def kill_any_continuation(method, path, headers, body):
         """ministack counts the depth of a chain of invocations in a header."""
         if int(headers.get("x-ministack-invoke-depth", 1)) > 1:
             for worker in psutil.Process(local.ministack.pid).children():
                 if "EcsServiceFunction" in " ".join(worker.cmdline()):
                     worker.kill()
+        return route(method, path, headers, body)
 
     local.server.route = kill_any_continuation
-    outcome = short_lived.create(json.dumps(SERVICE))
+    outcome = local.stack("shop").create(json.dumps(SERVICE))
     assert outcome.status == "ROLLBACK_COMPLETE"
     assert "died before it could answer" in outcome.failures[0]

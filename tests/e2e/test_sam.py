@@ -13,6 +13,8 @@ from tests.e2e.commands import pinned, run
 from tests.e2e.lifecycle import Lifecycle
 from tests.support import ROOT
 
+pytestmark = pytest.mark.xdist_group("sam")
+
 FUNCTIONS = [f"{name}Function" for name in (*map(short_name, TYPES), "LastResort")]
 
 
@@ -48,7 +50,7 @@ def deploy(sam, build):
     return lambda *more: sam("deploy", "--template", template, "--config-file", config, *more)
 
 
-def test_the_template_is_valid(sam, local):
+def test_the_template_is_valid(sam, like_lambda):
     assert "is a valid SAM Template" in sam("validate", "--lint")
 
 
@@ -64,25 +66,18 @@ def test_an_artifact_holds_the_pinned_dependencies_and_the_handlers_only(build, 
     assert _sources(artifact / "cfn_settle") == _sources(ROOT / "handlers" / "cfn_settle")
 
 
-def test_deploy_needs_no_argument_and_exports_a_token_for_each_type(build, local, deploy):
-    deploy()
-    cloudformation = local.client("cloudformation")
+def test_each_type_is_created_updated_replaced_and_deleted_once_deployed(
+    build, like_lambda, deploy
+):
+    lifecycle = Lifecycle(like_lambda, with_ram=True)
+    deploy("--parameter-overrides", *map("=".join, lifecycle.pack_parameters.items()))
+    cloudformation = like_lambda.client("cloudformation")
     exports = {row["Name"] for row in cloudformation.list_exports()["Exports"]}
     assert exports == {f"cfn-settle-{short_name(name)}" for name in TYPES}
     [stack] = cloudformation.describe_stacks(StackName="cfn-settle")["Stacks"]
-    assert {row["OutputKey"]: row["OutputValue"] for row in stack["Outputs"]}[
-        "Version"
-    ] == __version__
-
-
-def test_a_stack_of_all_four_types_is_created_updated_replaced_and_deleted(deploy, enter_account):
-    with enter_account(with_sender=True) as account:
-        lifecycle = Lifecycle(account)
-        bucket, pack = account.bucket(), account.stack("pack").name
-        overrides = [f"{name}={value}" for name, value in lifecycle.pack_parameters.items()]
-        where = ["--stack-name", pack, "--no-resolve-s3", "--s3-bucket", bucket]
-        deploy(*where, "--parameter-overrides", *overrides)
-        lifecycle.run(pack)
+    outputs = {row["OutputKey"]: row["OutputValue"] for row in stack["Outputs"]}
+    assert outputs["Version"] == __version__
+    lifecycle.run("cfn-settle")
 
 
 def _sources(package):

@@ -1,8 +1,8 @@
 """Fits a user's template to the local AWS.
 
 The pack's resources stay as written, and so do the native ones that they commonly refer to. Every
-other resource is left out, so none of the user's code runs. What the template would get from
-those, from imports and from parameters without a value is replaced by placeholders.
+other resource is left out, so none of the user's code runs. Placeholders stand for references
+to the resources left out, for imports and for parameters without a value.
 """
 
 import json
@@ -11,19 +11,18 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cfn_settle_tools.catalog import TYPES, short_name
-from cfn_settle_tools.check.evaluation import call_in, section
-from cfn_settle_tools.check.graph import maps_in
-from cfn_settle_tools.check.pack import adopted_from
-from cfn_settle_tools.check.versions import Before, Version
 from cfn_settle_tools.demo import parameters
 from cfn_settle_tools.demo.placeholders import Placeholders
 from cfn_settle_tools.local_aws.base import Account, Json
+from cfn_settle_tools.template.evaluation import SUB_VARIABLE, call_in, section
+from cfn_settle_tools.template.pack import STACK_NAME
+from cfn_settle_tools.template.references import maps_in
+from cfn_settle_tools.template.versions import Before, Version
 
-STACK = "app"
 _EMULATED = re.compile(
     "AWS::("
     "EC2::(SecurityGroup|Subnet|VPC)"
-    "|ECS::(Cluster|TaskDefinition)"
+    "|ECS::(Cluster|Service|TaskDefinition)"
     "|ElasticLoadBalancingV2::(Listener|LoadBalancer|TargetGroup)"
     "|IAM::(InstanceProfile|Role)"
     "|Logs::LogGroup"
@@ -46,26 +45,23 @@ _PARENTS: dict[str, tuple[str, Json]] = {
     ),
 }
 _LANGUAGE_EXTENSIONS = "AWS::LanguageExtensions"
-_VARIABLE = re.compile(r"\$\{([^!}][^}]*)\}")
 _DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:((?:\$\{[^}]*\}|[^{}])*)\}\}")
 # An accepter that expects a resource whose ARN cannot be read off the template would wait an hour.
-_ACCEPTER_TIMEOUT = 60
+_ACCEPTER_TIMEOUT = 150
 
 
 class Adaptation:
     """`original` evaluates the user's own template, with the values that the demo gives it."""
 
     def __init__(
-        self, original: Json, given: Mapping[str, str], account: Account, sender: str, pack: str
+        self, original: Json, given: Mapping[str, str], account: Account, sender: str, stack: str
     ) -> None:
         self.left_out: dict[str, str] = {}
         self.placeholders = Placeholders(account, sender)
-        self._pack = pack
-        self._pseudo = parameters.pseudo_parameters(account, STACK)
+        self._pseudo = parameters.pseudo_parameters(account, stack)
         self._places: dict[str, str] = {}
 
         source = json.loads(json.dumps(original, default=str))
-        self._adopted = {adopted_from(source, name) for name in source["Resources"]}
         declared = source.get("Parameters") or {}
         self._parents: Json = {}
         resources = self._kept(source["Resources"], source) | self._parents
@@ -95,10 +91,10 @@ class Adaptation:
             self.template["Rules"] = rules
 
     def arns(self) -> set[str]:
-        """Those that can be read off the template and its parameters."""
+        """The ARNs that can be read off the template and its parameters."""
         known = self.parameters | self._pseudo
         text = json.dumps([self.template["Resources"], self.parameters])
-        text = _VARIABLE.sub(lambda variable: known.get(variable[1], variable[0]), text)
+        text = SUB_VARIABLE.sub(lambda variable: known.get(variable[1], variable[0]), text)
         return set(re.findall(r'arn:[^\s",]+', text))
 
     def _kept(self, resources: Json, source: Json) -> Json:
@@ -110,9 +106,7 @@ class Adaptation:
                         kept[name] = [variable, collection, inner]
                 case {"Type": str(kind)} if kind in TYPES:
                     kept[name] = resource | {"Properties": self._with_local_token(resource)}
-                case {"Type": str(kind)} if not (
-                    _EMULATED.fullmatch(kind) or name in self._adopted
-                ):
+                case {"Type": str(kind)} if not _EMULATED.fullmatch(kind):
                     self.left_out[name] = kind
                 case {"Type": str(kind), "Properties": dict(properties)} if kind in _PARENTS:
                     self._supply_parent(properties, *_PARENTS[kind], source)
@@ -131,7 +125,7 @@ class Adaptation:
     def _with_local_token(self, resource: Json) -> Any:
         properties, name = resource.get("Properties"), short_name(resource["Type"])
         if isinstance(properties, dict) and "ServiceToken" in properties:
-            properties["ServiceToken"] = {"Fn::ImportValue": f"{self._pack}-{name}"}
+            properties["ServiceToken"] = {"Fn::ImportValue": f"{STACK_NAME}-{name}"}
             if "ExpectedResources" in properties:
                 properties["ServiceTimeout"] = _ACCEPTER_TIMEOUT
         return properties or {}
@@ -197,10 +191,10 @@ class Adaptation:
                 else variable[0]
             )
 
-        return _VARIABLE.sub(replace, self._resolved(text, place))
+        return SUB_VARIABLE.sub(replace, self._resolved(text, place))
 
     def _is_left_out(self, reference: str) -> bool:
-        """SAM names the resources that it generates after the one that they come from."""
+        """A resource that SAM generates, such as HookRole, starts with its source's name."""
         name = reference.partition(".")[0]
         sources = tuple(key for key, kind in self.left_out.items() if "::Serverless::" in kind)
         return name in self.left_out or (name not in self._defined and name.startswith(sources))

@@ -5,12 +5,26 @@ import os
 import re
 import signal
 import sys
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
+from botocore.exceptions import BotoCoreError, ClientError
+
+from cfn_settle_tools import sandbox
+from cfn_settle_tools.demo import user_template
+from cfn_settle_tools.demo.deployer import Deployer, StepFailed
+from cfn_settle_tools.demo.move import Move
+from cfn_settle_tools.demo.rehearsal import Rehearsal
+from cfn_settle_tools.demo.tour import Tour
+from cfn_settle_tools.template import cdk
+from cfn_settle_tools.template.files import Unreadable
+from cfn_settle_tools.template.lint.runner import CannotRun
 from cfn_settle_tools.text import printable
 
 ACCOUNT = "111122223333"
 REGION = "us-east-1"
+STACK = "app"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -18,76 +32,95 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "Deploy the pack and a stack on a local AWS whose races last a few seconds each. "
         "It reads no credentials and calls nothing outside this machine, once it is installed."
     )
-    parser.add_argument("--template", metavar="FILE", help="create and delete your own template")
     parser.add_argument(
-        "--parameter",
-        metavar="NAME=VALUE",
-        type=_matching(r"(?s)\w+=.*", "NAME=VALUE"),
+        "--template", metavar="FILE", help="create and delete your own template, or a cdk.out"
+    )
+    parser.add_argument(
+        "--from",
+        dest="earlier",
+        metavar="OLD_TEMPLATE",
         action="append",
         default=[],
-        help="a parameter of that template; those without a value get a placeholder",
+        help="create the stack from this, then update it to --template; repeat it for more deploys",
+    )
+    for option, meaning in {
+        "--parameter": "a parameter of those templates; one without a value gets a placeholder",
+        "--from-parameter": "a parameter's value in the --from templates, if it differs there",
+    }.items():
+        pair = _matching(r"(?s)\w+=.*", "NAME=VALUE")
+        parser.add_argument(
+            option, metavar="NAME=VALUE", type=pair, action="append", default=[], help=meaning
+        )
+    parser.add_argument(
+        "--stack-name",
+        type=_matching("[A-Za-z][A-Za-z0-9-]{0,127}", "a stack's name"),
+        help=f"the stack's name, which also picks it from a cdk.out (default: {STACK})",
     )
     parser.add_argument(
         "--account",
         type=_matching("[0-9]{12}", "twelve digits"),
-        default=ACCOUNT,
-        help="the local account's number, for templates that spell it out (default: %(default)s)",
+        help=f"the local account's number, for templates that spell it out (default: {ACCOUNT})",
     )
     parser.add_argument(
         "--region",
         type=_matching("(?!cn-)[a-z]{2}-[a-z]+-[0-9]", "a commercial region such as eu-west-1"),
-        default=REGION,
-        help="its region (default: %(default)s)",
+        help=f"its region (default: {REGION})",
     )
 
 
 def run(args: argparse.Namespace) -> int:
     if os.name != "posix":
         return _fail("The demo needs Linux, macOS or WSL.")
-    if args.parameter and args.template is None:
-        return _fail("--parameter is for a template of your own. Name one with --template.")
-    # These take a second to import, which --help need not pay.
-    from botocore.exceptions import BotoCoreError, ClientError
-
-    from cfn_settle_tools.demo.deployer import StepFailed
-    from cfn_settle_tools.sandbox import SandboxError
-
+    for option, value in {
+        "--from": args.earlier,
+        "--parameter": args.parameter,
+        "--stack-name": args.stack_name,
+    }.items():
+        if value and args.template is None:
+            return _fail(f"{option} is for a template of your own. Name one with --template.")
+    if args.from_parameter and not args.earlier:
+        return _fail("--from-parameter is for an earlier template. Name one with --from.")
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
-        _run_demo(args)
+        (_tour if args.template is None else _rehearse)(args)
     except ClientError as error:
         return _fail(f"{error.operation_name} was refused. {error.response['Error']['Message']}")
-    except (BotoCoreError, SandboxError) as error:
+    except (BotoCoreError, CannotRun, sandbox.SandboxError, Unreadable) as error:
         return _fail(*str(error).splitlines())
     except StepFailed as error:
         return _fail(*error.args)
     return 0
 
 
-def _run_demo(args: argparse.Namespace) -> None:
-    from cfn_settle_tools import sandbox
-    from cfn_settle_tools.demo import user_template
-    from cfn_settle_tools.demo.deployer import Deployer
-    from cfn_settle_tools.demo.move import Move
-    from cfn_settle_tools.demo.tour import Tour
+def _tour(args: argparse.Namespace) -> None:
+    with _deployer(args.account or ACCOUNT, args.region or REGION) as deployer:
+        Tour(deployer).run()
+        Move(deployer).run()
 
+
+def _rehearse(args: argparse.Namespace) -> None:
     given = dict(pair.split("=", 1) for pair in args.parameter)
-    template = None
-    if args.template is not None:
-        template = user_template.load_checked(args.template, given, args.region)
-    with sandbox.running(args.account, args.region) as local:
-        deployer = Deployer(local)
-        if template is None:
-            Tour(deployer).run()
-            Move(deployer).run()
-        else:
-            deployer.deploy_pack()
-            user_template.create_and_delete(deployer, template, given)
+    formerly = dict(pair.split("=", 1) for pair in args.from_parameter)
+    *earlier, last = [cdk.one_stack(p, args.stack_name) for p in (*args.earlier, args.template)]
+    templates = [user_template.load(each.file, given | formerly) for each in earlier]
+    user_template.require_declared(formerly, templates)
+    templates.append(user_template.load(last.file, given))
+    user_template.require_declared(given, templates)
+    region = args.region or last.region or REGION
+    user_template.check(templates, region)
+    with _deployer(args.account or last.account or ACCOUNT, region) as deployer:
+        Rehearsal(deployer, args.stack_name or last.name or STACK).run(templates)
+
+
+@contextmanager
+def _deployer(account: str, region: str) -> Iterator[Deployer]:
+    with sandbox.running(account, region) as local:
+        began, deployer = time.monotonic(), Deployer(local)
+        yield deployer
         deployer.reporter.summary()
-        deployer.console.heading(
-            f"Done in {deployer.console.elapsed:.0f} s, on emulators and not on AWS."
-        )
+        took = time.monotonic() - began
+        deployer.console.heading(f"Done in {took:.0f} s of real time, on emulators and not on AWS.")
 
 
 def _matching(pattern: str, expected: str) -> Callable[[str], str]:

@@ -1,4 +1,4 @@
-"""Timed lines of output, wrapped and in colour only on a terminal."""
+"""Lines with the sandbox's time, wrapped and in colour only on a terminal."""
 
 import os
 import time
@@ -18,17 +18,17 @@ class Console:
         # With NO_COLOR, rich would still send bold and dim.
         styles: Literal["auto"] | None = None if os.environ.get("NO_COLOR") else "auto"
         self._output = rich.console.Console(soft_wrap=True, color_system=styles)
-        self._began = time.monotonic()
+        self._began = time.time()
 
     @property
     def elapsed(self) -> float:
-        return time.monotonic() - self._began
+        return time.time() - self._began
 
     def heading(self, text: str) -> None:
         self._output.print(Text(f"\n{text}", "bold"))
 
     def line(self, text: str, style: str = "") -> None:
-        stamp = (f"{self.elapsed:6.1f}s  ", "dim")
+        stamp = (f"{self.elapsed:6.0f}s  ", "dim")
         self._output.print(Text.assemble(stamp, (printable(text), style)))
 
     def detail(self, text: str, style: str = "") -> None:

@@ -1,25 +1,19 @@
 """Deploys the pack and the demo's stacks on the local AWS, and reports their events."""
 
-import io
-import json
 import shlex
 import shutil
+import subprocess
+import sys
 from collections.abc import Iterator
-from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cfn_settle
-from cfn_settle_tools import bundle, cli
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.demo.console import Console
 from cfn_settle_tools.demo.reporter import Reporter
-from cfn_settle_tools.local_aws.base import Json
-from cfn_settle_tools.sandbox import Sandbox
-from cfn_settle_tools.stacks import Outcome, Stack
-
-PACK = "cfn-settle"
-_BUCKET = "cfn-settle-demo"
+from cfn_settle_tools.sandbox import SPEED, Sandbox
+from cfn_settle_tools.sandbox.stacks import Outcome, Stack
 
 
 class StepFailed(Exception):
@@ -36,30 +30,15 @@ class Deployer:
         # RAM does not let an account leave a share that holds one of these.
         theirs = f"arn:aws:route53resolver:{region}:{self.sender}:resolver-query-log-config/rqlc-1"
         sandbox.races.seed([theirs])
-        place = {"CreateBucketConfiguration": {"LocationConstraint": region}}
-        sandbox.client("s3").create_bucket(Bucket=_BUCKET, **{} if region == "us-east-1" else place)
 
     def deploy_pack(self, **parameters: str) -> None:
-        """The zip holds the handlers only. Their interpreter has the pinned dependencies."""
-        self.console.heading("Deploy the pack (template.yaml)")
-        package = Path(cfn_settle.__file__).parent
-        sources = {
-            path.relative_to(package.parent).as_posix(): path for path in package.rglob("*.py")
-        }
-        self._upload("handlers.zip", bundle.archive(sources))
-        template = self.publish(PACK, bundle.pack_template(_BUCKET, "handlers.zip"))
-        stack = Stack(self.sandbox.client("cloudformation"), PACK)
-        outcome = self.require(stack.create(template, parameters))
-        served = [name for name in outcome.outputs if f"Custom::{name}" in TYPES]
-        self.console.line(f"{outcome.status:<19} {PACK}", "green")
-        self.console.detail(f"serves: {', '.join(served)}")
-
-    def publish(self, name: str, template: Json) -> str:
-        """The template's URL. One that is sent inline may have 51,200 bytes at most."""
-        return self._upload(f"{name}.json", json.dumps(template, default=str).encode())
+        self.console.heading(f"Deploy the pack. The local AWS's clock runs {SPEED} times as fast")
+        outputs = self.sandbox.install_pack(**parameters)
+        served = [name for name in outputs if f"Custom::{name}" in TYPES]
+        self.console.line(f"template.yaml serves {', '.join(served)}", "green")
 
     def stack(self, name: str) -> Stack:
-        return Stack(self.sandbox.client("cloudformation"), name, on_events=self.reporter.events)
+        return self.sandbox.stack(name, self.reporter.events)
 
     def require(self, outcome: Outcome) -> Outcome:
         self.reporter.notes()
@@ -68,26 +47,34 @@ class Deployer:
         return outcome
 
     def verify(self, holds: bool, fact: str) -> None:
-        """`holds` is what the model says of `fact`, whatever the handlers have answered."""
+        """`holds` comes from the state of the local AWS, not from a handler's answer."""
         if not holds:
             raise StepFailed(f"The local AWS does not confirm that {fact}.")
         self.console.detail(f"checked: {fact}")
 
+    def require_rollback(self, outcome: Outcome, cause: str) -> None:
+        explained = any(cause in failure for failure in outcome.failures)
+        if outcome.status != "UPDATE_ROLLBACK_COMPLETE" or not explained:
+            raise StepFailed(f"The stack is {outcome.status}, and no failure says {cause!r}.")
+
     def command(self, *arguments: str, expect: int = 0) -> None:
-        """Run cfn-settle here, in the sandbox's environment, and show what it prints."""
+        """Runs cfn-settle against the sandbox, and shows what it prints."""
         self.console.line(f"$ cfn-settle {shlex.join(arguments)}")
-        output = io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True)
-        with redirect_stdout(output), redirect_stderr(output):
-            status = cli.main(arguments)
-        output.seek(0)
-        for line in filter(None, output.read().splitlines()):
-            self.console.detail(line, "cyan")
+        with subprocess.Popen(
+            [sys.executable, "-u", "-X", "utf8", "-m", "cfn_settle_tools", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+        ) as process:
+            try:
+                for line in filter(str.strip, process.stdout or ()):
+                    self.console.detail(line.rstrip(), "cyan")
+                status = process.wait()
+            finally:
+                process.kill()
         if status != expect:
             raise StepFailed(f"`cfn-settle {arguments[0]}` exited with {status}, not {expect}.")
-
-    def _upload(self, key: str, body: bytes) -> str:
-        self.sandbox.client("s3").put_object(Bucket=_BUCKET, Key=key, Body=body)
-        return f"{self.sandbox.ministack.url}/{_BUCKET}/{key}"
 
 
 @contextmanager

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from cfn_settle_tools.check.evaluation import section
-from cfn_settle_tools.check.graph import maps_in
-from cfn_settle_tools.check.versions import Before
 from cfn_settle_tools.demo.placeholders import Placeholders
 from cfn_settle_tools.local_aws.base import Account, Json
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.references import maps_in
+from cfn_settle_tools.template.versions import Before
 
 _CONSTRAINTS = {"AllowedPattern", "MinLength", "MaxLength"}
 

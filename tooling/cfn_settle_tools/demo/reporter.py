@@ -1,16 +1,17 @@
 """Prints stack events as they happen, and between them the races that the handlers meet."""
 
 from dataclasses import dataclass
-from itertools import pairwise
 
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.demo.console import Console
 from cfn_settle_tools.local_aws.base import Call, Json
-from cfn_settle_tools.sandbox import Sandbox, native_service
+from cfn_settle_tools.sandbox import Sandbox, native
 
 _STACK = "AWS::CloudFormation::Stack"
-# Waiting does not cure this one, so no later call marks its end.
+# The handler does not retry this refusal, so no later call ends the race.
 _NOT_RETRIED = {"RAM refuses the leave"}
+# Resources are made in parallel. These parameters tell one resource's calls from another's.
+_TARGETS = ("serviceName", "services", "InstanceId", "resourceShareArns")
 
 
 @dataclass
@@ -29,7 +30,7 @@ class Race:
             return "not retried, and no failure"
         if self.took is None:
             return "not waited out"
-        return f"waited out in {self.took:.1f} s, {self.tries} tries of {self.operation}"
+        return f"waited out in {self.took:.0f} s, {self.tries} tries of {self.operation}"
 
 
 class Reporter:
@@ -37,24 +38,24 @@ class Reporter:
         self.races: list[Race] = []
         self._sandbox = sandbox
         self._console = console
-        self._open: dict[str, Race] = {}
+        self._open: dict[tuple[str, ...], Race] = {}
         self._calls_read = 0
         self._reported: set[str] = set()
 
     def events(self, events: list[Json]) -> None:
         """Also reads the model's new calls, and prints both in the order that they happened."""
         with self._sandbox.server.lock:
-            calls = list(self._sandbox.aws.calls)
-        timeline: list[Call | Json] = [*calls[self._calls_read :], *_worth_printing(events, calls)]
-        self._calls_read = len(calls)
+            calls = self._sandbox.aws.calls[self._calls_read :]
+        timeline: list[Call | Json] = [*calls, *filter(_is_shown, events)]
+        self._calls_read += len(calls)
         for item in sorted(timeline, key=_time):
             if not isinstance(item, Call):
                 self._event(item)
-            elif item.caller != native_service.CALLER:
+            elif item.caller != native.CALLER:
                 self._call(item)
 
     def notes(self) -> None:
-        """The reasons that came with a SUCCESS, which ministack leaves out of its events."""
+        """The reasons that came with a SUCCESS, from the log: events do not show them."""
         for line in self._sandbox.handler_log():
             said = line.get("outcome") == "Succeeded" and line["message"] != "Succeeded"
             if said and line["request_id"] not in self._reported:
@@ -74,36 +75,28 @@ class Reporter:
             self._console.detail(event.get("ResourceStatusReason", ""), "red")
 
     def _call(self, call: Call) -> None:
-        race = self._open.get(call.action)
+        key = (call.action, *(str(call.params.get(name)) for name in _TARGETS))
+        race = self._open.get(key)
         if race:
             race.tries += 1
             if call.lag == race.name:
                 return
-            del self._open[call.action]
+            del self._open[key]
             race.took = call.at - race.began
-            self._console.line(f"  race over: {race.result}", "yellow")
+            self._console.line(f"  race over: {race.name}, {race.result}", "yellow")
         if call.lag:
             race = Race(call.lag, call.operation, call.at)
             self.races.append(race)
             self._console.line(f"  race: {race.name}", "yellow")
             if race.name not in _NOT_RETRIED:
-                self._open[call.action] = race
+                self._open[key] = race
 
 
-def _worth_printing(events: list[Json], calls: list[Call]) -> list[Json]:
-    """ministack reports an update of every resource, changed or not. Those are left out."""
-    idle = []
-    for start, end in pairwise(events):
-        statuses = (start["ResourceStatus"], end["ResourceStatus"])
-        worked = any(_time(start) <= call.at <= _time(end) for call in calls)
-        if statuses == ("UPDATE_IN_PROGRESS", "UPDATE_COMPLETE") and not worked:
-            idle += [start, end]
-    return [
-        event
-        for event in events
-        if event not in idle
-        and (_is_prominent(event) or not event["ResourceStatus"].endswith("_IN_PROGRESS"))
-    ]
+def _is_shown(event: Json) -> bool:
+    if not event["ResourceStatus"].endswith("_IN_PROGRESS"):
+        return True
+    repeated = event.get("ResourceStatusReason") == "Resource creation Initiated"
+    return _is_prominent(event) and not repeated and "CLEANUP" not in event["ResourceStatus"]
 
 
 def _is_prominent(event: Json) -> bool:

@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from cfn_settle.core.arn import name_in
-from cfn_settle_tools.demo.deployer import Deployer, StepFailed, working_copy
+from cfn_settle_tools.demo.deployer import Deployer, working_copy
 from cfn_settle_tools.local_aws.base import Call, Json
 from cfn_settle_tools.local_aws.ram import Share
 
@@ -99,14 +99,7 @@ class Tour:
             "A real mistake: a namespace's ARN as RegistryArn. It must fail fast"
         )
         before = self._service["serviceRegistries"]
-        began = deployer.console.elapsed
-        outcome = self._stack.update(Registry="namespace")
-        explained = any("Cloud Map service" in failure for failure in outcome.failures)
-        if outcome.status != "UPDATE_ROLLBACK_COMPLETE" or not explained:
-            raise StepFailed(f"The mistake was not explained and rolled back: {outcome.status}.")
-        deployer.console.detail(
-            f"failed and rolled back in {deployer.console.elapsed - began:.1f} s"
-        )
+        deployer.require_rollback(self._stack.update(Registry="namespace"), "Cloud Map service")
         deployer.verify(self._service["serviceRegistries"] == before, "the service is as it was")
 
     def _delete(self) -> None:

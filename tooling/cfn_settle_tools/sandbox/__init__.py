@@ -1,6 +1,7 @@
-"""A whole local AWS: ministack is CloudFormation and Lambda, and the model is all that can lag."""
+"""A whole local AWS: CloudFormation and Lambda from ministack, and the model for what can lag."""
 
 from cfn_settle_tools.sandbox.environments import SandboxError
+from cfn_settle_tools.sandbox.guest.sitecustomize import SPEED
 from cfn_settle_tools.sandbox.session import Sandbox, running
 
-__all__ = ["Sandbox", "SandboxError", "running"]
+__all__ = ["SPEED", "Sandbox", "SandboxError", "running"]

@@ -44,7 +44,9 @@ def _interpreter(name: str, pins: Path) -> Path:
         if not (installed.exists() and python.exists()):
             print(f"Installing {name} in {home} (once)", file=sys.stderr)
             _run(sys.executable, "-I", "-m", "venv", "--clear", home)
-            _run(python, "-I", "-m", "pip", "install", "--no-deps", "--require-hashes", "-r", pins)
+            # Python compiles the few modules that are used as it first imports them.
+            options = ("--no-compile", "--no-deps", "--require-hashes")
+            _run(python, "-I", "-m", "pip", "install", *options, "--requirement", pins)
             installed.touch()
     return python
 

@@ -13,7 +13,6 @@ from pathlib import Path
 
 import trustme
 
-from cfn_settle_tools.sandbox import launcher
 from cfn_settle_tools.sandbox.environments import SandboxError
 
 _HOST = "127.0.0.1"
@@ -33,7 +32,7 @@ class Ministack:
 def running(
     python: Path, function_python: Path, scratch: Path, environment: Mapping[str, str]
 ) -> Iterator[Ministack]:
-    """`environment` is for ministack, and its functions inherit it."""
+    """ministack's functions inherit `environment`, whose PYTHONPATH must lead to `launcher`."""
     ca_bundle, certificate, log = scratch / "ca.pem", scratch / "server.pem", scratch / "log"
     # The handlers answer over verified HTTPS only.
     authority = trustme.CA()
@@ -64,7 +63,7 @@ def running(
         }
         inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
         process = subprocess.Popen(
-            [python, "-I", launcher.__file__, str(descriptor), certificate, function_python],
+            [python, "-sm", "launcher", str(descriptor), certificate, function_python],
             cwd=scratch,
             env={**inherited, **environment, **settings},
             stdin=subprocess.PIPE,

@@ -1,7 +1,7 @@
-"""Sets the model's races to a few seconds each, and creates whatever a handler names."""
+"""Sets the model's races to a few seconds each, and creates what a handler names."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle_tools.local_aws import LocalAws
@@ -13,27 +13,26 @@ from cfn_settle_tools.local_aws.ram import Share
 
 
 class Races:
-    """ministack and the model share no state, so a thing exists once a handler names it.
+    """Anything but a cluster exists once a handler names it, and its lag runs from then."""
 
-    Its lag runs from then, and not from when its stack made it.
-    """
-
-    def __init__(self, aws: LocalAws, profiles: Callable[[], Iterable[str]]) -> None:
-        self.lag = 3.0
+    def __init__(self, aws: LocalAws) -> None:
+        self.lag = 8.0
+        self.profile_roles: dict[str, str] = {}
         self._seeded: set[str] = set()
         self._aws = aws
-        self._profiles = profiles
 
         aws.ecs.replica.lag = self.lag
-        aws.ecs.timing.rollout = 2
-        aws.ecs.timing.drain = 1
-        aws.ecs.timing.minute = 0.2
-        aws.ec2.associate_time = aws.ec2.disassociate_time = 0.5
-        aws.ram.settle_time = 0.5
-        aws.resolver.lag = 2
+        aws.ecs.timing.rollout = 10
+        aws.ecs.timing.drain = 3
+        aws.ecs.timing.minute = 1
+        aws.ecs.runs.starting = aws.ecs.runs.stopping = 2
+        aws.ec2.associate_time = aws.ec2.disassociate_time = 2
+        aws.ram.settle_time = 2
+        aws.resolver.lag = 5
 
         ecs = aws.ecs
-        for catalog in (ecs.clusters, ecs.registries, ecs.namespaces, ecs.capacity_providers):
+        ecs.add_cluster("default")
+        for catalog in (ecs.registries, ecs.namespaces, ecs.capacity_providers):
             catalog.on_miss = lambda _: True
         ecs.task_definitions.on_miss = lambda _: TaskDefinition()
         aws.elb.target_groups.on_miss = lambda _: TargetGroup(aws.account.now + self.lag)
@@ -43,8 +42,8 @@ class Races:
         aws.ram.shares.on_miss = self._share
 
     def seed(self, arns: Iterable[str]) -> None:
-        """What cannot be supplied from a name alone: the path of a profile that no stack makes,
-        the contents of other accounts' shares, and our own resources in Route 53 Resolver."""
+        """ARNs tell what a name alone does not: a profile's path, the contents of other
+        accounts' shares, and this account's resources in Route 53 Resolver."""
         for text in arns:
             self._seeded.add(text)
             arn = Arn.parse(text)
@@ -54,12 +53,13 @@ class Races:
     def _profile(self, name: str) -> InstanceProfile:
         """The model asks in lower case, and an ARN must keep its own case and path."""
         path = "/"
-        for arn in (*self._profiles(), *self._seeded):
+        for arn in self._seeded:
             found = re.search(":instance-profile(/(?:.*/)?)([^/]+)$", arn)
             if found and found[2].lower() == name:
                 path, name = found[1], name_in(arn)
                 break
-        return self._aws.iam.add_profile(name, path=path, ec2_lag=self.lag)
+        role = self.profile_roles.get(name, "")
+        return self._aws.iam.add_profile(name, path=path, role=role, ec2_lag=self.lag)
 
     def _share(self, arn: str) -> Share:
         share, home = Share(arn), self._aws.account.number

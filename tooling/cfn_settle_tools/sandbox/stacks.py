@@ -9,6 +9,7 @@ from typing import Any
 Json = dict[str, Any]
 
 _CAPABILITIES = ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"]
+_POLL = 1.5
 
 
 @dataclass(frozen=True)
@@ -36,17 +37,11 @@ class Stack:
     """`on_events` is called at every poll, with the new events, oldest first."""
 
     def __init__(
-        self,
-        cloudformation: Any,
-        name: str,
-        *,
-        poll: float = 0.2,
-        on_events: Callable[[list[Json]], None] = lambda _: None,
+        self, cloudformation: Any, name: str, on_events: Callable[[list[Json]], None]
     ) -> None:
         self.name = name
         self.parameters: dict[str, str] = {}
         self._cloudformation = cloudformation
-        self._poll = poll
         self._on_events = on_events
         self._id = ""
         self._seen: set[str] = set()
@@ -58,29 +53,37 @@ class Stack:
             **self._arguments(self.parameters), **_source(template)
         )
         self._id = created["StackId"]
-        return self._follow()
+        return self.follow()
 
     def update(self, template: str | None = None, /, **changes: str) -> Outcome:
         """Change the template or some parameters. After a rollback they keep their old values."""
-        wanted = self.parameters | changes
-        self._cloudformation.update_stack(**self._arguments(wanted), **_source(template))
-        outcome = self._follow()
+        self.begin_update(template, self.parameters | changes)
+        outcome = self.follow()
         if outcome.status == "UPDATE_COMPLETE":
-            self.parameters = wanted
+            self.parameters |= changes
         return outcome
+
+    def begin_update(self, template: str | None, parameters: Mapping[str, str]) -> None:
+        self._cloudformation.update_stack(**self._arguments(parameters), **_source(template))
+
+    def physical_ids(self) -> dict[str, str]:
+        pages = self._cloudformation.get_paginator("list_stack_resources")
+        rows = pages.paginate(StackName=self._id).search("StackResourceSummaries")
+        return {row["LogicalResourceId"]: row.get("PhysicalResourceId", "") for row in rows}
 
     def delete(self) -> Outcome:
         self._cloudformation.delete_stack(StackName=self._id)
-        return self._follow()
+        return self.follow()
 
-    def _arguments(self, parameters: dict[str, str]) -> Json:
+    def _arguments(self, parameters: Mapping[str, str]) -> Json:
         listed = [{"ParameterKey": k, "ParameterValue": v} for k, v in parameters.items()]
         return {"StackName": self.name, "Parameters": listed, "Capabilities": _CAPABILITIES}
 
-    def _follow(self) -> Outcome:
+    def follow(self) -> Outcome:
+        """Waits for the operation under way to end."""
         events: list[Json] = []
         while True:
-            time.sleep(self._poll)
+            time.sleep(_POLL)
             # The status is read first, so that no event comes between the two reads unseen.
             [stack] = self._cloudformation.describe_stacks(StackName=self._id)["Stacks"]
             news = self._news()

@@ -1,0 +1,55 @@
+"""The two reads that ministack answers with less than AWS does."""
+
+from typing import Any
+from xml.sax.saxutils import escape
+
+from ministack.services.cloudformation import _stack_events, _stacks, handlers
+from ministack.services.cloudformation.helpers import _error, _p, _xml
+
+Json = dict[str, Any]
+
+_PAGE = 100
+_OPERATION_STARTS = {
+    f"{verb}_IN_PROGRESS"
+    for verb in ("CREATE", "UPDATE", "DELETE", "IMPORT", "ROLLBACK", "UPDATE_ROLLBACK")
+}
+
+
+def install() -> None:
+    handlers._ACTION_HANDLERS["DescribeStackEvents"] = _describe_stack_events
+    handlers._ACTION_HANDLERS["DescribeStackResources"] = _describe_stack_resources
+
+
+def _describe_stack_events(params: Json) -> Any:
+    """With ResourceProperties and OperationId, and pages that new events do not shift."""
+    name = _p(params, "StackName")
+    stack = handlers._resolve_stack(name)
+    if not stack or (stack["StackStatus"] == "DELETE_COMPLETE" and name != stack["StackId"]):
+        return _error("ValidationError", f"Stack [{name}] does not exist")
+    events, operation = [], ""
+    for event in _stack_events.get(stack["StackId"], []):
+        of_the_stack = event["PhysicalResourceId"] == stack["StackId"]
+        if of_the_stack and event["ResourceStatus"] in _OPERATION_STARTS:
+            operation = event["EventId"][::-1]
+        events.append(event | {"OperationId": operation})
+    end = int(_p(params, "NextToken") or len(events))
+    start = max(end - _PAGE, 0)
+    members = "".join(f"<member>{_elements(event)}</member>" for event in events[start:end][::-1])
+    page = f"<StackEvents>{members}</StackEvents>{_elements({'NextToken': start})}"
+    result = f"<DescribeStackEventsResult>{page}</DescribeStackEventsResult>"
+    return _xml(200, "DescribeStackEventsResponse", result)
+
+
+def _describe_stack_resources(params: Json) -> Any:
+    """Also finds the stack by the physical id of one of its resources."""
+    if not (wanted := _p(params, "PhysicalResourceId")):
+        return handlers._describe_stack_resources(params)
+    for stack in _stacks.values():
+        held = (record["PhysicalResourceId"] for record in stack.get("_resources", {}).values())
+        if stack["StackStatus"] != "DELETE_COMPLETE" and wanted in held:
+            return handlers._describe_stack_resources(params | {"StackName": stack["StackId"]})
+    return _error("ValidationError", f"Stack for {wanted} does not exist")
+
+
+def _elements(fields: Json) -> str:
+    return "".join(f"<{k}>{escape(str(value))}</{k}>" for k, value in fields.items() if value)
