@@ -3,12 +3,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTHON313 := .cache/python3.13/bin/python3.13
-INSTALL := -m pip install --quiet --disable-pip-version-check --no-deps
-CONSUMERS := examples/*.yaml tests/e2e/*.yaml tooling/cfn_settle_tools/demo/shop.yaml
+INSTALL := -m pip install --quiet --disable-pip-version-check --no-deps --no-compile
+CONSUMERS := examples/*.yaml examples/pipeline/roles.yaml tests/e2e/*.yaml tooling/cfn_settle_tools/demo/shop.yaml
 
 export CFN_SETTLE_CACHE_DIR := $(CURDIR)/.cache
+# pip compiles nothing, since few of the modules are used. Python keeps those that it compiles.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help install demo test lint e2e release bench docs lock clean
+.PHONY: help install demo test lint e2e e2e-tools cdk release bench docs lock clean
 
 help: ## List these targets
 	@sed -n 's/^\([a-z0-9]*\):.*## /\1|/p' Makefile | awk -F '|' '{printf "make %-9s%s\n", $$1, $$2}'
@@ -28,9 +30,16 @@ lint: install ## Run ruff, mypy, cfn-lint and cfn-settle check
 	$(BIN)/cfn-lint template.yaml $(CONSUMERS)
 	$(BIN)/cfn-settle check $(CONSUMERS)
 
-e2e: install .cache/sam/installed $(PYTHON313) ## Run the slow tests: SAM CLI, release, demo and packaging
+# These tests mostly wait, so they get more workers than there are cores. Compiling first keeps
+# files from coming and going in the folders that a build copies.
+e2e: install e2e-tools ## Run the slow tests: SAM CLI, CDK, release, demo and packaging
+	@$(BIN)/python -m compileall -q handlers tooling
 	PATH="$(CURDIR)/$(dir $(PYTHON313)):$(CURDIR)/.cache/sam/bin:$$PATH" \
-		$(BIN)/python -m pytest tests/e2e --numprocesses 3 --dist loadfile $(ARGS)
+		$(BIN)/python -m pytest tests/e2e --numprocesses 6 --dist loadgroup $(ARGS)
+
+e2e-tools: .cache/sam/installed $(PYTHON313) cdk
+
+cdk: cdk/dist/built ## Build the CDK package's npm tarball and wheel in cdk/dist (needs Node.js)
 
 release: install $(PYTHON313) ## Write a plain template, its zip and checksums to dist/
 	$(BIN)/python -m make_release --python $(PYTHON313) dist
@@ -40,6 +49,7 @@ bench: install ## Run the benchmarks
 
 docs: install ## Write the generated tables in docs/
 	$(BIN)/python -m tests.reference $(ARGS)
+	$(BIN)/python -m tests.live.releases
 
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --generate-hashes --no-annotate \
 	--custom-compile-command 'make lock'
@@ -50,7 +60,7 @@ lock: ## Pin requirements/ again from pyproject.toml (needs uv)
 	$(LOCK) --group sam -o requirements/sam.txt
 
 clean: ## Remove all that these targets install and build
-	rm -rf .aws-sam .cache .venv dist
+	rm -rf .aws-sam .cache .venv dist cdk/dist cdk/lib cdk/node_modules
 
 .venv/installed: requirements/dev.txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
@@ -69,4 +79,12 @@ $(PYTHON313):
 	@echo "Installing the pinned SAM CLI in $(@D)"
 	@$(PYTHON) -m venv --clear $(@D)
 	@$(@D)/bin/python $(INSTALL) --require-hashes --requirement $<
+	@touch $@
+
+cdk/node_modules/.package-lock.json: cdk/package-lock.json
+	cd cdk && npm ci --no-audit --no-fund
+
+cdk/dist/built: cdk/node_modules/.package-lock.json cdk/package.json cdk/README.md $(wildcard cdk/src/*.ts)
+	rm -rf cdk/dist cdk/lib
+	cd cdk && npm run --silent build && npm run --silent package
 	@touch $@
