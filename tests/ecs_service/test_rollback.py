@@ -7,7 +7,7 @@ from tests.ecs_service.support import breaker, out_of_band, runs, updates
 from tests.support import service
 
 PIPELINE = {"IgnoreDrift": ["TaskDefinition"]}
-LONG_BAKE = {"DeploymentConfiguration": {"Strategy": "BLUE_GREEN", "BakeTimeInMinutes": 120}}
+CANARY = {"Strategy": "CANARY", "CanaryConfiguration": {"CanaryBakeTimeInMinutes": 90}}
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ def test_a_repair_of_drift_that_fails_is_undone(aws, app, shipped):
 @pytest.mark.parametrize(
     "refused",
     [
-        {"TaskDefinition": "web:2", **LONG_BAKE},
+        {"TaskDefinition": "web:2", "DeploymentConfiguration": CANARY},
         {"ServiceConnectConfiguration": {"Enabled": True, "Namespace": "missing"}},
     ],
 )
@@ -111,13 +111,3 @@ def test_a_forced_deployment_is_repeated_unless_it_is_what_failed(aws, app, fate
     app.deploy(forcing("2"), then_fail=True)
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert len(found.records) == deployments
-
-
-def test_a_rollback_never_turns_rebalancing_on(aws, app):
-    found = aws.ecs.find(app.given(service()).physical_id)
-    out_of_band(aws, found, availabilityZoneRebalancing="DISABLED")
-    capped = {"MaximumPercent": 100, "MinimumHealthyPercent": 0}
-    app.deploy(service(DeploymentConfiguration=capped), then_fail=True)
-    assert found.configuration["maximumPercent"] == 200
-    assert found.state["availabilityZoneRebalancing"] == "DISABLED"
-    assert "it stays off" in app.last.exchanges[1].outcome.reason

@@ -57,7 +57,7 @@ def test_a_breaker_without_rollback_fails_the_create(app):
 def test_someone_elses_deployment_over_ours_is_a_failure(cloud, app):
     first = app.given(service())
     meanwhile(cloud, first, "UpdateService", taskDefinition="web:3")
-    assert "overtaken by another" in app.deploy(service(TaskDefinition="web:2")).reason
+    assert "replaced by another" in app.deploy(service(TaskDefinition="web:2")).reason
 
 
 def test_a_service_that_is_deleted_in_mid_deployment_is_a_failure(cloud, app):
@@ -74,15 +74,14 @@ def test_a_service_that_is_deleted_in_mid_deployment_is_a_failure(cloud, app):
         ("unhealthy", ["failed ELB health checks", "A target in web is unhealthy", "[502]"]),
     ],
 )
-def test_with_no_breaker_failing_tasks_fail_in_about_two_minutes(aws, app, fate, findings):
+def test_with_no_breaker_failing_tasks_fail_with_what_is_known_of_them(aws, app, fate, findings):
     group = aws.elb.add_target_group("web")
     aws.ecs.add_task_definition("web:9", fate)
     app.given(service(behind=group))
     answer = app.deploy(service(behind=group, TaskDefinition="web:9"))
-    assert "tasks of web:9 failed (MaxFailedTasks)." in answer.reason[:50]
+    assert "tasks of web:9 failed" in answer.reason[:50]
     assert [finding for finding in findings if finding not in answer.reason] == []
     assert "web:1 (1 running)" in answer.reason
-    assert 120 < answer.took < 160
 
 
 @pytest.mark.parametrize("failures", [1, 5])
@@ -97,7 +96,7 @@ def test_early_failures_that_heal_do_not_fail_the_stack(aws, app, failures):
     ("given", "fails_after"),
     [
         ({"MaxFailedTasks": 10}, 200),
-        ({"DesiredCount": 12}, 120),
+        ({"DesiredCount": 12, "FailureGracePeriod": 120}, 120),
         ({"MaxFailedTasks": 1}, 120),
         ({"MaxFailedTasks": 0}, 540),
         ({"MaxFailedTasks": 1, "FailureGracePeriod": 300}, 300),

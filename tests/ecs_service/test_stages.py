@@ -20,16 +20,14 @@ def staged(strategy="BLUE_GREEN", bake=120, **members):
 @pytest.mark.parametrize(
     ("members", "advice"),
     [
-        (staged(), "take 120 min, and ServiceTimeout is 3600 s. Set WaitFor: Serving"),
-        (staged("LINEAR", 10), "take 64 min, and ServiceTimeout is 3600 s. Set WaitFor: Serving"),
         (
             staged("CANARY", 0, CanaryConfiguration={"CanaryBakeTimeInMinutes": 90}),
-            "WaitFor: Active",
+            "take 90 min, and ServiceTimeout is 3600 s. Set WaitFor: Active.",
         ),
-        (staged(bake=10) | {"ServiceTimeout": 600}, ", or raise ServiceTimeout."),
+        (staged("LINEAR", 0) | {"ServiceTimeout": 600}, ", or raise ServiceTimeout."),
     ],
 )
-def test_an_update_that_cannot_finish_in_time_is_refused_before_anything_is_sent(
+def test_an_update_that_cannot_move_its_traffic_in_time_is_refused_before_anything_is_sent(
     aws, app, members, advice
 ):
     found = aws.ecs.find(app.given(service()).physical_id)

@@ -39,15 +39,24 @@ def shifts_traffic(given: Json) -> bool:
     return strategy in settings.SHIFTING and settings.controller(given) == "ECS"
 
 
+def bakes(given: Json) -> bool:
+    """Any strategy may. Alarms add a bake whose length ECS chooses."""
+    members = settings.deployment_configuration(given)
+    alarms = members.get("alarms")
+    watched = isinstance(alarms, dict) and alarms.get("enable") is True
+    baking = watched or _number(members, "bakeTimeInMinutes") > 0
+    return baking and settings.controller(given) == "ECS"
+
+
 def minutes_until(wait_for: object, given: Json) -> int:
     """How long ECS's own timers hold a deployment back from `Serving` or `Stable`."""
-    if wait_for not in {"Serving", "Stable"} or not shifts_traffic(given):
+    if wait_for not in {"Serving", "Stable"} or settings.controller(given) != "ECS":
         return 0
     members = settings.deployment_configuration(given)
     steps = 0
-    if members["strategy"] == "CANARY":
+    if members.get("strategy") == "CANARY":
         steps = int(_number(members["canaryConfiguration"], "canaryBakeTimeInMinutes"))
-    if members["strategy"] == "LINEAR":
+    if members.get("strategy") == "LINEAR":
         linear = members["linearConfiguration"]
         # No step bake follows the step that reaches 100%.
         pauses = math.ceil(100 / (_number(linear, "stepPercent") or 100)) - 1
@@ -60,19 +69,25 @@ def fits(wait_for: object, given: Json, timeout: float) -> bool:
 
 
 def too_slow(wait_for: object, given: Json, timeout: float) -> str | None:
-    """Why a deployment cannot reach `wait_for` within `timeout` seconds, and the fix."""
-    if fits(wait_for, given, timeout):
+    """Why a deployment cannot move all traffic within `timeout` seconds, and the fix."""
+    if wait_for not in {"Serving", "Stable"} or fits("Serving", given, timeout):
         return None
-    sooner = "Serving" if fits("Serving", given, timeout) else "Active"
-    then = {
-        "Serving": "to succeed once production traffic has moved",
-        "Active": "because even the steps before WaitFor: Serving take too long",
-    }
-    longer = ", or raise ServiceTimeout" if fits(wait_for, given, MAX_SERVICE_TIMEOUT) else ""
+    longer = ", or raise ServiceTimeout" if fits("Serving", given, MAX_SERVICE_TIMEOUT) else ""
+    return (
+        f"The traffic steps of DeploymentConfiguration take {minutes_until('Serving', given)} min, "
+        f"and ServiceTimeout is {timeout:.0f} s. Set WaitFor: Active{longer}."
+    )
+
+
+def long_bake(wait_for: object, given: Json, timeout: float) -> str | None:
+    """What becomes of an update whose bake outlasts `timeout` seconds."""
+    if fits(wait_for, given, timeout) or too_slow(wait_for, given, timeout):
+        return None
+    sooner = " Set WaitFor: Serving to succeed sooner." if shifts_traffic(given) else ""
     return (
         f"The bake time and traffic steps of DeploymentConfiguration take "
-        f"{minutes_until(wait_for, given)} min, and ServiceTimeout is {timeout:.0f} s. "
-        f"Set WaitFor: {sooner}, {then[sooner]}{longer}."
+        f"{minutes_until(wait_for, given)} min, and ServiceTimeout is {timeout:.0f} s. An update "
+        f"waits until then, and succeeds with a note.{sooner}"
     )
 
 

@@ -5,6 +5,8 @@ from cfn_settle.ecs_service import settings
 
 STEADY = "has reached a steady state"
 STARTED = "has started"
+# The lifecycle stages in which the new revision takes all production traffic.
+TRAFFIC_MOVED = {"POST_PRODUCTION_TRAFFIC_SHIFT", "BAKE_TIME", "CLEAN_UP"}
 
 
 def current(service: Json) -> Json:
@@ -12,6 +14,15 @@ def current(service: Json) -> Json:
     if settings.controller(service) == "ECS":
         return settings.primary(service)
     return next((each for each in service.get("taskSets", []) if each["status"] == "PRIMARY"), {})
+
+
+def listed(service: Json) -> list[Json]:
+    """Its deployments, or under another controller its task sets."""
+    return [*service.get("deployments", []), *service.get("taskSets", [])]
+
+
+def others(service: Json, deployment: Json) -> list[Json]:
+    return [each for each in listed(service) if each["id"] != deployment["id"]]
 
 
 def created(thing: Json) -> float:
@@ -55,7 +66,7 @@ def is_finished(service: Json) -> bool:
 def is_going_back(service: Json) -> bool:
     """Whether ECS is replacing a later or a failed deployment with the PRIMARY one."""
     primary = settings.primary(service)
-    others = (each for each in service.get("deployments", []) if each is not primary)
     return bool(primary) and any(
-        created(each) > created(primary) or each.get("rolloutState") == "FAILED" for each in others
+        created(each) > created(primary) or each.get("rolloutState") == "FAILED"
+        for each in others(service, primary)
     )

@@ -1,23 +1,33 @@
-"""What each service event and each stopped task means for a rollout."""
+"""The rows that judge a rollout, and what each service event and stopped task means."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from operator import attrgetter
+from typing import Any
 
-from cfn_settle.core import clock
-from cfn_settle.ecs_service.rollout import messages
+from cfn_settle.core.decision import Row, always
+from cfn_settle.ecs_common.stops import STOPS, Message
+from cfn_settle.ecs_service.rollout import good_enough, judge
+from cfn_settle.ecs_service.rollout.events import EVENTS
 from tests.reference import Table
 
 
 def tables() -> Iterator[Table]:
-    heading = ("A service event says", "Verdict", "Advice")
-    yield Table("rollouts", "events", heading, [*_messages(messages.EVENTS)])
-    heading = ("A stopped task says", "Verdict", "Advice")
-    yield Table("rollouts", "stops", heading, [*_messages(messages.STOPS)])
+    yield Table("rollouts", "judge", ("When", "Verdict"), [*_rows(judge.ROWS)])
+    yield Table("rollouts", "good-enough", ("When", "Answer"), [*_rows(good_enough.ROWS)])
+    heading = ("A service event says", "Kind", "Advice")
+    yield Table("rollouts", "events", heading, [*_messages(EVENTS)])
+    heading = ("A stopped task says", "Kind", "Advice")
+    yield Table("rollouts", "stops", heading, [*_messages(STOPS)])
 
 
-def _messages(table: Sequence[messages.Message]) -> Iterator[Sequence[str]]:
-    """Neighbours with the same verdict and advice share a row."""
-    for (kind, advice, budget), rows in groupby(table, attrgetter("kind", "advice", "budget")):
-        verdict = f"lag, {clock.spell(budget)}" if budget else kind.value
-        yield ", ".join(f"`{row.says}`" for row in rows), verdict, advice
+def _rows(rows: Iterable[Row[Any, Any]]) -> Iterator[Sequence[str]]:
+    for row in rows:
+        when = "Otherwise" if row.condition is always else str(row.condition.__doc__)
+        yield when, row.verdict.value
+
+
+def _messages(table: Sequence[Message]) -> Iterator[Sequence[str]]:
+    """Neighbours of the same kind and advice share a row."""
+    for (kind, advice), rows in groupby(table, attrgetter("kind", "advice")):
+        yield ", ".join(f"`{row.says}`" for row in rows), kind.value, advice

@@ -39,6 +39,7 @@ REVISION = (
     "platformVersion",
     "loadBalancers",
     "serviceRegistries",
+    "launchType",
     "capacityProviderStrategy",
     "gatewayConnectors",
     "monitoring",

@@ -5,6 +5,7 @@ from contextlib import suppress
 from cfn_settle.core import clock
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
+from cfn_settle.ecs_common.findings import sentences
 from cfn_settle.ecs_service import feasibility, settings, state
 from cfn_settle.ecs_service.rollout import applied, reads, verdict
 from cfn_settle.ecs_service.rollout.diagnosis import Diagnosis
@@ -36,8 +37,8 @@ class Rollout:
         asked = {"desiredCount": service["desiredCount"]}
         sent = applied.of(service, asked, {}, self._since, follow=True)
         goal = Goal(sent, self._properties | {"WaitFor": "Stable"}, self._since)
-        judged = verdict.judge(
-            goal, Evidence(clock.now(), service, self._records(), self._stopped())
+        judged = verdict.of(
+            goal, Evidence(clock.now(), service, self._records(), self._tasks(), clock.now())
         )
         age = clock.now() - self._since
         usual = MAX_SERVICE_TIMEOUT + clock.minutes(feasibility.minutes_until("Stable", service))
@@ -51,7 +52,7 @@ class Rollout:
         diagnosis = Diagnosis(
             self._read, self._service, deployment_id, self._since, True, errors.append
         )
-        found = diagnosis.findings(said)
+        found = sentences(diagnosis.findings(said))
         causes = (error.cause for error in errors if isinstance(error, AwsError))
         return [*found, *(f"Not checked: {cause}" for cause in dict.fromkeys(causes))]
 
@@ -64,12 +65,14 @@ class Rollout:
                 records[0] = reads.in_full(self._read, records[0])
         return records
 
-    def _stopped(self) -> list[Json] | None:
+    def _tasks(self) -> list[Json] | None:
+        read, service = self._read, self._service
         with suppress(AwsError):
-            ids = reads.stopped_task_ids(self._read, self._service)
-            tasks = reads.tasks(self._read, self._service, ids)
-            ours = (task for task in tasks if task.get("startedBy") == self._deployment["id"])
-            return [task for task in ours if task.get("stopCode")]
+            ids = [
+                *reads.task_ids(read, service, "RUNNING"),
+                *reads.task_ids(read, service, "STOPPED"),
+            ]
+            return reads.tasks(read, service, ids)
         return None
 
 

@@ -2,11 +2,21 @@
 
 from typing import NotRequired, TypedDict
 
+from cfn_settle.core import clock
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_service import drift, settings, state
+from cfn_settle.core.run import Run
+from cfn_settle.ecs_service import drift, feasibility, settings, state
 from cfn_settle.ecs_service.in_place import Update
 from cfn_settle.ecs_service.tags import Scope
+
+
+class Marks(TypedDict):
+    """When a deployment last made progress, the fewest old tasks seen, and its latest stage."""
+
+    at: float
+    old: int
+    stage: str
 
 
 class Applied(TypedDict):
@@ -25,10 +35,13 @@ class Applied(TypedDict):
     # Whether tasks are still to start.
     starts: NotRequired[bool]
     rollback: NotRequired[bool]
+    # When the stack operation that a rollback undoes began.
+    undoes_since: NotRequired[float]
     # What is waited for, where WaitFor cannot be reached in time.
     wait_for: NotRequired[str]
     # When each failed task stopped, by its id. ECS forgets stopped tasks.
     failures: NotRequired[dict[str, float]]
+    progress: NotRequired[Marks]
 
 
 def of(answer: Json, asked: Json, tags: dict[str, str], now: float, *, follow: bool) -> Applied:
@@ -47,14 +60,27 @@ def of(answer: Json, asked: Json, tags: dict[str, str], now: float, *, follow: b
     }
 
 
-def after(
-    update: Update, new: Json, answer: Json, tags: dict[str, str], *, issued_at: float, now: float
-) -> Applied:
+def of_update(run: Run, update: Update, new: Json, answer: Json, tags: dict[str, str]) -> Applied:
     """For a create too, which is an update that sends everything."""
-    made = of(answer, update.wanted, tags, now, follow=_must_follow(update, new, answer, issued_at))
+    follow = _must_follow(update, new, answer, run.request.issued_at)
+    made = of(answer, update.wanted, tags, clock.now(), follow=follow)
     declared = {key: value for key, value in settings.of(new).items() if key in settings.DEPLOYING}
     differing = drift.differing(declared, answer)
     made["revision"] = {key: value for key, value in declared.items() if key not in differing}
+    made["rollback"] = run.rolling_back()
+    if made["rollback"] and (began := run.operation_started_at()):
+        made["undoes_since"] = began
+    # An update is watched for as long as it can be, in case ECS rolls it back in its bake.
+    watched = update.restarts and len(state.listed(answer)) > 1 and not made["rollback"]
+    fits = feasibility.fits(new["WaitFor"], answer, run.service_timeout)
+    if follow and feasibility.shifts_traffic(answer) and not (fits or watched):
+        # A first deployment may skip its steps, and a rollback must get through.
+        serves = feasibility.fits("Serving", answer, run.service_timeout) or not made["rollback"]
+        made["wait_for"] = "Serving" if serves else "Active"
+        run.note(
+            "The bake time and traffic steps outlast ServiceTimeout, so this waited as for "
+            f"WaitFor: {made['wait_for']}."
+        )
     return made
 
 

@@ -1,34 +1,46 @@
 """Gathers what the verdict needs, at about one AWS call a poll while all is well."""
 
+from typing import Any, Protocol
+
 from cfn_settle.core import clock
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_service import feasibility, settings, state
-from cfn_settle.ecs_service.rollout import doom, reads
+from cfn_settle.ecs_service.rollout import limits, reads
 from cfn_settle.ecs_service.rollout.facts import Evidence, Goal, record_of
-from cfn_settle.ecs_service.service import Service
 
 # With the longest gap between two polls, a stopped deployment is still seen within a minute.
 _RECORD_EVERY = {"Stable": 35, "Serving": 10}
 TASKS_EVERY = 20
 
 
+class Source(Protocol):
+    """One service's reads. Only `describe` has to succeed."""
+
+    def describe(self) -> Json | None: ...
+
+    def read_once(self, service: str, operation: str, /, **params: Any) -> Json: ...
+
+    def log_failed_read(self, error: Exception) -> None: ...
+
+
 class Gatherer:
-    def __init__(self, service: Service, goal: Goal) -> None:
+    def __init__(self, service: Source, goal: Goal) -> None:
         self._service = service
         self._goal = goal
         self._live: Json = {}
         self._records: list[Json] = []
-        self._tasks: dict[str, Json] | None = None
+        self._tasks: dict[str, Json] = {}
+        self._has_tasks = False
         self._records_at = goal.applied["since"]
         self._tasks_at = 0.0
-        self._live_is_current = False
+        self._live_is_current = self._tasks_are_current = False
 
     def poll(self) -> Evidence:
         """Now and then the deployment's record takes the turn of the service."""
         every = _RECORD_EVERY.get(self._goal.wait_for)
-        self._live_is_current = False
+        self._live_is_current = self._tasks_are_current = False
         if every and self._is_under_way() and clock.now() - self._records_at >= every:
             self._read_records()
             if self._is_under_way():
@@ -36,11 +48,13 @@ class Gatherer:
         self._read_service()
         return self._with_tasks()
 
-    def confirm(self) -> Evidence:
-        """For a verdict that would end the wait. It may not rest on an earlier poll's service."""
+    def confirm(self, *, tasks: bool) -> Evidence:
+        """For a verdict that would end the wait. It may not rest on an earlier poll's reads."""
         if not self._live_is_current:
             self._read_service()
-        return self._with_tasks()
+        if tasks and not self._tasks_are_current and self._is_followed():
+            self._read_tasks()
+        return self._evidence()
 
     def _read_service(self) -> None:
         self._live, self._live_is_current = self._service.describe() or {}, True
@@ -72,34 +86,48 @@ class Gatherer:
         self._records_at = clock.now()
 
     def _with_tasks(self) -> Evidence:
-        ours = state.current(self._live)
-        if ours and self._tasks_due(ours):
+        if self._is_followed() and self._tasks_due():
             self._read_tasks()
-        stopped = None
-        if self._tasks is not None:
-            stopped = [t for t in self._tasks.values() if t.get("startedBy") == ours.get("id")]
-        return Evidence(clock.now(), self._live, self._records, stopped)
+        return self._evidence()
 
-    def _tasks_due(self, ours: Json) -> bool:
-        goal, live = self._goal, self._live
-        if goal.wait_for == "Active" or not doom.limit(goal, live):
+    def _evidence(self) -> Evidence:
+        tasks = list(self._tasks.values()) if self._has_tasks else None
+        return Evidence(clock.now(), self._live, self._records, tasks, self._tasks_at)
+
+    def _is_followed(self) -> bool:
+        return self._goal.wait_for != "Active" and bool(state.current(self._live))
+
+    def _tasks_due(self) -> bool:
+        goal, live, ours = self._goal, self._live, state.current(self._live)
+        allowed = limits.of(goal, live)
+        if not allowed.failures or clock.now() - self._tasks_at < min(TASKS_EVERY, allowed.grace):
             return False
-        grace = doom.grace(goal, live)
-        if clock.now() - self._tasks_at < min(TASKS_EVERY, grace):
-            return False
-        restarted = len(reads.started_task_ids(live, goal.issued_at)) > live["desiredCount"]
-        overdue = clock.now() - goal.applied["since"] >= grace
+        started = reads.task_ids_in_events(live, goal.issued_at, state.STARTED)
+        restarted = len(started) > live["desiredCount"]
+        overdue = clock.now() - goal.applied["since"] >= min(allowed.grace, limits.GRACE)
         short = ours["runningCount"] < live["desiredCount"]
-        hasty = grace < TASKS_EVERY
-        return bool(ours.get("failedTasks") or restarted or (overdue and (short or hasty)))
+        eager = allowed.grace < TASKS_EVERY or goal.is_rollback
+        return bool(ours.get("failedTasks") or restarted or (overdue and (short or eager)))
 
     def _read_tasks(self) -> None:
-        read, known = self._service.read_once, self._tasks or {}
+        # A task can have stopped before it shows a reason.
+        final = {key: t for key, t in self._tasks.items() if "stoppedAt" in t and "stopCode" in t}
         try:
-            ids = (each for each in reads.stopped_task_ids(read, self._live) if each not in known)
-            found = reads.tasks(read, self._live, ids)
-            # A task can be listed as stopping before it has a reason.
-            self._tasks = known | {name_in(t["taskArn"]): t for t in found if t.get("stopCode")}
+            ids = (each for each in (*self._task_ids(), *self._tasks) if each not in final)
+            found = reads.tasks(self._service.read_once, self._live, ids)
+            self._tasks = final | {name_in(task["taskArn"]): task for task in found}
+            self._has_tasks = True
         except AwsError as error:
             self._service.log_failed_read(error)
-        self._tasks_at = clock.now()
+            self._has_tasks = False
+        self._tasks_at, self._tasks_are_current = clock.now(), True
+
+    def _task_ids(self) -> list[str]:
+        read, live = self._service.read_once, self._live
+        try:
+            return [*reads.task_ids(read, live, "RUNNING"), *reads.task_ids(read, live, "STOPPED")]
+        except AwsError as error:
+            if not error.denied:
+                raise
+            self._service.log_failed_read(error)
+            return reads.task_ids_in_events(live, self._goal.issued_at)

@@ -6,7 +6,7 @@ from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Wait
 from cfn_settle.ecs_service import settings
-from cfn_settle.ecs_service.rollout.applied import Applied
+from cfn_settle.ecs_service.rollout.applied import Applied, Marks
 
 
 @dataclass(frozen=True)
@@ -32,19 +32,25 @@ class Goal:
         return self.applied["deployed_at"] >= self.issued_at
 
     @property
+    def is_rollback(self) -> bool:
+        return self.applied.get("rollback", False)
+
+    @property
     def label(self) -> str:
         return f"The deployment of {self.applied['task_definition']}"
 
 
 @dataclass(frozen=True)
 class Evidence:
-    """`records` are the service deployments, newest first. `stopped` holds the stopped tasks of
-    the deployment that is followed, and is None where they have not been read."""
+    """`records` are the service deployments, newest first. `tasks` are those of every listed
+    deployment as of `tasks_read_at`, and None where they have not been read."""
 
     now: float
     service: Json
     records: list[Json] = field(default_factory=list)
-    stopped: list[Json] | None = None
+    tasks: list[Json] | None = None
+    tasks_read_at: float = 0
+    out_of_time: bool = False
 
     def record_of(self, deployment_id: str) -> Json:
         return record_of(self.records, deployment_id)
@@ -57,13 +63,17 @@ class Done:
 
 @dataclass(frozen=True)
 class Waiting:
-    """`successor` is a later deployment that runs what we asked for, to be followed instead."""
+    """`successor` is a later deployment that runs what we asked for, to be followed instead.
+    `redeploy` asks for such a deployment. `marks` and `failures` are for the next poll."""
 
     rule: Wait
     state: str
     advice: str | None = None
     more_time_helps: bool = False
     successor: Json | None = None
+    redeploy: bool = False
+    marks: Marks | None = None
+    failures: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -72,6 +82,7 @@ class Failed:
 
     cause: str
     detail: str = ""
+    may_heal: bool = False
 
 
 Verdict = Done | Waiting | Failed

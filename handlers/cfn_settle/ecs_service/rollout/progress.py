@@ -1,42 +1,194 @@
-"""A rollout that is under way, in words."""
+"""Measures a deployment: when it last got nearer its end, and what has gone wrong since.
 
+Progress is more of its tasks staying up than ever before, an old task going, or a later stage.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cfn_settle.core.arn import name_in
+from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_service import feasibility
+from cfn_settle.ecs_common.stops import Kind, Message, of_stop
+from cfn_settle.ecs_service import feasibility, state
+from cfn_settle.ecs_service.rollout import events
+from cfn_settle.ecs_service.rollout.applied import Marks
+from cfn_settle.ecs_service.rollout.facts import Evidence, Goal
 
-_HOLDING = {"AWAITING_ACTION", "IN_PROGRESS", "FAILED", "TIMED_OUT"}
+# A task that runs this long beyond the health check grace period has passed its health checks.
+STAYED_UP = minutes(5)
+# A task that exits with code 0 after this long is a worker that has done its share.
+WORKED = minutes(1)
 
-
-def line(service: Json, deployment: Json, record: Json) -> str:
-    """Such as "is IN_PROGRESS: 1 of 4 running." `deployment` may be a task set."""
-    status = deployment.get("rolloutState") or deployment.get("stabilityStatus")
-    if status in {None, "COMPLETED", "STEADY_STATE"}:
-        status = "under way"
-    stage = f" at {record['lifecycleStage']}" if record.get("lifecycleStage") else ""
-    counts = f"{deployment.get('runningCount', 0)} of {service['desiredCount']} running"
-    return " ".join([f"is {status}{stage}: {counts}.", *hooks(record)])
-
-
-def hooks(record: Json) -> list[str]:
-    """A sentence for each lifecycle hook that holds the deployment up, or has failed it."""
-    stage = f" at {record['lifecycleStage']}" if record.get("lifecycleStage") else ""
-    return [
-        f"{hook.get('targetType', 'Lifecycle')} hook {hook.get('targetArn') or hook.get('hookId')} "
-        f"is {hook['status']}{stage}."
-        for hook in record.get("lifecycleHookDetails", [])
-        if hook.get("status") in _HOLDING
-    ]
+_SCALING_UP = {"", "RECONCILE_SERVICE", "PRE_SCALE_UP", "SCALE_UP"}
 
 
-def advice(service: Json, record: Json, wait_for: str) -> str:
-    for hook in record.get("lifecycleHookDetails", []):
-        if hook.get("status") == "AWAITING_ACTION":
-            return (
-                "Continue it with `aws ecs continue-service-deployment --service-deployment-arn "
-                f"{record['serviceDeploymentArn']} --hook-id {hook.get('hookId')}`."
-            )
-    if hooks(record):
-        return "Read the hook function's log."
-    baking = record.get("lifecycleStage") in {"BAKE_TIME", "CLEAN_UP"}
-    if baking and wait_for == "Stable" and feasibility.shifts_traffic(service):
-        return "It takes all production traffic: WaitFor: Serving would have succeeded."
-    return ""
+class Task(NamedTuple):
+    """`stop` is None, and `stopped` infinite, until ECS has begun to stop it and said why.
+    `gone` is when it finished stopping."""
+
+    id: str
+    deployment: str
+    launched: float
+    started: float
+    stopped: float
+    stop: Message | None
+    said: str
+    gone: float | None
+
+    @classmethod
+    def of(cls, task: Json) -> "Task":
+        def at(key: str) -> float | None:
+            return task[key].timestamp() if key in task else None
+
+        stop, launched = of_stop(task) if task.get("stopCode") else None, state.created(task)
+        return cls(
+            id=name_in(task["taskArn"]),
+            deployment=task.get("startedBy", ""),
+            launched=launched,
+            started=at("startedAt") or math.inf,
+            stopped=(at("stoppingAt") or at("stoppedAt") or launched) if stop else math.inf,
+            stop=stop,
+            said=task.get("stoppedReason", ""),
+            gone=at("stoppedAt"),
+        )
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.stop.kind if self.stop else None
+
+    def ran_for(self, now: float) -> float:
+        return max(min(self.stopped, now) - self.started, 0)
+
+
+class Obstacle(NamedTuple):
+    """What keeps ECS from starting tasks, and for how many seconds it has without progress."""
+
+    message: Message
+    said: str
+    lasted: float
+
+
+@dataclass(frozen=True)
+class Progress:
+    marks: Marks
+    # When each task that this request started failed, by its id, however long it had run.
+    failures: dict[str, float]
+    # These two begin afresh at each progress.
+    failed_starts: tuple[Task, ...]
+    obstacle: Obstacle | None
+    staying_up: int
+    draining: bool
+    first_start: bool
+    # ECS has had every task healthy, and is shifting traffic or baking.
+    past_scale_up: bool
+    traffic_moved: bool
+
+    @property
+    def in_trouble(self) -> bool:
+        return bool(self.failed_starts or self.obstacle)
+
+    def failing_for(self, kind: Kind) -> float:
+        """From the first failure to the launch of the last task that failed as well.
+
+        A fault that is shorter cannot explain both, however slowly tasks start or are retried.
+        """
+        failed = [task for task in self.failed_starts if task.kind is kind]
+        return max(t.launched for t in failed) - min(t.stopped for t in failed) if failed else 0
+
+
+def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
+    service, now = seen.service, seen.tasks_read_at
+    grace = service.get("healthCheckGracePeriodSeconds", 0)
+    tasks = [Task.of(task) for task in seen.tasks or []]
+    own = [t for t in tasks if t.deployment == ours["id"] and t.stopped >= goal.issued_at]
+    retired = [t for t in tasks if t.deployment != ours["id"] and t.kind is Kind.ROUTINE]
+    stopped = [t for t in own if t.kind not in {None, Kind.ROUTINE}]
+    failed = [t for t in stopped if t.launched >= goal.issued_at and not _stayed_up(t, grace)]
+
+    # A running task is staying up once it has clearly outlived those that failed.
+    longest = max((task.ran_for(now) for task in failed), default=0)
+    proof = min(max(2 * longest, grace), grace + STAYED_UP)
+    running = [task for task in own if not task.stop and task.ran_for(now) > proof]
+    most_up, most_up_at = _peak([*running, *(t for t in stopped if _stayed_up(t, grace))])
+
+    old = sum(each["runningCount"] for each in state.others(service, ours))
+    stage = record.get("lifecycleStage", "")
+    moments = [most_up_at, *(task.gone or task.stopped for task in retired)]
+    marks = _advanced(goal, seen.now, max(moments), old, stage)
+    since = [task for task in failed if task.stopped > marks["at"]]
+    first_failure = min((task.stopped for task in since), default=math.inf)
+    starting = (task for task in own if not task.stop and task.ran_for(now) <= grace)
+
+    # A rolling deployment may show no stage. It bakes once all its tasks have replaced the old.
+    rolling_bake = feasibility.bakes(service) and not feasibility.shifts_traffic(service)
+    baking = rolling_bake and not old and most_up >= service["desiredCount"]
+    return Progress(
+        marks=marks,
+        failures=dict(_failures(goal, stopped)) | goal.applied.get("failures", {}),
+        failed_starts=tuple(task for task in since if task.kind is not Kind.CAPACITY),
+        obstacle=_obstacle(goal, seen, ours, since, marks["at"]),
+        staying_up=ours["runningCount"] if seen.tasks is None else len(running),
+        draining=any(task.gone is None for task in retired),
+        first_start=any(task.launched < first_failure for task in starting),
+        past_scale_up=baking or marks["stage"] not in _SCALING_UP,
+        traffic_moved=baking or marks["stage"] in state.TRAFFIC_MOVED,
+    )
+
+
+def _stayed_up(task: Task, grace: float) -> bool:
+    enough = WORKED if task.kind is Kind.CLEAN_EXIT else grace + STAYED_UP
+    return task.ran_for(task.stopped) >= enough
+
+
+def _failures(goal: Goal, stopped: list[Task]) -> Iterator[tuple[str, float]]:
+    for task in stopped:
+        if task.launched >= goal.issued_at and task.kind is not Kind.CAPACITY:
+            yield task.id, task.stopped
+
+
+def _peak(tasks: list[Task]) -> tuple[int, float]:
+    """The most of these tasks that ran at once, and when that was first so."""
+    changes = sorted([*((t.started, 1) for t in tasks), *((t.stopped, -1) for t in tasks)])
+    count, peak = 0, (0, 0.0)
+    for moment, change in changes:
+        count += change
+        if count > peak[0]:
+            peak = (count, moment)
+    return peak
+
+
+def _advanced(goal: Goal, now: float, latest: float, old: int, stage: str) -> Marks:
+    """Counts and stages carry no time, so they are compared with the previous poll's."""
+    before = goal.applied.get("progress", Marks(at=goal.applied["since"], old=old, stage=""))
+    stage = stage or before["stage"]
+    moved = old < before["old"] or before["stage"] not in {"", stage}
+    at = now if moved else max(before["at"], latest)
+    return Marks(at=at, old=min(old, before["old"]), stage=stage)
+
+
+def _obstacle(
+    goal: Goal, seen: Evidence, ours: Json, failed: list[Task], progress_at: float
+) -> Obstacle | None:
+    service = seen.service
+    if ours["runningCount"] >= service["desiredCount"]:
+        return None
+    # A task that waits for a host counts as pending until ECS stops it, and starts another.
+    latest = max(failed, key=lambda task: task.stopped, default=None)
+    if latest and latest.stop and latest.kind is Kind.CAPACITY:
+        began = min(task.launched for task in failed if task.kind is Kind.CAPACITY)
+        return Obstacle(latest.stop, latest.said, latest.stopped - max(began, progress_at))
+    if ours.get("pendingCount"):
+        return None
+    # ECS omits an event that it has already given, but counts the failure to place a task.
+    last_start = state.last_said(service, state.STARTED)
+    repeated = bool(ours.get("failedTasks")) and not failed and last_start < goal.issued_at
+    # A deployment that an earlier update left unfinished has had its event already.
+    began = goal.issued_at if state.is_finished(service) else goal.applied["deployed_at"]
+    said = state.events(service, last_start if repeated else max(began, last_start))
+    if found := [(row, event) for event in said if (row := events.obstacle_in(event))]:
+        (row, event), (_, first) = found[0], found[-1]
+        return Obstacle(row, event["message"], seen.now - max(state.created(first), progress_at))
+    return Obstacle(events.OMITTED, "", seen.now - progress_at) if repeated else None

@@ -28,13 +28,13 @@ def in_full(read: Read, record: Json) -> Json:
     return record
 
 
-def stopped_task_ids(read: Read, service: Json) -> list[str]:
+def task_ids(read: Read, service: Json, desired_status: str) -> list[str]:
     """In no useful order. ECS stops listing a deployment's tasks once that has drained."""
     # ListTasks allows no other filter beside startedBy, so the caller picks its deployment out.
     params = {"cluster": _cluster(service), "serviceName": service["serviceName"]}
     ids: list[str] = []
     for _ in range(_MAX_PAGES):
-        page = read("ecs", "ListTasks", desiredStatus="STOPPED", **params)
+        page = read("ecs", "ListTasks", desiredStatus=desired_status, **params)
         ids += map(name_in, page.get("taskArns", []))
         if not page.get("nextToken"):
             break
@@ -42,9 +42,9 @@ def stopped_task_ids(read: Read, service: Json) -> list[str]:
     return ids
 
 
-def started_task_ids(service: Json, since: float) -> list[str]:
-    """From the service's events, newest first. These stay when ListTasks has dropped them."""
-    said = (event["message"] for event in state.events(service, since, state.STARTED))
+def task_ids_in_events(service: Json, since: float, saying: str = "") -> list[str]:
+    """Newest first. These stay when ListTasks has dropped them."""
+    said = (event["message"] for event in state.events(service, since, saying))
     return [found for message in said for found in re.findall(r"\(task ([\w-]+)\)", message)]
 
 

@@ -1,22 +1,24 @@
 """How is the rollout going: done, waiting or failed?"""
 
 from cfn_settle.core.clock import minutes
+from cfn_settle.core.decision import decide
 from cfn_settle.core.request import Json
 from cfn_settle.core.run import STALE_READS
+from cfn_settle.ecs_common.shapes import property_name
 from cfn_settle.ecs_service import drift, feasibility, settings, state, tags
-from cfn_settle.ecs_service.rollout import doom, progress
+from cfn_settle.ecs_service.rollout import good_enough, judge, wording
 from cfn_settle.ecs_service.rollout.facts import Done, Evidence, Failed, Goal, Verdict, Waiting
+from cfn_settle.ecs_service.rollout.good_enough import Answer, Unfinished
+from cfn_settle.ecs_service.rollout.judge import Ruling
+from cfn_settle.ecs_service.rollout.progress import STAYED_UP
+from cfn_settle.ecs_service.rollout.situation import Situation
 from cfn_settle.ecs_service.rules import DEPLOYMENT_VISIBLE, READ_BACK, ROLLOUT, SERVICE_VISIBLE
-from cfn_settle.ecs_service.shapes import property_name
 
-_TRAFFIC_MOVED = {"POST_PRODUCTION_TRAFFIC_SHIFT", "BAKE_TIME", "CLEAN_UP"}
 # No read is taken to be staler than this.
 _SURELY_FRESH = minutes(2)
-# A task that has not been replaced by then has passed its health checks.
-_HEALTH_CHECKS = minutes(5)
 
 
-def judge(goal: Goal, seen: Evidence) -> Verdict:
+def of(goal: Goal, seen: Evidence) -> Verdict:
     if verdict := _existence(goal, seen):
         return verdict
     verdict = Done() if goal.wait_for == "Active" else _rollout(goal, seen)
@@ -58,11 +60,12 @@ def _rollout(goal: Goal, seen: Evidence) -> Verdict:
             return _deployment(goal, seen)
         case "EXTERNAL":  # Nothing runs until someone else adds a task set.
             return Done()
-    task_set = state.current(seen.service)
+    if not (task_set := state.current(seen.service)):
+        return Waiting(ROLLOUT, f"{goal.label} has no primary task set.", more_time_helps=True)
     steady = task_set.get("stabilityStatus") == "STEADY_STATE"
     if steady and _has_the_count(seen.service, task_set):
         return Done()
-    return _under_way(goal, seen, task_set)
+    return _unfinished(Situation.of(goal, seen, task_set, {}))
 
 
 def _deployment(goal: Goal, seen: Evidence) -> Verdict:
@@ -72,25 +75,38 @@ def _deployment(goal: Goal, seen: Evidence) -> Verdict:
     # When ECS returns to an earlier deployment, that one's record is only history.
     if ours.get("status") == "PRIMARY" and record and record is not seen.records[0]:
         record = {}
-    status = record.get("status", "")
-    said = f"{status}: {record.get('statusReason', '')}" if status else ""
+    if ended := _ended_by_ecs(goal, seen, ours, record):
+        # What serves after that may still be what a rollback is after.
+        primary = settings.primary(service)
+        if isinstance(ended, Failed) and goal.is_rollback and primary:
+            return _unfinished(Situation.of(goal, seen, primary, {}), ended)
+        return ended
+    if _is_up(goal, seen, ours) or _is_serving(goal, service, ours, record):
+        return Done()
+    stopped = None
+    if record.get("status", "").startswith("STOP"):
+        cause = f"{goal.label} was stopped. ForceNewDeployment starts it again."
+        stopped = Failed(cause, _status(record))
+    return _unfinished(Situation.of(goal, seen, ours, record), stopped)
+
+
+def _ended_by_ecs(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Verdict | None:
+    status, said = record.get("status", ""), _status(record)
     if ours.get("rolloutState") == "FAILED":
         return Failed(f"{goal.label} failed.", ours.get("rolloutStateReason", ""))
     if status == "ROLLBACK_FAILED":
         return Failed(f"{goal.label} failed.", said)
     if status.startswith("ROLLBACK"):
         return Failed(f"{goal.label} failed, and ECS rolled it back.", said)
-    if ours.get("status") != "PRIMARY":
-        return _displaced(goal, seen, ours, status, said)
-    if _is_up(goal, seen, ours) or _is_serving(goal, service, ours, record):
-        return Done()
-    if status.startswith("STOP"):
-        return Failed(f"{goal.label} was stopped. ForceNewDeployment starts it again.", said)
-    return _under_way(goal, seen, ours, record)
+    return None if ours.get("status") == "PRIMARY" else _displaced(goal, seen, ours, status, said)
+
+
+def _status(record: Json) -> str:
+    return f"{record['status']}: {record.get('statusReason', '')}" if record else ""
 
 
 def _displaced(goal: Goal, seen: Evidence, ours: Json, status: str, said: str) -> Verdict:
-    """A stale read, a finished rollback and a takeover look alike in DescribeServices."""
+    """A stale read, a finished rollback and someone else's deployment look alike."""
     applied, primary = goal.applied, settings.primary(seen.service)
     unclear = f"{goal.label} is not the service's current one."
     if primary and state.created(primary) >= applied["deployed_at"]:
@@ -100,7 +116,7 @@ def _displaced(goal: Goal, seen: Evidence, ours: Json, status: str, said: str) -
         expected = applied.get("revision", {}) | applied["asked"]
         if theirs := drift.drifted(expected, seen.service, goal.ignored):
             found = drift.describe({key: expected[key] for key in theirs}, seen.service)
-            cause = f"{goal.label} was overtaken by another: {'; '.join(map(str, found))}."
+            cause = f"{goal.label} was replaced by another: {'; '.join(map(str, found))}."
             return Failed(f"{cause} Deploy again, or name the property in IgnoreDrift.", said)
         # With no record, a deployment that is no longer listed may have been rolled back.
         if ours or status in {"STOPPED", "STOP_REQUESTED", "SUCCESSFUL"}:
@@ -130,7 +146,7 @@ def _is_up(goal: Goal, seen: Evidence, ours: Json) -> bool:
         return bool(early) or _has_the_count(service, ours)
     # A change of count leaves COMPLETED as it is. A busy service may never be announced steady.
     unchanged_for = seen.now - max(goal.applied["since"], state.last_said(service, state.STARTED))
-    proven = unchanged_for > _HEALTH_CHECKS + service.get("healthCheckGracePeriodSeconds", 0)
+    proven = unchanged_for > STAYED_UP + service.get("healthCheckGracePeriodSeconds", 0)
     return (steady or proven) and _has_the_count(service, ours)
 
 
@@ -141,19 +157,42 @@ def _has_the_count(service: Json, ours: Json) -> bool:
 
 
 def _is_serving(goal: Goal, service: Json, ours: Json, record: Json) -> bool:
-    moved = record.get("status") == "IN_PROGRESS" and record.get("lifecycleStage") in _TRAFFIC_MOVED
+    moved = (
+        record.get("status") == "IN_PROGRESS"
+        and record.get("lifecycleStage") in state.TRAFFIC_MOVED
+    )
     asked = goal.wait_for == "Serving" and feasibility.shifts_traffic(service)
     return asked and moved and _has_the_count(service, ours)
 
 
-def _under_way(goal: Goal, seen: Evidence, ours: Json, record: Json | None = None) -> Verdict:
-    if ours and (verdict := doom.judge(goal, seen, ours)):
-        return verdict
-    advice = progress.advice(seen.service, record or {}, goal.wait_for)
-    in_trouble = doom.failures(goal, seen) or doom.obstacle(goal, seen, ours)
+def _unfinished(now: Situation, failed: Failed | None = None) -> Verdict:
+    """`failed` is ECS's own verdict, if it has given one."""
+    judged = failed or _judged(now)
+    decision = decide(good_enough.ROWS, Unfinished(now, judged))
+    if decision.verdict is Answer.SUCCEED:
+        return Done(decision.sentence)
+    if decision.verdict is Answer.REDEPLOY:
+        return Waiting(ROLLOUT, decision.sentence, advice="", redeploy=True)
+    if decision.verdict is Answer.WAIT and isinstance(judged, Failed):
+        return _waiting(now, f"{now.state} {now.obstacle}".strip())
+    return judged
+
+
+def _judged(now: Situation) -> Waiting | Failed:
+    decision = decide(judge.ROWS, now)
+    if decision.verdict is Ruling.WAIT:
+        return _waiting(now, decision.sentence)
+    detail = now.no_room_event if decision.name == "no-room" else ""
+    return Failed(decision.sentence, detail, may_heal=decision.verdict is Ruling.FAIL)
+
+
+def _waiting(now: Situation, sentence: str) -> Waiting:
+    progress = now.progress
     return Waiting(
         ROLLOUT,
-        f"{goal.label} {progress.line(seen.service, ours, record or {})}",
-        advice=advice or ("" if in_trouble else None),
-        more_time_helps=not (in_trouble or progress.hooks(record or {})),
+        sentence,
+        advice=wording.advice(now.record) or ("" if progress.in_trouble else None),
+        more_time_helps=not (progress.in_trouble or wording.hooks(now.record)),
+        marks=progress.marks,
+        failures=progress.failures,
     )

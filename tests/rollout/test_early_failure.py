@@ -1,10 +1,11 @@
-"""A hopeless rollout is reported within minutes, and a slow one is waited for."""
+"""A rollout that cannot succeed is reported within minutes, with its cause."""
 
 import pytest
 
 from cfn_settle.core.clock import minutes
 from cfn_settle_tools.local_aws.base import Call
 from tests.ecs_service.support import breaker, out_of_band, runs, updates
+from tests.rollout.plays import Release, play
 from tests.support import once, service
 
 TIGHT = {"DeploymentConfiguration": {"MinimumHealthyPercent": 50, "MaximumPercent": 150}}
@@ -43,11 +44,51 @@ def test_no_room_is_found_even_when_ecs_omits_the_repeated_event(app):
     assert answer.took < minutes(3)
 
 
-def test_a_crash_loop_that_never_trips_the_breaker_fails_after_its_say(aws, app):
-    answer = release(aws, app, "exits", **breaker())
-    assert "tasks of web:9 failed (MaxFailedTasks)" in answer.reason
-    assert minutes(5) <= answer.took < minutes(6)
+@pytest.mark.parametrize(
+    ("fate", "cause", "earliest", "latest"),
+    [
+        ("bad-image", "not found. Check the image name and tag.", 120, 180),
+        ("bad-entry-point", "Check the container's entry point", 120, 180),
+        ("out-of-memory", "OutOfMemoryError", 120, 180),
+        ("exits", 'Container "app": exit code 1.', 300, 420),
+        ("unhealthy", "failed ELB health checks", 300, 420),
+        ("denied-secret", "AccessDeniedException", 300, 420),
+        ("registry-unreachable", "i/o timeout", 300, 420),
+        ("role-not-assumable", "ECS was unable to assume the role 'role/task'", 300, 330),
+        ("exits-cleanly", "exited with code 0", 600, 700),
+    ],
+)
+def test_each_cause_has_its_time(aws, app, fate, cause, earliest, latest):
+    answer = release(aws, app, fate)
+    assert cause in answer.reason
+    assert earliest < answer.took < latest
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+
+
+def test_a_crash_loop_that_never_trips_the_breaker_fails_too(aws, app):
+    answer = release(aws, app, "exits", **breaker())
+    assert "tasks of web:9 failed, with no progress in 6 min." in answer.reason
+    assert answer.took < 420
+
+
+def test_a_crash_loop_that_begins_half_way_fails_from_there(aws, app):
+    half = Release(count=4, most=125, drain=300, fate="exits", failures=range(3, 999))
+    _, answer = play(aws, app, half)
+    assert "exit code 1" in answer.reason
+    assert answer.took < 2 * (300 + 30) + 420
+
+
+def test_a_failing_blue_green_revision_is_not_said_to_serve(aws, app):
+    aws.ecs.timing.task_failure = 100
+    _, answer = play(aws, app, Release(strategy="BLUE_GREEN", fate="exits"))
+    assert "Serving now: web:1 (2 running)." in answer.reason
+
+
+@pytest.mark.parametrize(("grace", "fails_after"), [(30, 103), (900, 900)])
+def test_a_grace_period_alone_is_followed_by_five_failures(aws, app, grace, fails_after):
+    answer = release(aws, app, "bad-image", FailureGracePeriod=grace)
+    assert "failed (FailureGracePeriod)." in answer.reason
+    assert fails_after < answer.took < fails_after + 45
 
 
 def test_a_breaker_that_tolerates_more_failures_keeps_the_first_say(aws, app):
@@ -97,12 +138,6 @@ def test_retry_timeout_only_lengthens_the_wait_for_capacity(aws, app, timeout):
     assert release(aws, app, "unplaceable", lasts=lasts, RetryTimeout=timeout).succeeded
 
 
-def test_a_role_that_can_never_be_assumed_fails_within_five_minutes(aws, app):
-    answer = release(aws, app, "role-not-assumable")
-    assert "ECS was unable to assume the role 'role/task'" in answer.reason
-    assert answer.took < minutes(5)
-
-
 def test_a_role_that_is_only_new_is_waited_for(aws, app):
     assert release(aws, app, "role-not-assumable", lasts=minutes(3)).succeeded
 
@@ -135,15 +170,18 @@ def test_with_no_grace_the_first_stopped_task_is_reported_within_ten_seconds(
     assert answer.took - (aws.ecs.timing.rollout / 10 + fails_after) < 10
 
 
-def test_failed_tasks_are_counted_from_the_deployment_when_they_cannot_be_listed(aws, app):
-    aws.deny("ecs:ListTasks")
-    answer = release(aws, app, "bad-image")
+@pytest.mark.parametrize(
+    ("denied", "given"), [("ecs:ListTasks", {}), ("ecs:DescribeTasks", {"MaxFailedTasks": 5})]
+)
+def test_failed_tasks_are_counted_even_when_they_cannot_be_read(aws, app, denied, given):
+    aws.deny(denied)
+    answer = release(aws, app, "bad-image", **given)
     assert "tasks of web:9 failed" in answer.reason
     assert answer.took < minutes(3)
 
 
 def test_a_large_service_whose_failures_fill_several_pages_fails_too(aws, app):
-    answer = release(aws, app, "exits", DesiredCount=120)
+    answer = release(aws, app, "out-of-memory", DesiredCount=120)
     assert "tasks of web:9 failed" in answer.reason
     assert answer.took < minutes(3)
 

@@ -1,0 +1,116 @@
+"""A rollback gets the old revision serving, and leaves the stack usable."""
+
+import pytest
+
+from cfn_settle.core.arn import name_in
+from cfn_settle.core.clock import minutes
+from tests.ecs_service.support import out_of_band, runs
+from tests.rollout.plays import Release, play
+from tests.support import once, service
+
+PIPELINE = {"IgnoreDrift": ["TaskDefinition"]}
+
+
+def rollback(app):
+    return app.last.exchanges[1].outcome
+
+
+def healthy(found):
+    tasks = (task for task in found.placed if task["healthStatus"] == "HEALTHY")
+    return [name_in(task["taskDefinitionArn"]) for task in tasks]
+
+
+@pytest.mark.parametrize("breaker", [None, False, True])
+@pytest.mark.parametrize(("least", "most"), [(100, 200), (0, 100)], ids=["old-serves", "none"])
+def test_it_outlasts_the_outage_that_failed_the_update(aws, app, breaker, least, most):
+    outage = {"fate": "registry-unreachable", "lasts": minutes(14), "outage": True}
+    found, answer = play(aws, app, Release(least=least, most=most, breaker=breaker, **outage))
+    assert not answer.succeeded
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert healthy(found) == ["web:1"] * 2
+
+
+def test_at_the_task_quota_it_succeeds_on_the_tasks_that_still_run(aws, app):
+    found, answer = play(aws, app, Release(spare=0, at_quota=True))
+    assert "Raise the quota" in answer.reason
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert rollback(app).reason.startswith("web:1 alone serves, at the wanted count")
+    assert "reached the limit on the number of tasks" in rollback(app).reason
+    assert rollback(app).took < minutes(3)
+    assert healthy(found) == ["web:1"] * 2
+
+
+def test_it_does_not_wait_for_ecs_to_replace_24_good_tasks_two_at_a_time(aws, app):
+    found, _ = play(aws, app, Release(count=24, most=110, warm_up=280, fate="bad-image"))
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert rollback(app).took < minutes(3)
+    assert healthy(found) == ["web:1"] * 24
+
+
+def test_one_that_is_still_rolling_at_the_timeout_succeeds_with_a_note(aws, app):
+    slow = Release(count=24, most=110, warm_up=60, drain=300)
+    _, answer = play(aws, app, slow)
+    assert "(ServiceTimeout)" in answer.reason
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert "web:1" in rollback(app).reason
+
+
+def after_a_good_update(cloud, aws, app, release, fate, **properties):
+    """web:9 rolls out, another resource fails, and by then web:1's tasks meet `fate`."""
+
+    def spoil():
+        aws.ecs.task_definitions.get("web:1").fate = fate
+
+    once(cloud.after_call, "UpdateService", spoil)
+    return play(aws, app, release, then_fail=True, **properties)[0]
+
+
+def test_it_fails_early_if_the_old_revision_can_never_run_again(cloud, aws, app):
+    after_a_good_update(cloud, aws, app, Release(), "bad-image")
+    assert app.status == "UPDATE_ROLLBACK_FAILED"
+    assert "CannotPullContainerError" in rollback(app).reason
+    assert rollback(app).took < minutes(3)
+
+
+def test_the_breaker_is_not_fought_over_an_image_that_is_gone(cloud, aws, app):
+    found = after_a_good_update(cloud, aws, app, Release(breaker=True), "bad-image")
+    assert app.status == "UPDATE_ROLLBACK_FAILED"
+    assert len(found.records) == 3
+
+
+@pytest.mark.parametrize("fate", ["exits", "unplaceable"])
+def test_it_uses_all_its_time_on_what_may_heal_and_does_not_claim_success(cloud, aws, app, fate):
+    after_a_good_update(cloud, aws, app, Release(), fate, MaxFailedTasks=1, ServiceTimeout=900)
+    assert app.status == "UPDATE_ROLLBACK_FAILED"
+    assert "(ServiceTimeout)" in rollback(app).reason
+
+
+def test_tasks_of_the_failed_update_do_not_pass_for_old_ones_of_the_same_task_definition(
+    cloud, aws, app
+):
+    def subnet(name):
+        network = {"AwsvpcConfiguration": {"Subnets": [name]}}
+        return service(NetworkConfiguration=network)
+
+    found = aws.ecs.find(app.given(subnet("subnet-a")).physical_id)
+    aws.ecs.timing.pull = minutes(5)
+    app.deploy(subnet("subnet-b"), then_fail=True)
+    assert runs(found) == "web:1"
+    assert found.primary["networkConfiguration"]["awsvpcConfiguration"]["subnets"] == ["subnet-a"]
+
+
+@pytest.mark.parametrize("fate", ["bad-image", "exits"])
+@pytest.mark.parametrize(("image", "then_fail"), [("broken:1", False), ("web:2", True)])
+@pytest.mark.parametrize("days", [0, 100])
+def test_it_returns_to_what_served_and_not_to_what_was_merely_deployed(
+    cloud, aws, app, fate, image, then_fail, days
+):
+    found = aws.ecs.find(app.given(service(**PIPELINE)).physical_id)
+    out_of_band(aws, found, taskDefinition="web:3")
+    cloud.sleep(60 + days * 86400)
+    aws.ecs.add_task_definition("never:1", fate)
+    out_of_band(aws, found, taskDefinition="never:1")
+    cloud.sleep(70)
+    app.deploy(service(TaskDefinition=image, **PIPELINE), then_fail=then_fail)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert runs(found) == "web:3"
