@@ -3,6 +3,7 @@
 import pytest
 
 from cfn_settle_tools.catalog import TYPES
+from tests.ecs_task.support import ran
 from tests.samples import Samples, load
 from tests.support import ROOT
 
@@ -16,6 +17,7 @@ STORIES = {
         ],
         [["web:1"], ["web:2"], []],
     ),
+    "ecs-task": (lambda s: ran(s.cloud.aws), [["web:1"], ["web:1", "web:2"], ["web:1", "web:2"]]),
     "instance-profile-association": (lambda s: s.instance.profile, ["app", "next", None]),
     "ram-share-accepter": (lambda s: s.offered.member, [True, True, False]),
     "ram-resource-association": (lambda s: s.owned.holds(s.config), [True, True, False]),

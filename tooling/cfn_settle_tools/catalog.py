@@ -2,13 +2,20 @@
 
 from cfn_settle.core.resource import Resource
 from cfn_settle.ecs_service import EcsService
+from cfn_settle.ecs_task import EcsTask
 from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.ram_accepter import RamShareAccepter
 from cfn_settle.ram_association import RamResourceAssociation
 
 TYPES: dict[str, type[Resource]] = {
     kind.type_name: kind
-    for kind in (EcsService, InstanceProfileAssociation, RamShareAccepter, RamResourceAssociation)
+    for kind in (
+        EcsService,
+        EcsTask,
+        InstanceProfileAssociation,
+        RamShareAccepter,
+        RamResourceAssociation,
+    )
 }
 
 

@@ -1,6 +1,6 @@
 """How is a task going: still running, done, failed, or never started and worth another try?"""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple, Self
@@ -11,7 +11,9 @@ from cfn_settle.core.errors import Failure
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common import stopped_task
 from cfn_settle.ecs_common.findings import Finding, Label, cause, fix
+from cfn_settle.ecs_common.stopped_task import Read
 from cfn_settle.ecs_common.stops import STOPPED_BY_ECS, UNKNOWN, Kind, of_stop
+from cfn_settle.ecs_task.overrides import masked
 from cfn_settle.ecs_task.tasks import has_stopped
 
 # With these, ECS may have lost track of a container that did start.
@@ -126,21 +128,17 @@ def judge(task: Json, containers: Containers) -> Decision[Verdict]:
     return decide(OUTCOMES, Facts(task, containers))
 
 
-def explain(
-    task: Json, containers: Containers, mask: Callable[[str], str] = str
-) -> Iterator[Finding]:
-    """Why a task failed, and the fix. `mask` is applied to what ECS says of it."""
+def explain(task: Json, containers: Containers) -> Iterator[Finding]:
+    """Why a task failed, and the fix."""
     facts, decision = Facts(task, containers), judge(task, containers)
     yield cause(decision.sentence)
     # A sidecar that ECS stopped is no news, and neither is an exit code that has just been given.
-    told = [
-        each for each in facts.listed if each["name"] == containers.main or _failed_by_itself(each)
-    ]
-    shown = [each | {"reason": mask(_reason(each))} for each in told]
+    told = [c for c in facts.listed if c["name"] == containers.main or _failed_by_itself(c)]
+    shown = [each | {"reason": masked(_reason(each), task)} for each in told]
     for each in shown:
         if each["name"] == containers.main and decision.name == "exit-code":
             del each["exitCode"]
-    said = {"stoppedReason": mask(task.get("stoppedReason", "no reason given"))}
+    said = {"stoppedReason": masked(task.get("stoppedReason", "no reason given"), task)}
     findings = stopped_task.explain(task | said | {"containers": shown})
     yield from (finding for finding in findings if finding.label is Label.CAUSE)
     row = of_stop(task | {"containers": told})
@@ -148,6 +146,14 @@ def explain(
         yield fix("Run it on capacity that is not Spot.")
     elif row.advice and row.kind is not Kind.CLEAN_EXIT:
         yield fix(row.advice)
+
+
+def log(read: Read, task: Json, containers: Containers, *, quoted: bool) -> Iterator[Finding]:
+    """The log of the container that failed. Either of its reads may raise AwsError."""
+    facts = Facts(task, containers)
+    culprit = facts.failed_sidecar if facts.exit_code in {0, *STOPPED_BY_ECS} else ""
+    for each in stopped_task.log(read, task, quoted=quoted, container=culprit or containers.main):
+        yield each._replace(text=masked(each.text, task)) if each.label is Label.LOG_LINE else each
 
 
 def _reason(container: Json) -> str:

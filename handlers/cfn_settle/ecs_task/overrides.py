@@ -106,9 +106,10 @@ def review(properties: Json) -> Iterator[Problem]:
             yield Problem(("Environment", index, "Name"), f'repeats "{name}". Give it once.')
 
 
-def masked(text: str, properties: Json) -> str:
-    """Text that a container or ECS wrote, without the values of Environment."""
-    values = (variable["Value"] for variable in properties.get("Environment", []))
+def masked(text: str, task: Json) -> str:
+    """Text that a container or ECS wrote, without the values of the task's Environment."""
+    containers = task.get("overrides", {}).get("containerOverrides", [])
+    values = (v.get("value", "") for each in containers for v in each.get("environment", []))
     # A log holds a value of several lines one line at a time.
     lines = {line.strip() for value in values for line in value.splitlines()} - {""}
     patterns = [

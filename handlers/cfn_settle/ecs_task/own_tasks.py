@@ -1,6 +1,6 @@
 """A resource's tasks as the handler sees them: those that have not stopped, and stopping them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,17 +9,19 @@ from cfn_settle.core.errors import AwsError, NotYet
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Wait
 from cfn_settle.core.run import Run
+from cfn_settle.ecs_common.stopped_task import Read
 from cfn_settle.ecs_task import tasks
 from cfn_settle.ecs_task.tasks import Place
 
 
 @dataclass(frozen=True)
 class OwnTasks:
-    """An update that changes Cluster or the family has two `places`."""
+    """`former` are the places of earlier requests, which may have named another cluster."""
 
     run: Run
     started_by: str
-    places: Collection[Place]
+    place: Place
+    former: Collection[Place] = ()
 
     def read(self, service: str, operation: str, /, **params: Any) -> Json:
         return self.run.api(service).read(operation, **params)
@@ -29,14 +31,14 @@ class OwnTasks:
         return self.run.api(service).without_retries().read(operation, **params)
 
     def unfinished(self) -> list[Json]:
-        found = (t for at in self.places for t in tasks.find(self.read, at, self.started_by))
-        return [task for task in found if not tasks.has_stopped(task)]
+        found = {task["taskArn"]: task for task in self._find(self.read)}
+        return [task for task in found.values() if not tasks.has_stopped(task)]
 
     def name_those_running(self) -> None:
         """For a request that leaves them alone, and must not fail or wait over them."""
         try:
-            for place in self.places:
-                for task in tasks.find(self.read_once, place._replace(family=""), self.started_by):
+            for task in self._find(self.read_once):
+                if task["desiredStatus"] == "RUNNING":
                     self.run.note(tasks.left_running(task["taskArn"]))
         except AwsError as error:
             self.run.telemetry.log("diagnosis", f"Tasks were not listed: {error}", "warning")
@@ -53,3 +55,12 @@ class OwnTasks:
         for arn in arns:
             where = {"cluster": tasks.cluster_of(arn), "task": arn}
             self.run.api("ecs").change("StopTask", **where, reason=f"cfn-settle: {reason}")
+
+    def _find(self, read: Read) -> Iterator[Json]:
+        for place in dict.fromkeys([self.place, *self.former]):
+            try:
+                yield from tasks.find(read, place, self.started_by)
+            except AwsError as error:
+                # An earlier request may have failed for naming a cluster that is not allowed.
+                if place.cluster == self.place.cluster or not error.denied:
+                    raise

@@ -9,7 +9,11 @@ from cfn_settle.core.request import Json
 from cfn_settle.ecs_task import overrides, properties
 
 # A change of only these, or of ServiceTimeout and RetryTimeout, runs nothing.
-_NO_REASON_TO_RUN = ("RunOn", "OnTimeout", "Tags")
+NO_REASON_TO_RUN = ("RunOn", "OnTimeout", "Tags")
+_DENIED = (
+    "cfn-settle was denied a read of the stack. Check its PermissionsBoundary parameter and the "
+    "organization's policies."
+)
 
 
 class Verdict(Enum):
@@ -20,15 +24,15 @@ class Verdict(Enum):
 
 @dataclass(frozen=True)
 class Occasion:
-    """`old` is None for a Create. `rollback` is None if the stack could not be read.
-
-    `retry` says that this resource's last request failed, and was not rolled back.
+    """`old` is None for a Create. `retry` says that this resource's last request failed, and
+    was not rolled back. It and `rollback` are None if IAM denies the read that would tell.
     """
 
     old: Json | None
     new: Json
     rollback: bool | None = False
-    retry: bool = False
+    retry: bool | None = False
+    idle: bool = False
 
     @property
     def action(self) -> str:
@@ -37,11 +41,11 @@ class Occasion:
     @property
     def excluded(self) -> bool:
         """RunOn is no list while a template leaves it to be resolved."""
-        return isinstance(self.new["RunOn"], list) and self.action not in self.new["RunOn"]
+        return isinstance(self.new.get("RunOn"), list) and self.action not in self.new["RunOn"]
 
     @property
     def changed(self) -> tuple[str, ...]:
-        names = (name for name in properties.schema().members if name not in _NO_REASON_TO_RUN)
+        names = (name for name in properties.schema().members if name not in NO_REASON_TO_RUN)
         old, new = _comparable(self.old or {}), _comparable(self.new)
         return tuple(name for name in names if old.get(name) != new.get(name))
 
@@ -56,15 +60,18 @@ WHETHER_TO_RUN: tuple[Row[Occasion, Verdict], ...] = (
         "The task is not run in a rollback."),
     Row("not-in-run-on", lambda o: o.excluded, Verdict.SKIP,
         "The task is not run, as RunOn leaves out {action}."),
-    Row("unknown-direction", lambda o: o.rollback is None, Verdict.REFUSE,
-        "The task is not run: cfn-settle was denied a read of the stack, so this may be a "
-        "rollback. Check its PermissionsBoundary parameter and the organization's policies."),
+    Row("idle", lambda o: o.idle, Verdict.REFUSE,
+        "The stack is not being deployed, so this request is late and the task is not run."),
+    Row("may-be-rollback", lambda o: o.rollback is None, Verdict.REFUSE,
+        f"This may be a rollback, so the task is not run. {_DENIED}"),
     Row("create", lambda o: o.old is None, Verdict.RUN,
         "The task runs, as the resource is new."),
     Row("changed", lambda o: o.changed, Verdict.RUN,
         "The task runs, for the change of {changes}."),
     Row("retry", lambda o: o.retry, Verdict.RUN,
         "The task runs, as the last deploy failed here and was not rolled back."),
+    Row("may-be-retry", lambda o: o.retry is None, Verdict.REFUSE,
+        f"This may be the retry of a run that failed. {_DENIED}"),
     Row("unchanged", always, Verdict.SKIP,
         "The task is not run, as nothing that it runs with has changed."),
 )

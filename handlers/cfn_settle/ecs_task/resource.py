@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from cfn_settle.core.arn import Arn
+from cfn_settle.core.clock import minutes
 from cfn_settle.core.errors import AwsError, Failure
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
@@ -13,6 +14,8 @@ from cfn_settle.ecs_task.own_tasks import OwnTasks
 from cfn_settle.ecs_task.planning import Occasion, Verdict, whether_to_run
 from cfn_settle.ecs_task.runner import Runner
 from cfn_settle.ecs_task.tasks import Place
+
+_LOOK_BACK = minutes(6 * 60)
 
 
 class EcsTask(Resource):
@@ -47,7 +50,9 @@ class EcsTask(Resource):
         return self._apply(physical_id, old, new)
 
     def find(self, removal: Removal) -> Holding | None:
-        own = OwnTasks(self.run, removal.target, [Place.of(removal.properties)])
+        own = OwnTasks(
+            self.run, removal.target, Place.of(removal.properties), self._failed_places()
+        )
         if not removal.whole_stack:
             own.name_those_running()
             return None
@@ -61,8 +66,7 @@ class EcsTask(Resource):
         return _Unfinished(own, unfinished) if unfinished else None
 
     def _apply(self, started_by: str, old: Json | None, new: Json) -> Result:
-        run = self.run
-        own = OwnTasks(run, started_by, {Place.of(given) for given in (old, new) if given})
+        run, place, former = self.run, Place.of(new), [Place.of(old)] if old else []
 
         def decide() -> tuple[str, str]:
             decision = whether_to_run(self._occasion(old, new))
@@ -75,17 +79,25 @@ class EcsTask(Resource):
                 raise Failure(sentence)
             case Verdict.SKIP:
                 run.note(sentence)
-                own.name_those_running()
+                OwnTasks(run, started_by, place, former).name_those_running()
             case Verdict.RUN:
                 self._require_our_account(new)
-                Runner(own, new).run()
+                Runner(OwnTasks(run, started_by, place, former + self._failed_places()), new).run()
         return Result(started_by, {})
 
     def _occasion(self, old: Json | None, new: Json) -> Occasion:
-        if old is None and self.run.request.action == "Create":
-            return Occasion(None, new)
-        operation = self.run.operation()
-        return Occasion(old, new, operation.rolls_back if operation else None, self.run.retrying())
+        run, operation = self.run, self.run.operation()
+        idle = operation is not None and not operation.status.endswith("_IN_PROGRESS")
+        if run.request.action == "Create":
+            return Occasion(None, new, idle=idle)
+        rollback = operation.rolls_back if operation else None
+        retry = run.retrying() or (None if run.barrier.denied else False)
+        return Occasion(old, new, rollback, retry, idle)
+
+    def _failed_places(self) -> list[Place]:
+        """A request that failed may have left a task in another cluster."""
+        failed = self.run.failed_properties(self.run.request.issued_at - _LOOK_BACK)
+        return [Place.of(self.schema().parse_lenient(each)) for each in failed]
 
     def _require_our_account(self, given: Json) -> None:
         home = self.run.home

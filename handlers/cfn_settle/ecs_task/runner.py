@@ -1,7 +1,6 @@
 """Runs a request's task to its end: after any earlier one, and again only if nothing started."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import AwsError, Failure, NotYet, OutOfTime
@@ -9,7 +8,7 @@ from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Wait
 from cfn_settle.ecs_common import stopped_task, tags
-from cfn_settle.ecs_common.findings import Finding, Label, sentences
+from cfn_settle.ecs_common.findings import Finding, sentences
 from cfn_settle.ecs_common.stops import Kind, of_stop
 from cfn_settle.ecs_task import outcome, overrides, properties, rules, tasks
 from cfn_settle.ecs_task.launcher import Launcher
@@ -22,7 +21,6 @@ class Runner:
         self._run = own.run
         self._own = own
         self._given = given
-        self._mask = partial(overrides.masked, properties=given)
 
     def run(self) -> None:
         run = self._run
@@ -77,7 +75,7 @@ class Runner:
         if decision.verdict is Verdict.DONE:
             self._run.note(decision.sentence)
             return
-        findings = list(outcome.explain(task, containers, self._mask))
+        findings = list(outcome.explain(task, containers))
         if decision.verdict is Verdict.FAILED:
             raise Failure(" ".join(sentences([*findings, *self._log(task, containers)])))
         launcher.next_attempt()
@@ -127,14 +125,9 @@ class Runner:
             self._run.note(f"Task {name_in(arn)} is being stopped, as OnTimeout is Stop.")
 
     def _log(self, task: Json, containers: Containers) -> Iterator[Finding]:
-        culprit = outcome.Facts(task, containers).failed_sidecar or containers.main
         quoted = stopped_task.may_quote_logs()
         try:
-            for each in stopped_task.log(
-                self._own.read_once, task, quoted=quoted, container=culprit
-            ):
-                is_line = each.label is Label.LOG_LINE
-                yield each._replace(text=self._mask(each.text)) if is_line else each
+            yield from outcome.log(self._own.read_once, task, containers, quoted=quoted)
         except AwsError as error:
             self._run.telemetry.log("diagnosis", f"The log was not read: {error}", "warning")
 

@@ -1,0 +1,167 @@
+"""One run: what is sent, and what makes it a success or a failure."""
+
+import pytest
+
+from cfn_settle.core.clock import minutes
+from cfn_settle_tools.local_aws.ecs_run_task import Script
+from tests.ecs_task.support import by_hand, container, define, ran, running, task
+from tests.support import App, sent
+
+
+def test_create_runs_the_task_and_answers_once_it_has_ended(aws, app):
+    answer = app.given(task(Command=["./manage.py", "migrate"]))
+    [done] = aws.ecs.runs.ran
+    assert done["lastStatus"] == "STOPPED"
+    assert done["startedBy"] == answer.physical_id
+    assert done["overrides"] == {
+        "containerOverrides": [{"name": "app", "command": ["./manage.py", "migrate"]}]
+    }
+    assert answer.reason.endswith("ended with exit code 0.")
+    assert answer.data == {}
+
+
+def test_the_settings_reach_run_task_in_its_own_spelling(cloud, aws):
+    network = {"AwsvpcConfiguration": {"Subnets": ["subnet-1"], "AssignPublicIp": "DISABLED"}}
+    App(cloud.stack(tags={"team": "shop"})).given(
+        task(
+            TaskDefinition="web",
+            NetworkConfiguration=network,
+            CapacityProviderStrategy=[{"CapacityProvider": "FARGATE", "Weight": 1}],
+            PlacementStrategies=[{"Type": "random"}],
+            PlacementConstraints=[],
+            Cpu="1 vCPU",
+            Memory=2048,
+            Tags=[{"Key": "job", "Value": "migrate"}],
+        )
+    )
+    [params] = sent(aws, "RunTask")
+    assert params["taskDefinition"].endswith("task-definition/web:3")
+    assert params["networkConfiguration"] == {
+        "awsvpcConfiguration": {"subnets": ["subnet-1"], "assignPublicIp": "DISABLED"}
+    }
+    assert params["capacityProviderStrategy"] == [{"capacityProvider": "FARGATE", "weight": 1}]
+    assert params["placementStrategy"] == [{"type": "random"}]
+    assert "placementConstraints" not in params
+    assert params["overrides"] == {"cpu": "1 vCPU", "memory": "2048"}
+    assert [tag["key"] for tag in params["tags"]][:2] == ["team", "job"]
+
+
+def test_a_task_of_40_minutes_is_followed_through_hand_offs(cloud, aws, app):
+    app.given(task(TaskDefinition=define(aws, Script(seconds=minutes(40)))))
+    assert len(cloud.functions.invocations) == 3
+    assert len(sent(aws, "RunTask")) == 1
+    assert "left running" not in app.last.answer.reason
+
+
+def test_a_task_that_is_never_seen_running_succeeds(aws, app):
+    aws.ecs.runs.stopping = 0
+    assert app.deploy(task(TaskDefinition=define(aws, Script(seconds=0)))).succeeded
+
+
+def test_a_task_that_is_missing_for_minutes_is_waited_for(aws, app):
+    aws.ecs.replica.lag = minutes(4)
+    app.given(task(RetryTimeout=0))
+    assert any(call.lag == "new task not visible" for call in aws.calls)
+    assert ran(aws) == ["web:1"]
+
+
+def test_an_exit_code_that_shows_after_stopped_does_is_waited_for(aws, app):
+    assert app.deploy(task(TaskDefinition=define(aws, Script(details_lag=6)))).succeeded
+
+
+def test_a_failure_gives_the_exit_code_and_the_log(aws, app, monkeypatch):
+    monkeypatch.setenv("CFN_SETTLE_QUOTE_LOGS", "true")
+    script = Script(exit_code=3, log=("Applying 0042", "relation exists"))
+    answer = app.deploy(task(TaskDefinition=define(aws, script)))
+    assert not answer.succeeded
+    assert answer.reason.startswith('Container "app" ended with exit code 3. Task ')
+    assert "aws logs get-log-events --log-group-name /ecs/jobs" in answer.reason
+    assert "It ends: 'Applying 0042' | 'relation exists'." in answer.reason
+    assert "left running" not in answer.reason
+    assert ran(aws) == ["job:1"]
+    assert app.status == "ROLLBACK_COMPLETE"
+
+
+def test_a_log_that_cannot_be_read_does_not_hide_the_failure(aws, app, monkeypatch):
+    monkeypatch.setenv("CFN_SETTLE_QUOTE_LOGS", "true")
+    aws.deny("logs:GetLogEvents")
+    answer = app.deploy(task(TaskDefinition=define(aws, Script(exit_code=3))))
+    assert answer.reason.startswith('Container "app" ended with exit code 3.')
+    assert "aws logs get-log-events" in answer.reason
+
+
+@pytest.mark.parametrize(
+    ("script", "says"),
+    [
+        (Script(exit_code=None), "has no exit code"),
+        (Script(exit_code=137, reason="OutOfMemoryError: killed"), "more memory"),
+        (Script(spot_after=5, on_sigterm=0), "Your Spot Task was interrupted. Run it on capacity"),
+        (Script(exit_code=None, stop=("TerminationNotice", "Host terminated")), "from outside"),
+    ],
+)
+def test_a_container_that_did_not_end_well_fails_and_is_not_run_again(aws, app, script, says):
+    answer = app.deploy(task(TaskDefinition=define(aws, script)))
+    assert not answer.succeeded
+    assert says in answer.reason
+    assert len(aws.ecs.runs.tasks) == 1
+
+
+def test_a_task_that_someone_stops_has_failed_even_with_exit_code_0(aws, app):
+    name = define(aws, Script(seconds=300, on_sigterm=0))
+    aws.account.after(
+        60, lambda: aws.ecs.runs.tasks[running(aws)[0]].interrupt("UserInitiated", "x")
+    )
+    answer = app.deploy(task(TaskDefinition=name))
+    assert not answer.succeeded
+    assert "stopped from outside" in answer.reason
+    assert "must keep running" not in answer.reason
+
+
+@pytest.mark.parametrize(
+    ("essential", "ending", "succeeds"),
+    [
+        (True, {"exitCode": 137}, True),
+        (True, {"exitCode": 0}, True),
+        (False, {"exitCode": 1}, True),
+        (True, {"exitCode": 1}, False),
+        (True, {"exitCode": 137, "reason": "OutOfMemoryError"}, False),
+    ],
+)
+def test_a_sidecar_counts_only_if_it_may_have_stopped_the_task(
+    aws, app, essential, ending, succeeds
+):
+    sidecars = [container("proxy", essential=essential)]
+    name = define(aws, Script(sidecars={"proxy": ending}), sidecars=sidecars)
+    answer = app.deploy(task(TaskDefinition=name, Container="app", Command=["migrate"]))
+    assert answer.succeeded == succeeds
+    assert ('Essential container "proxy" failed' in answer.reason) != succeeds
+
+
+def test_a_sidecar_that_ecs_killed_is_not_blamed(aws, app):
+    name = define(aws, Script(exit_code=1), sidecars=[container("proxy", essential=False)])
+    answer = app.deploy(task(TaskDefinition=name))
+    assert "exit code 1." in answer.reason
+    assert "proxy" not in answer.reason
+
+
+@pytest.mark.parametrize(
+    ("named", "says"),
+    [
+        (None, "job:1 has several essential containers. Set Container to proxy or app."),
+        ("ap", 'job:1 has no container "ap".'),
+        ("agent", 'does not stop when "agent" ends'),
+    ],
+)
+def test_an_unclear_container_is_refused_before_anything_runs(aws, app, named, says):
+    name = define(aws, sidecars=[container("proxy"), container("agent", essential=False)])
+    answer = app.deploy(task(TaskDefinition=name, Container=named))
+    assert says in answer.reason
+    assert aws.ecs.runs.tasks == {}
+
+
+def test_it_does_not_wait_for_the_tasks_of_others(cloud, aws, app):
+    name = define(aws, Script(seconds=minutes(120)))
+    by_hand(aws, "RunTask", taskDefinition=name, startedBy="someone")
+    App(cloud.stack("other")).deploy(task(TaskDefinition=name, ServiceTimeout=120), rollback=False)
+    assert app.given(task()).took < 60
+    assert len(running(aws)) == 2
