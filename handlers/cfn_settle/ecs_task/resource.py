@@ -40,6 +40,10 @@ class EcsTask(Resource):
     def target_of(cls, physical_id: str) -> str | None:
         return physical_id if tasks.STARTED_BY.fullmatch(physical_id) else None
 
+    @classmethod
+    def why_released(cls, physical_id: str, properties: Json) -> str:
+        return "a Delete runs nothing, and stops a running task only if the whole stack is going"
+
     def target_for(self, properties: Json) -> str:
         return tasks.started_by(self.run.request.stack_id, self.run.request.logical_id)
 
