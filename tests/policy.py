@@ -1,10 +1,10 @@
 """template.yaml, and the IAM statements that it gives each function for a set of parameters."""
 
-import re
 from functools import cache
 
 from cfnlint.decode import cfn_yaml
 
+from cfn_settle_tools.template.versions import Before, Version
 from tests.support import ROOT
 
 ACCOUNT = "111122223333"
@@ -20,7 +20,6 @@ BOUNDS = {
 }
 _PSEUDO = {
     "AWS::AccountId": ACCOUNT,
-    "AWS::NoValue": None,
     "AWS::Partition": "aws",
     "AWS::Region": "us-east-1",
     "AWS::URLSuffix": "amazonaws.com",
@@ -57,7 +56,7 @@ def statements(function, parameters=BOUNDS):
         and {"Ref": role} in resource["Properties"]["Roles"]
     ]
     written = [each for policy in policies for each in policy["PolicyDocument"]["Statement"]]
-    found = enumerate(resolved(written, parameters))
+    found = enumerate(resolved(each, parameters) for each in written)
     return [each | {"Sid": str(place)} for place, each in found if each]
 
 
@@ -72,43 +71,12 @@ def granted(function, parameters=BOUNDS):
 
 
 def resolved(node, parameters):
-    def value(node):
-        match node:
-            case {"Ref": name}:
-                return reference(name)
-            case {"Fn::GetAtt": [name, "Arn"]}:
-                logs = name.endswith("LogGroup")
-                service, kind = ("logs", "log-group") if logs else ("lambda", "function")
-                return f"arn:aws:{service}:us-east-1:{ACCOUNT}:{kind}:cfn-settle-{name}"
-            case {"Fn::Sub": arguments}:
-                text, own = (arguments, {}) if isinstance(arguments, str) else arguments
-                return re.sub(r"\${(.+?)}", lambda m: value(own.get(m[1], {"Ref": m[1]})), text)
-            case {"Fn::If": [condition, if_so, if_not]}:
-                return value(if_so if value(template()["Conditions"][condition]) else if_not)
-            case {"Condition": str(condition)}:
-                return value(template()["Conditions"][condition])
-            case {"Fn::And": conditions}:
-                return all(value(conditions))
-            case {"Fn::Not": [condition]}:
-                return not value(condition)
-            case {"Fn::Equals": [one, other]}:
-                return value(one) == value(other)
-            case {"Fn::Join": [glue, items]}:
-                return glue.join(value(items))
-            case {"Fn::Split": [glue, text]}:
-                return value(text).split(glue)
-            case dict():
-                return {str(key): value(item) for key, item in node.items()}
-            case list():
-                return [value(item) for item in node]
-        return str(node)
+    declared = template()["Parameters"].items()
+    given = {name: str(each["Default"]) for name, each in declared} | parameters
+    arns = {f"{name}.Arn": _arn(name) for name in template()["Resources"]}
+    return Before(Version(template(), given, refs=_PSEUDO | arns)).value(node)
 
-    def reference(name):
-        if name in _PSEUDO:
-            return _PSEUDO[name]
-        declared = template()["Parameters"][name]
-        given = str(parameters.get(name, declared["Default"]))
-        is_list = declared["Type"] == "CommaDelimitedList"
-        return [item.strip() for item in given.split(",")] if is_list else given
 
-    return value(node)
+def _arn(logical_id):
+    service, kind = ("logs", "log-group") if "LogGroup" in logical_id else ("lambda", "function")
+    return f"arn:aws:{service}:us-east-1:{ACCOUNT}:{kind}:cfn-settle-{logical_id}"

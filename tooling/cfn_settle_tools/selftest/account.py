@@ -70,6 +70,12 @@ class Account(Reader):
         rows = self.items("ram", "GetResourceShares", "resourceShares", **asked)
         return any(row["resourceShareArn"] == share and row["status"] != "DELETED" for row in rows)
 
+    def invitation(self, share: str) -> str:
+        """Empty until one has arrived."""
+        rows = self.items("ram", "GetResourceShareInvitations", "resourceShareInvitations")
+        own = (row for row in rows if row["resourceShareArn"] == share)
+        return next((row["resourceShareInvitationArn"] for row in own), "")
+
     def association(self, share: str, resource: str) -> Json:
         """Empty if the resource is not in the share."""
         asked = {"associationType": "RESOURCE", "resourceArn": resource}

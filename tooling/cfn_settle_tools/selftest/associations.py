@@ -1,5 +1,8 @@
 """The scenarios of the instance profile type and of the two RAM types."""
 
+from functools import partial
+from uuid import uuid4
+
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle_tools.selftest import probes
@@ -45,20 +48,20 @@ def accepter(run: Run) -> None:
         return template(Member=run.resource("RamShareAccepter", ResourceShareArn=share, **settings))
 
     with run.check("Accept a share from the second account"):
-        # It is empty, because RAM does not let an account leave most others.
+        # The shares are empty, because RAM does not let an account leave most others.
         offer = native(
             "RAM::ResourceShare",
             Name=run.prefix,
             AllowExternalPrincipals=True,
             Principals=[account.account],
         )
-        sent = run.create("sender-base", template(Offer=offer), run.sender)
+        sent = run.create("sender-base", template(Offer=offer, Spare=offer), run.sender)
         sent.wait().expect("CREATE_COMPLETE")
         share = sent.ids["Offer"]
         first = run.create("accepter", joining())
         first.wait().expect("CREATE_COMPLETE")
         run.expect("its membership", lambda: account.is_member(share), True)
-        run.probe("accept-other-token", lambda: probes.accept_other_token(account, share))
+        _probe_tokens(run, sent.ids["Spare"])
 
     if first.ids["Member"].endswith("|adopted"):
         why = "The accounts are in one organization, whose shares cannot be left."
@@ -86,6 +89,17 @@ def accepter(run: Run) -> None:
         run.expect("its membership", lambda: account.is_member(share), False)
 
 
+def _probe_tokens(run: Run, share: str) -> None:
+    """The pack's client token is not known here, so this accepts a share of its own."""
+    account, token = run.account, str(uuid4())
+    if invitation := account.invitation(share):
+        asked = {"resourceShareInvitationArn": invitation, "clientToken": token}
+        account.call("ram", "AcceptResourceShareInvitation", **asked)
+        again = partial(probes.accept_again, account, invitation)
+        run.probe("accept-same-token", lambda: again(token, works=True))
+        run.probe("accept-other-token", lambda: again(str(uuid4()), works=False))
+
+
 def sharing(run: Run) -> Json:
     """The share has no principal, so nobody is given anything."""
     return template(
@@ -109,7 +123,11 @@ def association(run: Run) -> None:
 
     with run.check("Share a Resolver query log config"):
         stack = run.create("sharing", sharing(run))
-        stack.wait().expect("CREATE_COMPLETE")
+        created, widened = stack.wait(), bool(run.pack.parameters.get("RamSharingPolicyArns"))
+        run.probe(
+            "resolver-grants", lambda: probes.resolver_grants(created, "Shared", widened=widened)
+        )
+        created.expect("CREATE_COMPLETE")
         share, resource, _ = stack.ids["Shared"].split("|")
         run.expect(
             "its status", lambda: account.association(share, resource).get("status"), "ASSOCIATED"

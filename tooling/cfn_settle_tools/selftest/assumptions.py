@@ -128,8 +128,8 @@ _ECS = (
         "`Stable` succeeds before the bake has ended.",
     ),
     Assumption(
-        "revision-launch-type",
-        "A service's first deployment has a revision, which shows the `launchType` that it ran on",
+        "first-revision",
+        "A service's first deployment has a revision, which shows the capacity that it ran on",
         "A move from a capacity provider to `LaunchType` is tried in place and read back, where it "
         "could have been foreseen.",
     ),
@@ -196,6 +196,7 @@ _RAM = (
         "accept-same-token",
         "Accepting an invitation again succeeds with the same client token",
         "A repeated request holds the membership as adopted, and Delete stays in the share.",
+        RAM,
     ),
     Assumption(
         "accept-other-token",
@@ -239,9 +240,10 @@ _RAM = (
     ),
     Assumption(
         "resolver-grants",
-        "Sharing a Resolver rule or query log config takes only its Get and Put policy actions, "
-        "as a rule group does",
+        "Sharing a Resolver query log config takes only its Get and Put policy actions. The same "
+        "is known of a rule group, and inferred for a rule",
         "Add the rest through `RamSharingPolicyArns`.",
+        RAM,
     ),
 )
 

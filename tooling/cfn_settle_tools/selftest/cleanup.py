@@ -41,7 +41,9 @@ def _delete(stacks: Sequence[Stack], left: dict[Stack, str]) -> None:
     for stack in stacks:
         with _noting(stack, left):
             if _exists(stack):
-                show(line(("deleting       ", "dim"), stack.name))
+                # Ctrl-C also ends a `| tee`, and rich exits when its pipe is closed.
+                with suppress(SystemExit):
+                    show(line(("deleting       ", "dim"), stack.name))
                 _bring_to_rest(stack)
                 _delete_services(stack)
                 deleting.append(stack if stack.status == "DELETE_COMPLETE" else stack.delete())

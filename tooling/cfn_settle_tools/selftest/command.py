@@ -70,10 +70,10 @@ def _test(args: argparse.Namespace, run: Run) -> int:
         try:
             left = left if args.keep else cleanup.clean_up(run.stacks)
         finally:
-            _list(left)
-            show(line(report.summary(run)), line(f"The report is {path}."))
             profiles = list(filter(None, (args.profile, args.sender_profile)))
             _write(path, report.markdown(run, parts, left, profiles))
+            _list(left)
+            show(line(report.summary(run)), line(f"The report is {path}."))
     failed = any(check.result is Result.FAILED for check in run.checks)
     return FAILED if failed or (left and not args.keep) else 0
 

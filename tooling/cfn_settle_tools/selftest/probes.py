@@ -1,7 +1,7 @@
 """Each probe tries one assumption, and says what it saw."""
 
 import json
-from uuid import uuid4
+import re
 
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
@@ -120,23 +120,16 @@ def import_beside_custom(stack: Stack, template: Json, logical_id: str, arn: str
     return Observation(operation.status == "IMPORT_COMPLETE", seen)
 
 
-def accept_other_token(account: Account, share: str) -> Observation:
-    asked = {"resourceShareArns": [share]}
-    rows = account.items("ram", "GetResourceShareInvitations", "resourceShareInvitations", **asked)
-    if (invitation := next(rows, None)) is None:
-        return Observation(None, "The share came with no invitation.")
+def accept_again(account: Account, invitation: str, token: str, *, works: bool) -> Observation:
+    """`works` is what is assumed of accepting an accepted invitation with this client token."""
+    asked = {"resourceShareInvitationArn": invitation, "clientToken": token}
     try:
-        account.call(
-            "ram",
-            "AcceptResourceShareInvitation",
-            resourceShareInvitationArn=invitation["resourceShareInvitationArn"],
-            clientToken=str(uuid4()),
-        )
+        account.call("ram", "AcceptResourceShareInvitation", **asked)
     except AwsError as error:
         if error.code != "ResourceShareInvitationAlreadyAcceptedException":
             raise
-        return Observation(True, f"RAM answered {error.code}.")
-    return Observation(False, "RAM accepted it again.")
+        return Observation(not works, f"RAM answered {error.code}.")
+    return Observation(works, "RAM accepted it again.")
 
 
 def leave_authorization(deletion: Operation, logical_id: str, *, bounded: bool) -> Observation:
@@ -155,6 +148,17 @@ def left_share_unlisted(deletion: Operation, logical_id: str, *, listed: bool) -
     if "RAM still lists" in reason:
         return Observation(False, reason)
     return Observation(None, "The account did not leave the share.")
+
+
+def resolver_grants(creation: Operation, logical_id: str, *, widened: bool) -> Observation:
+    reason = creation.reason(logical_id)
+    if re.search(r"route53resolver:[A-Z]", reason):
+        return Observation(False, reason)
+    if widened or not creation.of(logical_id, "CREATE_COMPLETE"):
+        return Observation(
+            None, reason or "The pack has RamSharingPolicyArns, or nothing was shared."
+        )
+    return Observation(True, "It was shared with the role's own grants.")
 
 
 def associated_twice(account: Account, share: str, resource: str) -> Observation:

@@ -82,7 +82,7 @@ SCENARIOS = (
     Scenario(
         RAM,
         "RamShareAccepter",
-        "an empty share in the second account, which this account joins and leaves",
+        "two empty shares in the second account, which this account joins",
         associations.accepter,
         bounds={"RamSenderAccountIds": "{sender}"},
     ),
