@@ -40,7 +40,14 @@ def test_the_version_output_is_the_packages():
 
 
 @pytest.mark.parametrize(
-    "name", ["EcsRoleArns", "InstanceRoleArns", "RamSenderAccountIds", "RamShareArns"]
+    "name",
+    [
+        "EcsRoleArns",
+        "EcsTaskDefinitionArns",
+        "InstanceRoleArns",
+        "RamSenderAccountIds",
+        "RamShareArns",
+    ],
 )
 def test_nothing_can_be_passed_accepted_or_shared_by_default(name):
     assert policy.template()["Parameters"][name]["Default"] == ""

@@ -162,6 +162,21 @@ def test_a_role_outside_its_bound_cannot_be_passed_to_ecs():
     assert not may_pass("admin")
 
 
+@pytest.mark.parametrize(
+    ("cluster", "tags", "may"),
+    [
+        ("main", ["cfn-settle:run"], True),
+        ("main", ["team"], False),
+        ("other", ["cfn-settle:run"], False),
+    ],
+)
+def test_only_a_task_that_the_pack_started_can_be_stopped(cluster, tags, may):
+    keys = {f"aws:ResourceTag/{tag}": "x" for tag in tags}
+    keys["ecs:cluster"] = f"arn:aws:ecs:{HOME}:cluster/{cluster}"
+    task, main = f"arn:aws:ecs:{HOME}:task/{cluster}/1", f"arn:aws:ecs:{HOME}:cluster/main"
+    assert allowed("EcsTaskFunction", "ecs:StopTask", task, keys, EcsClusterArns=main) == may
+
+
 def test_a_function_invokes_only_itself_and_the_last_resort():
     for caller in set(policy.functions()) - {"LastResortFunction"}:
         invoking = (each for action, each in policy.grants(caller) if action.startswith("lambda:"))

@@ -20,7 +20,8 @@ _CLOUDFORMATION = (
     Assumption(
         "request-date",
         "The response URL's `X-Amz-Date` is when the request was issued",
-        "With an earlier date, budgets end early. With none, a late duplicate looks new.",
+        "With an earlier date, budgets end early. With none, a late duplicate looks new, and one "
+        "that comes an hour after its task ended can run it again.",
     ),
     Assumption(
         "event-time",
