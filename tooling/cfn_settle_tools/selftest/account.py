@@ -72,9 +72,10 @@ class Account(Reader):
 
     def invitation(self, share: str) -> str:
         """Empty until one has arrived."""
-        rows = self.items("ram", "GetResourceShareInvitations", "resourceShareInvitations")
-        own = (row for row in rows if row["resourceShareArn"] == share)
-        return next((row["resourceShareInvitationArn"] for row in own), "")
+        asked = {"resourceShareArns": [share], "absent": "UnknownResourceException"}
+        found = self.find("ram", "GetResourceShareInvitations", **asked) or {}
+        rows = found.get("resourceShareInvitations", [])
+        return next((row["resourceShareInvitationArn"] for row in rows), "")
 
     def association(self, share: str, resource: str) -> Json:
         """Empty if the resource is not in the share."""

@@ -61,12 +61,14 @@ def accepter(run: Run) -> None:
         first = run.create("accepter", joining())
         first.wait().expect("CREATE_COMPLETE")
         run.expect("its membership", lambda: account.is_member(share), True)
-        _probe_tokens(run, sent.ids["Spare"])
 
     if first.ids["Member"].endswith("|adopted"):
         why = "The accounts are in one organization, whose shares cannot be left."
         run.record(Check("Leave the share", Result.SKIPPED, detail=why))
         return
+
+    with run.check("Accept a second share, and accept it again"):
+        _probe_tokens(run, sent.ids["Spare"])
 
     with run.check("Stay in the share while a second stack uses it"):
         second = run.create("second-accepter", joining(LeaveOnDelete="Always"))
@@ -92,12 +94,13 @@ def accepter(run: Run) -> None:
 def _probe_tokens(run: Run, share: str) -> None:
     """The pack's client token is not known here, so this accepts a share of its own."""
     account, token = run.account, str(uuid4())
-    if invitation := account.invitation(share):
-        asked = {"resourceShareInvitationArn": invitation, "clientToken": token}
-        account.call("ram", "AcceptResourceShareInvitation", **asked)
-        again = partial(probes.accept_again, account, invitation)
-        run.probe("accept-same-token", lambda: again(token, works=True))
-        run.probe("accept-other-token", lambda: again(str(uuid4()), works=False))
+    run.expect("whether it is invited", lambda: bool(account.invitation(share)), True)
+    invitation = account.invitation(share)
+    asked = {"resourceShareInvitationArn": invitation, "clientToken": token}
+    account.call("ram", "AcceptResourceShareInvitation", **asked)
+    again = partial(probes.accept_again, account, invitation)
+    run.probe("accept-same-token", lambda: again(token, works=True))
+    run.probe("accept-other-token", lambda: again(str(uuid4()), works=False))
 
 
 def sharing(run: Run) -> Json:
