@@ -1,12 +1,13 @@
 """What every contender is asked to do, and the state of AWS in which it is asked."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Literal
 
 from cfn_settle_tools.local_aws import LocalAws
 from cfn_settle_tools.local_aws.base import Json
-from cfn_settle_tools.local_aws.ecs_state import Fate
+from cfn_settle_tools.local_aws.ecs_state import Fate, TaskDefinition, Timing
 from cfn_settle_tools.local_aws.world import ECS_RATE_LIMITS
 
 SERVICE = "Custom::EcsService"
@@ -21,19 +22,30 @@ Action = Literal["Create", "Update", "Delete"]
 class Case:
     """One resource in the measured deployment. Times are in seconds.
 
-    A service's tasks meet `fate`: the first `failures` of them do, for `fate_lasts`.
+    A service's tasks meet `fate` for `fate_lasts`, as in the model's TaskDefinition. With `spare`,
+    it has a cluster to itself, with room for that many more tasks.
     `configuration` is its DeploymentConfiguration. `cause` is what a failure must mention.
     """
 
     rollout: float = 30
     listener_after: float = 0
+    pull: float = 0
+    warm_up: float = 0
     deregistration: float = 0
+    count: int = 1
+    spare: float = math.inf
+    grace: int = 0
+    lifetime: float = math.inf
     fate: Fate = "runs"
-    failures: int | None = None
+    failures: int | Collection[int] | None = None
     fate_lasts: float = math.inf
     load_balanced: bool = True
     configuration: Json = field(default_factory=dict)
     cause: str = ""
+
+    def set_timing(self, timing: Timing) -> None:
+        timing.rollout, timing.deregistration = self.rollout, self.deregistration
+        timing.pull, timing.warm_up = self.pull, self.warm_up
 
 
 @dataclass(frozen=True)
@@ -63,9 +75,9 @@ class Scenario:
     def begin(self, aws: LocalAws, template: Template) -> None:
         """The measured deployment starts. Whatever is late is counted from now."""
         for name, case in zip(template, self.cases, strict=True):
-            aws.ecs.add_task_definition(
-                f"{name}:2", case.fate, failures=case.failures, lasts=case.fate_lasts
-            )
+            until = aws.account.now + case.fate_lasts
+            tasks = TaskDefinition(case.fate, case.failures, until=until, lifetime=case.lifetime)
+            aws.ecs.task_definitions.add(f"{name}:2", tasks)
             if case.listener_after:
                 aws.elb.add_target_group(name, attached_after=case.listener_after)
 
@@ -87,11 +99,16 @@ class Scenario:
         aws.ecs.add_task_definition(f"{name}:2")
         group = aws.elb.add_target_group(name)
         balancer = {"TargetGroupArn": group, "ContainerName": "app", "ContainerPort": 80}
+        cluster = self.cluster
+        if case.spare < math.inf:
+            aws.ecs.add_cluster(cluster := name)
+            aws.ecs.scheduler.capacity.room[cluster] = case.count + case.spare
         properties = {
             "ServiceName": name,
-            "Cluster": self.cluster,
+            "Cluster": cluster,
             "TaskDefinition": f"{name}:2",
-            "DesiredCount": 1,
+            "DesiredCount": case.count,
+            "HealthCheckGracePeriodSeconds": case.grace,
             "LoadBalancers": [balancer] if case.load_balanced else [],
             "DeploymentConfiguration": case.configuration,
         }

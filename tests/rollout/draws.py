@@ -7,12 +7,14 @@ from dataclasses import replace
 from cfn_settle.core.clock import minutes
 from cfn_settle.ecs_service import EcsService, settings
 from cfn_settle_tools.local_aws import LocalAws
-from cfn_settle_tools.local_aws.base import Call
+from cfn_settle_tools.local_aws.base import Call, Json
+from cfn_settle_tools.local_aws.ecs_state import Fate
+from tests.rollout import plays
 from tests.rollout.plays import Release
-from tests.support import App, seed_account, service
+from tests.simulation import Cloud
 
 # The longest fault of each kind that ends within its budget, with a retry and a poll to spare.
-HEALING = {
+HEALING: dict[Fate, float] = {
     "bad-image": 80,
     "out-of-memory": 80,
     "exits": 290,
@@ -27,6 +29,13 @@ HEALING = {
 # The handler stops waiting a minute before ServiceTimeout, and its last poll takes a moment.
 IN_TIME = 3500
 _HORIZON = minutes(240)
+
+ENDINGS = SUCCEEDED, UNDONE, FAILED_EARLY, TIMED_OUT = (
+    "Succeeded",
+    "Succeeded, and was rolled back as another resource failed",
+    "Failed early, as ECS would never complete it, and was rolled back",
+    "Failed at ServiceTimeout, as ECS needs longer, and was rolled back",
+)
 
 
 def draw(seed: int) -> Release:
@@ -57,6 +66,7 @@ def draw(seed: int) -> Release:
         lifetime=pick([math.inf] * 8 + [120, 480]),
     )
     fate = pick(list(HEALING))
+    now_and_then: list[Fate] = ["exits", "unhealthy", "unplaceable"]
     lasts = chance.uniform(0.3, 1) * HEALING[fate]
     some = tuple(chance.sample(range(1, 2 * count + 1), chance.randint(1, count)))
     return pick(
@@ -64,7 +74,7 @@ def draw(seed: int) -> Release:
             release,
             replace(release, fate=fate, lasts=lasts),
             replace(release, fate=fate, lasts=lasts, outage=True),
-            replace(release, fate=pick(["exits", "unhealthy", "unplaceable"]), failures=some),
+            replace(release, fate=pick(now_and_then), failures=some),
             replace(release, fate=fate),
         ]
     )
@@ -74,11 +84,10 @@ def ecs_alone(release: Release) -> float:
     """After how long ECS completes the release. Infinite if it never does, or fails it."""
     now = [minutes(60)]
     aws = LocalAws(lambda: now[0])
-    seed_account(aws)
-    where = {"cluster": "main", "serviceName": "web"}
-    found = aws.ecs.add_service(**where, **_api(release.before))
+    plays.seed(aws)
+    found = aws.ecs.add_service(serviceName="web", **_api(release.before))
     release.begin(aws)
-    began, update = now[0], {"cluster": "main", "service": "web"} | _api(release.after)
+    began, update = now[0], {"service": "web"} | _api(release.after)
     aws.perform(Call("ecs", "UpdateService", update, aws.account.region))
     record = found.records[0]
     while record["status"] == "IN_PROGRESS" and now[0] < began + _patience(release):
@@ -87,15 +96,11 @@ def ecs_alone(release: Release) -> float:
     return record["finishedAt"] - began if record["status"] == "SUCCESSFUL" else math.inf
 
 
-def check(cloud, seed: int) -> str:
+def check(cloud: Cloud, seed: int) -> str:
     """Plays one release through the handler. Returns how it ended, or raises AssertionError."""
-    release, aws, app = draw(seed), cloud.aws, App(cloud.stack())
-    found = aws.ecs.find(app.given(service(**release.before)).physical_id)
-    cloud.sleep(60)
-    release.begin(aws)
-    aws.ecs.replica.lag = seed % 3 * 4
-    another_fails = seed % 4 == 0
-    answer = app.deploy(service(**release.after), then_fail=another_fails)
+    release, stack, another_fails = draw(seed), cloud.stack(), seed % 4 == 0
+    cloud.aws.ecs.replica.lag = seed % 3 * 4
+    found, answer = plays.play(cloud.aws, stack, release, then_fail=another_fails)
 
     if not answer.succeeded:
         takes = ecs_alone(release)
@@ -106,12 +111,12 @@ def check(cloud, seed: int) -> str:
         healthy = sum(task["healthStatus"] == "HEALTHY" for task in ran)
         assert healthy >= release.count, f"Not true. {release}: {answer.reason}"
     if not answer.succeeded or another_fails:
-        said = f"{release}: {app.last.exchanges[1].outcome.reason}"
-        assert app.status == "UPDATE_ROLLBACK_COMPLETE", f"Wedged. {said}"
+        said = f"{release}: {stack.operations[-1].exchanges[1].outcome}"
+        assert stack.record.status == "UPDATE_ROLLBACK_COMPLETE", f"Wedged. {said}"
         assert found.state["taskDefinition"].endswith("web:1"), f"Not rolled back. {said}"
     if answer.succeeded:
-        return "succeeded, and rolled back" if another_fails else "succeeded"
-    return "failed early" if answer.took < IN_TIME else "timed out"
+        return UNDONE if another_fails else SUCCEEDED
+    return FAILED_EARLY if answer.took < IN_TIME else TIMED_OUT
 
 
 def _patience(release: Release) -> float:
@@ -119,5 +124,5 @@ def _patience(release: Release) -> float:
     return 0 if endless else _HORIZON
 
 
-def _api(properties):
+def _api(properties: Json) -> Json:
     return settings.of(EcsService.schema().parse(properties))

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from cfn_settle_tools.local_aws.ecs_state import Fate, TaskDefinition
-from tests.support import service
+from cfn_settle_tools.local_aws import LocalAws
+from cfn_settle_tools.local_aws.ecs_state import Fate, Service, TaskDefinition
+from tests.simulation.protocol import Answer
+from tests.simulation.stack import Declared, Stack
 
 
 @dataclass(frozen=True)
@@ -37,14 +39,20 @@ class Release:
 
     @property
     def before(self) -> dict[str, object]:
-        """The properties, with which the first deployment is quick."""
-        return {"TaskDefinition": "web:1", "DesiredCount": self.count} | self._settings(bake=0)
+        """With no bake, so that the first deployment is quick."""
+        return replace(self, bake=0).after | {"TaskDefinition": "web:1"}
 
     @property
     def after(self) -> dict[str, object]:
-        return self.before | {"TaskDefinition": "web:9"} | self._settings(self.bake)
+        return {
+            "Cluster": "main",
+            "TaskDefinition": "web:9",
+            "DesiredCount": self.count,
+            "HealthCheckGracePeriodSeconds": self.grace,
+            "DeploymentConfiguration": self.configuration,
+        }
 
-    def begin(self, aws) -> None:
+    def begin(self, aws: LocalAws) -> None:
         """Once web:1 runs, and just before web:9 is deployed."""
         ecs, until = aws.ecs, aws.account.now + self.lasts
         vars(ecs.timing).update(pull=self.pull, warm_up=self.warm_up, deregistration=self.drain)
@@ -57,23 +65,37 @@ class Release:
         else:
             ecs.scheduler.capacity.room["main"] = self.count + self.spare
 
-    def _settings(self, bake: int) -> dict[str, object]:
+    @property
+    def configuration(self) -> dict[str, object]:
         members: dict[str, object] = {
             "Strategy": self.strategy,
-            "BakeTimeInMinutes": bake,
+            "BakeTimeInMinutes": self.bake,
             "MinimumHealthyPercent": self.least,
             "MaximumPercent": self.most,
         }
         if self.breaker is not None:
             members["DeploymentCircuitBreaker"] = {"Enable": True, "Rollback": self.breaker}
-        return {"DeploymentConfiguration": members, "HealthCheckGracePeriodSeconds": self.grace}
+        return members
 
 
-def play(aws, app, release, *, then_fail=False, **properties):
+def seed(aws: LocalAws) -> None:
+    aws.ecs.add_cluster("main")
+    aws.ecs.add_task_definition("web:1")
+
+
+def play(
+    aws: LocalAws, stack: Stack, release: Release, *, then_fail: bool = False, **extras: object
+) -> tuple[Service, Answer]:
     """Returns the model's service, and the answer to the update."""
-    found = aws.ecs.find(app.given(service(**release.before, **properties)).physical_id)
+
+    def deploy(properties: dict[str, object], *, then_fail: bool = False) -> Answer:
+        declared = Declared("Custom::EcsService", properties | extras)
+        return stack.deploy({"It": declared}, then_fail=then_fail).answer
+
+    seed(aws)
+    found = aws.ecs.find(deploy(release.before).physical_id)
     release.begin(aws)
-    return found, app.deploy(service(**release.after, **properties), then_fail=then_fail)
+    return found, deploy(release.after, then_fail=then_fail)
 
 
 # Each is slow or troubled, and ECS completes it.

@@ -73,14 +73,14 @@ def test_a_crash_loop_that_never_trips_the_breaker_fails_too(aws, app):
 
 def test_a_crash_loop_that_begins_half_way_fails_from_there(aws, app):
     half = Release(count=4, most=125, drain=300, fate="exits", failures=range(3, 999))
-    _, answer = play(aws, app, half)
+    _, answer = play(aws, app.stack, half)
     assert "exit code 1" in answer.reason
     assert answer.took < 2 * (300 + 30) + 420
 
 
 def test_a_failing_blue_green_revision_is_not_said_to_serve(aws, app):
     aws.ecs.timing.task_failure = 100
-    _, answer = play(aws, app, Release(strategy="BLUE_GREEN", fate="exits"))
+    _, answer = play(aws, app.stack, Release(strategy="BLUE_GREEN", fate="exits"))
     assert "Serving now: web:1 (2 running)." in answer.reason
 
 

@@ -14,7 +14,7 @@ IN_TIME = {name: release for name, release in HEALTHY.items() if name not in BAK
 
 @pytest.mark.parametrize("release", IN_TIME.values(), ids=IN_TIME)
 def test_it_succeeds_once_ecs_has_completed_it(aws, app, release):
-    found, answer = play(aws, app, release)
+    found, answer = play(aws, app.stack, release)
     assert (answer.succeeded, answer.reason) == (True, "")
     assert found.records[0]["status"] == "SUCCESSFUL"
     assert runs(found) == "web:9"
@@ -22,7 +22,7 @@ def test_it_succeeds_once_ecs_has_completed_it(aws, app, release):
 
 @pytest.mark.parametrize("release", BAKING.values(), ids=BAKING)
 def test_a_bake_that_outlasts_the_timeout_succeeds_with_a_note_and_rolls_back(aws, app, release):
-    found, answer = play(aws, app, release, then_fail=True)
+    found, answer = play(aws, app.stack, release, then_fail=True)
     assert answer.succeeded
     assert answer.reason.startswith("web:9 takes all traffic, and ServiceTimeout ran out")
     assert answer.took > minutes(58)
@@ -33,27 +33,27 @@ def test_a_bake_that_outlasts_the_timeout_succeeds_with_a_note_and_rolls_back(aw
 @pytest.mark.parametrize("strategy", ["ROLLING", "BLUE_GREEN"])
 def test_a_bake_is_no_excuse_for_tasks_that_never_came_up(aws, app, strategy):
     release = Release(strategy=strategy, bake=70, pull=minutes(20))
-    _, answer = play(aws, app, release, ServiceTimeout=600)
+    _, answer = play(aws, app.stack, release, ServiceTimeout=600)
     assert not answer.succeeded
 
 
 def test_a_replacement_that_starts_slowly_after_the_fault_has_ended_is_waited_for(aws, app):
     release = Release(count=1, fate="denied-secret", lasts=280, pull=400, warm_up=200)
-    assert play(aws, app, release)[1].succeeded
+    assert play(aws, app.stack, release)[1].succeeded
 
 
 def test_tasks_that_run_out_of_memory_while_others_stay_up_do_not_fail_it(aws, app):
     every_other = Release(count=8, most=113, fate="out-of-memory", failures=range(1, 99, 2))
-    assert play(aws, app, every_other)[1].succeeded
+    assert play(aws, app.stack, every_other)[1].succeeded
 
 
 @pytest.mark.parametrize("denied", ["ecs:ListTasks", "ecs:DescribeTasks"])
 def test_a_drain_that_cannot_be_read_is_not_taken_for_a_lack_of_capacity(aws, app, denied):
     aws.deny(denied)
-    assert play(aws, app, Release(spare=1, drain=minutes(12)))[1].succeeded
+    assert play(aws, app.stack, Release(spare=1, drain=minutes(12)))[1].succeeded
 
 
 def test_progress_is_remembered_across_a_hand_off(cloud, aws, app):
     cloud.functions.timeout = 100
     release = replace(HEALTHY["The 1st and 13th of 20 tasks find no capacity"], drain=30)
-    assert play(aws, app, release)[1].succeeded
+    assert play(aws, app.stack, release)[1].succeeded

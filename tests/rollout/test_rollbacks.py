@@ -24,14 +24,14 @@ def healthy(found):
 @pytest.mark.parametrize(("least", "most"), [(100, 200), (0, 100)], ids=["old-serves", "none"])
 def test_it_outlasts_the_outage_that_failed_the_update(aws, app, breaker, least, most):
     outage = {"fate": "registry-unreachable", "lasts": minutes(14), "outage": True}
-    found, answer = play(aws, app, Release(least=least, most=most, breaker=breaker, **outage))
+    found, answer = play(aws, app.stack, Release(least=least, most=most, breaker=breaker, **outage))
     assert not answer.succeeded
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert healthy(found) == ["web:1"] * 2
 
 
 def test_at_the_task_quota_it_succeeds_on_the_tasks_that_still_run(aws, app):
-    found, answer = play(aws, app, Release(spare=0, at_quota=True))
+    found, answer = play(aws, app.stack, Release(spare=0, at_quota=True))
     assert "Raise the quota" in answer.reason
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert rollback(app).reason.startswith("web:1 alone serves, at the wanted count")
@@ -41,7 +41,7 @@ def test_at_the_task_quota_it_succeeds_on_the_tasks_that_still_run(aws, app):
 
 
 def test_it_does_not_wait_for_ecs_to_replace_24_good_tasks_two_at_a_time(aws, app):
-    found, _ = play(aws, app, Release(count=24, most=110, warm_up=280, fate="bad-image"))
+    found, _ = play(aws, app.stack, Release(count=24, most=110, warm_up=280, fate="bad-image"))
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert rollback(app).took < minutes(3)
     assert healthy(found) == ["web:1"] * 24
@@ -49,7 +49,7 @@ def test_it_does_not_wait_for_ecs_to_replace_24_good_tasks_two_at_a_time(aws, ap
 
 def test_one_that_is_still_rolling_at_the_timeout_succeeds_with_a_note(aws, app):
     slow = Release(count=24, most=110, warm_up=60, drain=300)
-    _, answer = play(aws, app, slow)
+    _, answer = play(aws, app.stack, slow)
     assert "(ServiceTimeout)" in answer.reason
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert "web:1" in rollback(app).reason
@@ -62,7 +62,7 @@ def after_a_good_update(cloud, aws, app, release, fate, **properties):
         aws.ecs.task_definitions.get("web:1").fate = fate
 
     once(cloud.after_call, "UpdateService", spoil)
-    return play(aws, app, release, then_fail=True, **properties)[0]
+    return play(aws, app.stack, release, then_fail=True, **properties)[0]
 
 
 def test_it_fails_early_if_the_old_revision_can_never_run_again(cloud, aws, app):

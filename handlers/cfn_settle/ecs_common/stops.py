@@ -5,6 +5,7 @@ The first row that matches decides. A stop that matches none may heal.
 
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import Json
@@ -118,6 +119,7 @@ STOPS = (
 STOPPED_BY_ECS = {137, 143}
 
 
+@lru_cache(maxsize=256)  # A crash loop repeats one text, which is looked up at every poll.
 def of_text(said: str) -> Message:
     return next((row for row in STOPS if row.matches(said)), UNKNOWN)
 

@@ -122,9 +122,7 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
     first_failure = min((task.stopped for task in since), default=math.inf)
     starting = (task for task in own if not task.stop and task.ran_for(now) <= grace)
 
-    # A rolling deployment may show no stage. It bakes once all its tasks have replaced the old.
-    rolling_bake = feasibility.bakes(service) and not feasibility.shifts_traffic(service)
-    baking = rolling_bake and not old and most_up >= service["desiredCount"]
+    baking = _rolling_bake_is_next(service) and not old and most_up >= service["desiredCount"]
     return Progress(
         marks=marks,
         failures=dict(_failures(goal, stopped)) | goal.applied.get("failures", {}),
@@ -136,6 +134,12 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
         past_scale_up=baking or marks["stage"] not in _SCALING_UP,
         traffic_moved=baking or marks["stage"] in state.TRAFFIC_MOVED,
     )
+
+
+def _rolling_bake_is_next(service: Json) -> bool:
+    """A rolling deployment may show no stage. It bakes once its tasks have replaced the old."""
+    rolling = not feasibility.shifts_traffic(service)
+    return rolling and feasibility.bakes(service) and not state.is_finished(service)
 
 
 def _stayed_up(task: Task, grace: float) -> bool:
