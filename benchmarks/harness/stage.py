@@ -45,7 +45,7 @@ class Stage(LocalAws):
             self.begun.set()
         name = self.subject(call)
         case = self.cases.get(name, INSTANT)
-        self.ecs.timing.rollout, self.ecs.timing.deregistration = case.rollout, case.deregistration
+        case.set_timing(self.ecs.timing)
         result = super().perform(call)
         takes = {
             "CreateService": self.ecs.timing.rollout,

@@ -120,6 +120,7 @@ def _service(properties: Json) -> Json:
         "cluster": properties["Cluster"],
         "task_definition": properties["TaskDefinition"],
         "desired_count": properties["DesiredCount"],
+        "health_check_grace_period_seconds": properties.get("HealthCheckGracePeriodSeconds"),
         "load_balancer": [_block(each) for each in properties.get("LoadBalancers", [])],
         "deployment_minimum_healthy_percent": configuration.pop("MinimumHealthyPercent", None),
         "deployment_maximum_percent": configuration.pop("MaximumPercent", None),
