@@ -25,8 +25,18 @@ Resources:
       Memory: "512"
       ContainerDefinitions:
         - {Name: web, Image: "nginx:stable-alpine", Environment: [{Name: EDITION, Value: !Ref Edition}]}
+  Migrate:
+    Type: Custom::EcsTask
+    Properties:
+      ServiceToken: {Fn::ImportValue: !Sub "${Pack}-EcsTask"}
+      Cluster: !Ref Cluster
+      TaskDefinition: !Ref Task
+      LaunchType: FARGATE
+      NetworkConfiguration:
+        AwsvpcConfiguration: {AssignPublicIp: ENABLED, Subnets: [!Ref Subnet]}
   Service:
     Type: Custom::EcsService
+    DependsOn: Migrate
     Properties:
       ServiceToken: {Fn::ImportValue: !Sub "${Pack}-EcsService"}
       Cluster: !Ref Cluster

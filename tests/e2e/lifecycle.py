@@ -18,6 +18,7 @@ class Lifecycle:
         self._share = local.aws.ram.add_share(owner=ACCOUNT).arn
         self._names = set()
         self.pack_parameters = {
+            "EcsTaskDefinitionArns": f"arn:aws:ecs:*:{ACCOUNT}:task-definition/consumer-*",
             "InstanceRoleArns": f"arn:aws:iam::{ACCOUNT}:role/consumer-*",
             "RamSenderAccountIds": SENDER,
             "RamShareArns": self._share,
@@ -44,6 +45,8 @@ class Lifecycle:
 
         succeeded(stack.delete())
         assert self._held(first) == self._held(second) == {}
+        ran = [task["taskDefinitionArn"] for task in self._local.aws.ecs.runs.ran]
+        assert ran == [created["Task"], updated["Task"], updated["Task"]]
 
     def _outputs(self, outcome):
         outputs = succeeded(outcome)

@@ -15,6 +15,7 @@ from tests.support import ROOT
 LEGACY = ROOT / "tooling/cfn_settle_tools/demo/legacy.yaml"
 RACES = {
     "ecs-service": ["target group without a listener", "new service not visible"],
+    "ecs-task": [],
     "instance-profile-association": ["instance profile unknown to EC2"],
     "ram-share-accepter": ["invitation not arrived", "RAM refuses the leave"],
     "ram-resource-association": [],
@@ -41,6 +42,8 @@ def test_the_tour_meets_every_race_and_reads_none_of_the_users_settings(tmp_path
     assert "not waited out" not in summary
     assert "needs the ARN of a Cloud Map service" in output
     assert "still a member" in output
+    assert "column email already exists" in output
+    assert "checked: the migration ran once, and the rollback ran none" in output
     assert "$ cfn-settle status" in output
     assert output.count("$ cfn-settle plan") == 2
     assert output.count("checked: nothing but tags changed in ECS") == 2
@@ -53,6 +56,7 @@ def test_an_example_is_created_and_deleted(example):
     for race in RACES[example]:
         assert f"race: {race}" in output
     assert "DELETE_COMPLETE     app " in output
+    assert output.count("CREATE_COMPLETE     SmokeTest") == (example == "ecs-task")
 
 
 def test_a_template_that_depends_on_other_stacks_runs_in_its_own_account_and_region():

@@ -41,7 +41,12 @@ def test_plan_and_status_through_the_life_of_a_stack(local, tmp_path):
     local.install_pack()
     advice = [each["Message"].rpartition(" ")[2] for each in plan(from_file, expect=2)["Failures"]]
     needed = dict(each.split("=") for each in advice)
-    assert needed.keys() == {"InstanceRoleArns", "RamSenderAccountIds", "RamShareArns"}
+    assert needed.keys() == {
+        "EcsTaskDefinitionArns",
+        "InstanceRoleArns",
+        "RamSenderAccountIds",
+        "RamShareArns",
+    }
     cloudformation = local.client("cloudformation")
     cloudformation.update_stack(
         StackName="cfn-settle",
@@ -58,7 +63,7 @@ def test_plan_and_status_through_the_life_of_a_stack(local, tmp_path):
     succeeded(shop.create(SHOP.read_text(), parameters))
     assert set(column(plan(), "Action").values()) == {"no change"}
     status = ask("status")
-    assert list(column(status, "State").values()) == ["in sync"] * 4
+    assert list(column(status, "State").values()) == ["in sync"] * 5
     assert status["Packs"][0]["UsedBy"] == ["shop"]
 
     with local.server.lock:

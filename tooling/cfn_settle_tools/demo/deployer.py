@@ -53,6 +53,7 @@ class Deployer:
         self.console.detail(f"checked: {fact}")
 
     def require_rollback(self, outcome: Outcome, cause: str) -> None:
+        self.reporter.notes()
         explained = any(cause in failure for failure in outcome.failures)
         if outcome.status != "UPDATE_ROLLBACK_COMPLETE" or not explained:
             raise StepFailed(f"The stack is {outcome.status}, and no failure says {cause!r}.")

@@ -12,9 +12,14 @@ from cfn_settle_tools.demo.user_template import UserTemplate
 from cfn_settle_tools.sandbox.stacks import Outcome
 
 # The demo shows that the properties work. What the pack may touch is for `plan` to say.
-_UNBOUNDED = dict.fromkeys(
-    ("EcsLogGroupArns", "EcsRoleArns", "InstanceRoleArns", "RamShareArns"), "*"
-)
+_UNBOUNDED = {
+    "EcsLogGroupArns": "arn:*:logs:*:*:log-group:*",
+    "EcsRoleArns": "*",
+    "EcsTaskDefinitionArns": "*",
+    "InstanceRoleArns": "*",
+    "RamSenderAccountIds": "*",
+    "RamShareArns": "*",
+}
 
 
 @dataclass(frozen=True)

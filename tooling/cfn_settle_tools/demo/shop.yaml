@@ -4,6 +4,7 @@ Description: The stack of `cfn-settle demo`. See examples/ for templates to depl
 Parameters:
   ServiceName: {Type: String, Default: web}
   Image: {Type: String, Default: "shop:1"}
+  Migration: {Type: String, Default: echo Nothing to migrate}
   Registry: {Type: String, AllowedValues: [blue, green, namespace], Default: blue}
   InstanceId: {Type: AWS::EC2::Instance::Id}
   TargetGroupArn: {Type: String}
@@ -24,7 +25,21 @@ Resources:
     Properties:
       Family: shop
       ContainerDefinitions:
-        - {Name: app, Image: !Ref Image, Memory: 512, PortMappings: [{ContainerPort: 80}]}
+        - Name: app
+          Image: !Ref Image
+          Memory: 512
+          PortMappings: [{ContainerPort: 80}]
+          LogConfiguration:
+            LogDriver: awslogs
+            Options: {awslogs-group: shop, awslogs-region: !Ref AWS::Region, awslogs-stream-prefix: ecs}
+
+  Migrate:
+    Type: Custom::EcsTask
+    Properties:
+      ServiceToken: !ImportValue cfn-settle-EcsTask
+      Cluster: !Ref Cluster
+      TaskDefinition: !Ref Task
+      Command: [sh, -c, !Ref Migration]
 
   Namespace:
     Type: AWS::ServiceDiscovery::HttpNamespace
@@ -40,6 +55,7 @@ Resources:
 
   Web:
     Type: Custom::EcsService
+    DependsOn: Migrate
     Properties:
       ServiceToken: !ImportValue cfn-settle-EcsService
       ServiceName: !Ref ServiceName

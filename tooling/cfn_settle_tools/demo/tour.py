@@ -1,4 +1,4 @@
-"""The demo's stack of all four types: create, update, replace, a failed update, and delete."""
+"""The demo's stack of every type: create, update, replace, two failed updates, and delete."""
 
 import time
 from pathlib import Path
@@ -26,6 +26,8 @@ class Tour:
     def run(self) -> None:
         account = self._aws.account
         self._deployer.deploy_pack(
+            EcsLogGroupArns=account.arn("logs", "log-group:shop"),
+            EcsTaskDefinitionArns=account.arn("ecs", "task-definition/shop:*"),
             InstanceRoleArns=account.arn("iam", "role/shop-*"),
             RamSenderAccountIds=self._deployer.sender,
             RamShareArns=self._own_share.arn,
@@ -35,12 +37,13 @@ class Tour:
             self._drift()
             self._update()
             self._replace()
+        self._fail_a_migration()
         self._make_a_mistake()
         self._delete()
 
     def _create(self) -> None:
         deployer = self._deployer
-        deployer.console.heading("Create a stack that uses all four types")
+        deployer.console.heading("Create a stack that uses every type")
         parameters = {
             "InstanceId": self._instance.id,
             "TargetGroupArn": self._aws.account.arn("elasticloadbalancing", "targetgroup/web/1"),
@@ -50,6 +53,9 @@ class Tour:
         }
         template = Path(_TEMPLATE).read_text()
         outputs = deployer.require(self._stack.create(template, parameters)).outputs
+        [migration] = self._aws.ecs.runs.ran
+        in_order = migration["stoppedAt"] < self._service["createdAt"]
+        deployer.verify(in_order, "the migration ran once, before the service was created")
         deployer.verify(self._runs("web", "shop:1"), "one service, web, runs shop:1")
         profile = name_in(outputs["ProfileArn"])
         deployer.verify(self._instance.profile == profile, "the instance has the new profile")
@@ -92,6 +98,16 @@ class Tour:
         self._plan("ServiceName=storefront", expect=4)
         deployer.require(self._stack.update(ServiceName="storefront"))
         deployer.verify(self._runs("storefront", "shop:2"), "storefront runs, and web is gone")
+
+    def _fail_a_migration(self) -> None:
+        deployer, earlier = self._deployer, len(self._aws.ecs.runs.ran)
+        deployer.console.heading("A release whose migration fails. It must stop there")
+        script = "echo column email already exists; exit 1"
+        outcome = self._stack.update(Image="shop:3", Migration=script)
+        deployer.require_rollback(outcome, "exit code 1")
+        deployer.verify(self._runs("storefront", "shop:2"), "storefront still runs shop:2")
+        ran = [name_in(task["taskDefinitionArn"]) for task in self._aws.ecs.runs.ran[earlier:]]
+        deployer.verify(ran == ["shop:3"], "the migration ran once, and the rollback ran none")
 
     def _make_a_mistake(self) -> None:
         deployer = self._deployer

@@ -8,8 +8,6 @@ from cfn_settle_tools.local_aws.ecs_run_task import Script
 from cfn_settle_tools.local_aws.ecs_state import Fate, TaskDefinition
 
 _MISSING_IMAGE = re.compile(":[^:/]*(missing|does-not-exist|no-such-tag)[^:/]*$")
-_EXIT = re.compile(r"\bexit (\d+)\s*$")
-_ECHO = re.compile(r"""\becho ['"]?([^;&'"]+)""")
 _RUNS_FOR = 4
 _OF_A_TASK = ("NetworkMode", "TaskRoleArn", "ExecutionRoleArn", "RequiresCompatibilities")
 _OF_A_CONTAINER = ("Name", "Image", "Command")
@@ -23,28 +21,36 @@ def definition(properties: Json) -> TaskDefinition:
 
 
 def script(ecs: Ecs, task: Json) -> Script:
-    """A one-off task logs what its command echoes, and exits as it says."""
+    """What a one-off task does."""
     described = ecs.task_definition(task["taskDefinitionArn"])[1].described
     overrides = task.get("overrides", {}).get("containerOverrides", [])
     essential = [each for each in described.get("containerDefinitions", []) if each["essential"]]
     main: Json = next((each for each in overrides + essential if "command" in each), {})
-    return Script(_RUNS_FOR, _exit_code(main), log=tuple(_ECHO.findall(_command(main))))
+    return _script_of(main)
 
 
 def _fate(containers: list[Json]) -> Fate:
     if any(_MISSING_IMAGE.search(str(each.get("image"))) for each in containers):
         return "bad-image"
     essential = (each for each in containers if each["essential"])
-    return "exits" if any(_exit_code(each) for each in essential) else "runs"
+    return "exits" if any(_script_of(each).exit_code for each in essential) else "runs"
 
 
-def _exit_code(container: Json) -> int:
-    found = _EXIT.search(_command(container))
-    return int(found[1]) if found else 0
-
-
-def _command(container: Json) -> str:
-    return " ".join(map(str, container.get("command", [])))
+def _script_of(container: Json) -> Script:
+    """Follows a command as far as it only echoes, sleeps and exits. Past that, it succeeds."""
+    line = re.sub(r"^\S*sh -\w*c ", "", " ".join(map(str, container.get("command", []))))
+    log = []
+    for statement in re.split(";|&&", line):
+        match statement.strip().split(" ", 1):
+            case ["echo", text] if not re.search("[|$`]", text):
+                log.append(text.strip("'\""))
+            case ["exit", code] if code.isdecimal():
+                return Script(_RUNS_FOR, int(code), log=tuple(log))
+            case ["sleep", _]:
+                pass
+            case _:
+                break
+    return Script(_RUNS_FOR, log=tuple(log))
 
 
 def _container(written: Json) -> Json:

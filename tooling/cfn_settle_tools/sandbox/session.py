@@ -119,6 +119,8 @@ def running(
         server = resources.enter_context(Server(LocalAws(time.time, account, region)))
         shared = _environment(server) | {sitecustomize.ORIGIN: str(origin)}
         settings = shared | {
+            # The functions read tasks' logs. A command reads the functions', which ministack has.
+            "AWS_ENDPOINT_URL_CLOUDWATCH_LOGS": server.url,
             "AUTH": json.dumps(enforce_iam),
             "CFN_SETTLE_MODEL_ADDRESS": server.url.removeprefix("http://"),
             "MINISTACK_ACCOUNT_ID": account,
