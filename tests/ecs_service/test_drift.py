@@ -85,7 +85,7 @@ def test_a_replacement_starts_from_the_live_value(aws, app, shipped, declared, e
 
 
 @pytest.mark.parametrize("ignored", [{}, PIPELINE])
-def test_another_task_definition_overtakes_us_unless_it_is_ignored(cloud, aws, app, ignored):
+def test_another_task_definition_displaces_ours_unless_it_is_ignored(cloud, aws, app, ignored):
     first = app.given(service(LaunchType="FARGATE", **ignored))
     meanwhile(cloud, first, taskDefinition="web:3")
     changed = service(LaunchType="FARGATE", PlatformVersion="1.3.0", **ignored)
@@ -94,7 +94,7 @@ def test_another_task_definition_overtakes_us_unless_it_is_ignored(cloud, aws, a
     if ignored:
         assert runs(aws.ecs.find(first.physical_id)) == "web:3"
     else:
-        assert "overtaken by another: TaskDefinition is web:3, not web:1" in answer.reason
+        assert "replaced by another: TaskDefinition is web:3, not web:1" in answer.reason
 
 
 def test_a_broken_deployment_that_takes_over_from_ours_is_no_success(cloud, app):

@@ -22,10 +22,9 @@ from cfn_settle.ecs_service import (
     tags,
 )
 from cfn_settle.ecs_service.change import Change
-from cfn_settle.ecs_service.changes import _applied, _before_the_operation
 from cfn_settle.ecs_service.creating import Creation, Step
 from cfn_settle.ecs_service.in_place import Update
-from cfn_settle.ecs_service.previous import Previous
+from cfn_settle.ecs_service.previous import Previous, before_the_operation
 from cfn_settle.ecs_service.rollout import applied
 from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.rules import NAME_TAKEN
@@ -52,7 +51,7 @@ def launch(service: Service, new: Json, given: Json) -> Applied:
         raise
     run.claim_id(service.arn)
     everything = Update(params, params, tags=tags.Scope.ALL, vouches=True)
-    return _applied(service, everything, new, created, wanted)
+    return applied.of_update(run, everything, new, created, wanted)
 
 
 def adopt(service: Service, new: Json) -> Applied:
@@ -73,7 +72,7 @@ def update(service: Service, change: Change, live: Json, owner: Owner) -> Applie
     apply = partial(_apply, service, live, owner, old, new)
     if not change.rollback:
         return apply(partial(in_place.decide, change, timeout=service.run.service_timeout))
-    previous = _before_the_operation(service, live)
+    previous = before_the_operation(service, live)
     try:
         return apply(partial(rollback.decide, old, new, previous=previous))
     except AwsError as error:
@@ -140,4 +139,4 @@ def _apply(
         raise Failure(why)
     for note in update.notes:
         run.note(note)
-    return _applied(service, update, new, answer, wanted)
+    return applied.of_update(run, update, new, answer, wanted)

@@ -79,7 +79,6 @@ EXTRAS = {
         "Seconds at the start of a deployment in which failed tasks do not fail it. After them, "
         "`MaxFailedTasks` applies, or else the larger of 5 and the desired count. 120 if only "
         "`MaxFailedTasks` is given.",
-        default=120,
     ),
     "IgnoreDrift": Property(
         ListOf(Text()),

@@ -41,6 +41,11 @@ class EcsService(Resource):
         pattern = r"arn:[\w-]+:ecs:[\w-]+:\d{12}:service/[\w-]+/[\w-]+"
         return physical_id if re.fullmatch(pattern, physical_id, re.ASCII) else None
 
+    @classmethod
+    def why_released(cls, physical_id: str, properties: Json) -> str:
+        adopts = "AdoptFrom" in properties or properties.get("AdoptExisting") is True
+        return "it was adopted, and keeps running" if adopts else ""
+
     def target_for(self, properties: Json, salt: str = "") -> str | None:
         request = self.run.request
         ids = (request.stack_id, request.logical_id)

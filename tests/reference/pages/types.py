@@ -9,6 +9,8 @@ from cfn_settle.core.resource import Resource
 from cfn_settle.core.rules import AWS_UNAVAILABLE, Lag, Wait
 from cfn_settle.ecs_service import EcsService
 from cfn_settle.ecs_service.properties import EXTRAS
+from cfn_settle.ecs_task import EcsTask
+from cfn_settle.ecs_task.planning import NO_REASON_TO_RUN
 from cfn_settle_tools.catalog import TYPES, short_name
 from tests.reference import Table
 
@@ -30,10 +32,14 @@ def _properties(kind: type[Resource]) -> Iterator[Sequence[str]]:
         default = "" if member.default is None else f"`{member.default}`"
         if isinstance(member.default, bool):
             default = default.lower()
+        if isinstance(member.default, list):
+            default = f"`[{', '.join(member.default)}]`"
         required = member.required or name == "ServiceToken"
         change = "replaces" if member.replaces else "in place"
         if name in COMMON or (kind is EcsService and name in EXTRAS):
             change = "is refused" if name == "ServiceToken" else "changes no setting"
+        elif kind is EcsTask:
+            change = "runs nothing" if name in NO_REASON_TO_RUN else "runs the task"
         meaning = member.doc or "As native."
         yield f"`{name}`", _type(member.type), "required" if required else default, change, meaning
 
@@ -42,7 +48,8 @@ def _type(kind: schema.Type) -> str:
     if isinstance(kind, schema.Choice):
         return ", ".join(f"`{value}`" for value in kind.values)
     names = {schema.Struct: "map", schema.ListOf: "list", schema.Text: "string"}
-    return names.get(type(kind), type(kind).__name__.lower())
+    known = (name for base, name in names.items() if isinstance(kind, base))
+    return next(known, type(kind).__name__.lower())
 
 
 def _retries(kind: type[Resource]) -> Iterator[Sequence[str]]:
