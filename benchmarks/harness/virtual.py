@@ -14,10 +14,11 @@ from tests.simulation.stack import Declared
 
 
 @contextmanager
-def simulation(seed: int) -> Iterator[Cloud]:
+def simulation(seed: int, *, through_botocore: bool = True) -> Iterator[Cloud]:
     """It turns logging off for good, which a part may do as it has a process of its own."""
     logging.disable()
-    with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere), Cloud(seed).running() as cloud:
+    running = Cloud(seed).running(through_botocore=through_botocore)
+    with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere), running as cloud:
         yield cloud
 
 
