@@ -1,5 +1,6 @@
 """boto3's clients, and one call through them."""
 
+import os
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -7,8 +8,10 @@ from functools import cache
 from typing import Any
 
 import boto3
-from botocore import exceptions, xform_name
+import botocore.session
+from botocore import exceptions, loaders, xform_name
 from botocore.config import Config
+from botocore.model import ServiceModel
 
 from cfn_settle import __version__
 from cfn_settle.core.errors import AwsError
@@ -28,8 +31,16 @@ _REQUEST_AGENT = ContextVar("request_agent", default="")
 
 
 @cache
+def _loader() -> Any:
+    """Reads the service models. Unlike a session, it needs no valid AWS profile."""
+    return loaders.create_loader(os.environ.get("AWS_DATA_PATH"))
+
+
+@cache
 def session() -> Any:
-    return boto3.Session()
+    core = botocore.session.get_session()
+    core.register_component("data_loader", _loader())
+    return boto3.Session(botocore_session=core)
 
 
 @cache
@@ -53,7 +64,8 @@ def _name_the_request(request: Any, **_: object) -> None:
 
 
 def input_shape(service: str, operation: str) -> Any:
-    return session()._session.get_service_model(service).operation_model(operation).input_shape
+    model = ServiceModel(_loader().load_service_model(service, "service-2"), service)
+    return model.operation_model(operation).input_shape
 
 
 def send(
