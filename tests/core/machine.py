@@ -9,6 +9,7 @@ from dataclasses import replace
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from tests.iam.roles import Roles
 from tests.simulation import Cloud
 from tests.simulation.functions import Crash
 from tests.subjects import SUBJECTS
@@ -23,7 +24,17 @@ WORLDS = {
     "rolls_back_by_update": [False, True],
     "retries_by_update": [False, True],
     "nested": [False, False, True],
+    "on_failure": ["ROLLBACK", "ROLLBACK", "DELETE"],
+    "no_echo": [False, False, True],
+    "transformed": [False, False, True],
 }
+STACK_SETTINGS = (
+    "rolls_back_by_update",
+    "retries_by_update",
+    "on_failure",
+    "no_echo",
+    "transformed",
+)
 MISHAPS = {
     "cancel": [0.1, 0.3, 0.5, 1, 3, 6, 12, 31, 40],
     "delete-stack": [0.3, 3, 12, 33],
@@ -59,7 +70,8 @@ class Machine(RuleBasedStateMachine):
         cloud = Cloud(world["jitter"])
         self.cloud = self.exits.enter_context(cloud.running(through_botocore=False))
         seed_account(cloud.aws)
-        self.subject = SUBJECTS[self.kind](cloud)
+        self.roles = Roles(cloud.aws)
+        self.subject = self.make_subject(cloud)
         self.foreign = self.subject.foreign()
         for model in (cloud.aws.ecs, cloud.aws.ec2, cloud.aws.ram):
             model.replica.lag = lambda: random.choice([0, world["lag"]])
@@ -68,14 +80,17 @@ class Machine(RuleBasedStateMachine):
         if world["reads_per_second"]:
             cloud.aws.limit("cloudformation:*", world["reads_per_second"])
         self.world = world
-        self.drifted = False
+        self.drifted, self.drifted_at = False, 0
         self.retained = Counter()
         self.new_stack()
 
+    def make_subject(self, cloud):
+        return SUBJECTS[self.kind](cloud)
+
     def new_stack(self):
         self.stack = self.cloud.stack(nested=self.world["nested"])
-        self.stack.rolls_back_by_update = self.world["rolls_back_by_update"]
-        self.stack.retries_by_update = self.world["retries_by_update"]
+        for name in STACK_SETTINGS:
+            setattr(self.stack, name, self.world[name])
         self.wanted = None
         self.retained_by_this_stack = set()
 
@@ -91,7 +106,7 @@ class Machine(RuleBasedStateMachine):
             elif kind == "throttle-stack":
                 cloud.aws.throttle("cloudformation:*", seconds=amount)
             else:
-                service = {"ecs": "ecs", "profile": "ec2"}.get(self.kind, "ram")
+                service = self.subject.reading_action.partition(":")[0]
                 cloud.aws.throttle(f"{service}:*", times=amount, seconds=30)
 
     def duplicator(self, after):
@@ -130,25 +145,16 @@ class Machine(RuleBasedStateMachine):
                 self.added_back(wanted[0])
         elif self.stuck:
             self.wanted = None
-            if self.kind == "profile":
-                self.cloud.sleep(10)  # A stated limit: a quicker retry may not see the tags.
         else:
             assert "_FAILED" not in operation.status, operation.exchanges[-1].outcome.reason
         if operation.status in {"ROLLBACK_COMPLETE", "DELETE_COMPLETE"}:
             self.drifted = False
-            self.let_a_cancelled_replacement_be_undone()
             self.new_stack()
 
     def added_back(self, target):
         if self.subject.deletes_what_is_added_back and target in self.retained_by_this_stack:
             self.retained_by_this_stack.remove(target)
             self.retained[target] -= 1
-
-    def let_a_cancelled_replacement_be_undone(self):
-        """A stated limit: until the undo is over, another stack may meet what it made."""
-        updates = [each for operation in self.stack.operations for each in operation.sent("Update")]
-        if any(each.cancelled for each in updates):
-            self.cloud.sleep(240)
 
     def declare(self, target, variant, **extra):
         over = self.subject.over_retained if self.retained[target] else {}
@@ -160,7 +166,9 @@ class Machine(RuleBasedStateMachine):
         declared, wanted = self.declare(target_, variant), (target_, variant)
         operation = self.deploy(declared, wanted, then_fail=then_fail, no_rollback=no_rollback)
         for exchange in operation.exchanges:
-            assert exchange.cancelled or exchange.outcome.succeeded, exchange.outcome.reason
+            # A stated limit: a read may still show a target that someone has just removed.
+            misled = exchange.issued_at < self.drifted_at + self.world["lag"]
+            assert exchange.cancelled or exchange.outcome.succeeded or misled, exchange.outcome
         if self.stuck and any(exchange.outcome for exchange in operation.exchanges):
             self.added_back(target_)
 
@@ -193,10 +201,9 @@ class Machine(RuleBasedStateMachine):
     @precondition(lambda self: self.wanted and not self.drifted and not +self.retained)
     @rule()
     def drift(self):
-        self.cloud.sleep(200)
+        self.cloud.aws.heal()
         self.subject.drift(self.wanted[0])
-        self.cloud.sleep(30)
-        self.drifted = True
+        self.drifted, self.drifted_at = True, self.cloud.timeline.time()
 
     @rule(seconds=st.sampled_from([5, 120]))
     def idle(self, seconds):
@@ -207,6 +214,7 @@ class Machine(RuleBasedStateMachine):
         for exchange in self.cloud.exchanges.values():
             assert exchange.cancelled or exchange.outcome, exchange
         assert self.cloud.violations == []
+        assert self.roles.denied == []
 
     @invariant()
     def success_matches_the_world(self):

@@ -54,7 +54,9 @@ class Lifecycle:
             self._run.once(_REPLACEMENT, lambda: resource.target_for(new))
             return self.create()
         old = self._old_properties()
-        target = self._run.once(_REPLACEMENT, lambda: self._replacement(physical_id, old, new))
+        # A request that is no longer current still needs its target, to undo an earlier delivery.
+        with self._run.guard.checking(None):
+            target = self._run.once(_REPLACEMENT, lambda: self._replacement(physical_id, old, new))
         if target is not None:
             return self._make(target, lambda: self._replace(physical_id, old, target, new))
         result = self._while_current(lambda: resource.update(physical_id, old, new))
