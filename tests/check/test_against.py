@@ -33,6 +33,14 @@ Resources:
       LaunchType: EC2
 """
 FARGATE = ("EC2\n", "FARGATE\n")
+SPOT = ("LaunchType: EC2", "CapacityProviderStrategy: [{CapacityProvider: FARGATE_SPOT}]")
+LINKED_ROLE = (
+    "Role: !Sub arn:aws:iam::${AWS::AccountId}:role/aws-service-role/ecs.amazonaws.com/"
+    "AWSServiceRoleForECS"
+)
+BALANCER = "LoadBalancers: [{TargetGroupArn: !ImportValue blue, ContainerPort: 80}]"
+PORT = ("Port: 80", "Port: 81")
+CONNECT = "{Enabled: true, Namespace: shop, Services: [{PortName: http}]}"
 
 
 def app(*lines, cluster="!Ref Cluster"):
@@ -52,6 +60,56 @@ CHANGES = {
     "a count": (APP, app("DesiredCount: 2"), "in place", "DesiredCount"),
     "a launch type": (*edited(APP, *FARGATE), "replacement", "LaunchType"),
     "under a fixed name": (*edited(app("ServiceName: web"), *FARGATE), "refused", "LaunchType"),
+    "a capacity provider": (
+        *edited(APP, *SPOT),
+        "in place",
+        "LaunchType",
+        "CapacityProviderStrategy",
+    ),
+    "to a launch type that it may not have been created with": (
+        *reversed(edited(APP.replace(*FARGATE), "LaunchType: FARGATE", SPOT[1])),
+        UNKNOWN,
+        "LaunchType",
+    ),
+    "to the cluster's default capacity": (
+        *edited(APP.replace(*FARGATE), "      LaunchType: FARGATE\n", ""),
+        UNKNOWN,
+        "LaunchType",
+    ),
+    "a balancer, under the service-linked role": (
+        *edited(app(LINKED_ROLE, BALANCER), *PORT),
+        "in place",
+        "LoadBalancers",
+    ),
+    "a balancer, under a role of its own": (
+        *edited(app("Role: web", BALANCER), *PORT),
+        "replacement",
+        "LoadBalancers",
+    ),
+    "a replacement that needs its own Service Connect name": (
+        *edited(app(f"ServiceConnectConfiguration: {CONNECT}"), *FARGATE),
+        "refused",
+        "LaunchType",
+    ),
+    "the same, under a condition": (
+        *edited(
+            app(f"ServiceConnectConfiguration: !If [Live, {CONNECT}, {{Enabled: no}}]"), *FARGATE
+        ),
+        UNKNOWN,
+        "LaunchType",
+    ),
+    "the same, perhaps enabled": (
+        *edited(
+            app(f"ServiceConnectConfiguration: {CONNECT.replace('true', '!Ref Stage')}"), *FARGATE
+        ),
+        UNKNOWN,
+        "LaunchType",
+    ),
+    "a balancer, under a role that may be either": (
+        *edited(app("Role: !Ref Stage", BALANCER), *PORT),
+        UNKNOWN,
+        "LoadBalancers",
+    ),
     "to an invalid value": (APP, app("DesiredCount: many"), "refused", "DesiredCount"),
     "the token": (*edited(APP, "cfn-settle-", "other-"), "refused", "ServiceToken"),
     "the token, perhaps only its spelling": (

@@ -14,6 +14,11 @@ PROFILE = """\
     Type: Custom::InstanceProfileAssociation
     Properties: {ServiceToken: x, InstanceId: i-0123456789abcdef0, InstanceProfile: web}
 """
+ACCEPTER = """\
+  Web:
+    Type: Custom::RamShareAccepter
+    Properties: {ServiceToken: x, ResourceShareArn: !ImportValue share, LeaveOnDelete: %s}
+"""
 
 
 def with_line(line, template=APP):
@@ -21,10 +26,20 @@ def with_line(line, template=APP):
 
 
 REMOVALS = {
-    "a service": (APP, EMPTY, "deleted", "its tasks are stopped"),
-    "a retained one": (with_line("DeletionPolicy: Retain"), EMPTY, "retained", "keeps the target"),
-    "an adopted one": (app("ServiceName: a", "AdoptExisting: True"), EMPTY, "released", "running"),
-    "one with AdoptFrom": (app("AdoptFrom: !Ref Old"), EMPTY, "released", "keeps running"),
+    "a service": (APP, EMPTY, "deleted", "this resource created it"),
+    "a retained one": (
+        with_line("DeletionPolicy: Retain"),
+        EMPTY,
+        "retained",
+        "the template retains it",
+    ),
+    "an adopted one": (
+        app("ServiceName: a", "AdoptExisting: True"),
+        EMPTY,
+        "released",
+        "AdoptExisting",
+    ),
+    "one with AdoptFrom": (app("AdoptFrom: !Ref Old"), EMPTY, "released", "AdoptFrom"),
     "one that may be adopted": (
         app("ServiceName: a", "AdoptExisting: !Ref Stage"),
         EMPTY,
@@ -43,19 +58,22 @@ REMOVALS = {
         "deleted",
         "Removed or no change",
     ),
-    "a native service": (EMPTY + PLAIN, EMPTY, "deleted", "DeletionPolicy: Retain"),
-    "a retained native one": (EMPTY + NATIVE, EMPTY, "retained", "keeps the target"),
+    "a native service": (EMPTY + PLAIN, EMPTY, "deleted", "migrate adopt"),
+    "a retained native one": (EMPTY + NATIVE, EMPTY, "retained", "the template retains it"),
     "a move that skips its first deploy": (
         EMPTY + PLAIN,
         EMPTY + OURS.replace(ADOPTS, ""),
         "deleted",
         "migrate adopt",
     ),
-    "an association": (EMPTY + PROFILE, EMPTY, "deleted", "the profile is detached"),
+    "an association": (EMPTY + PROFILE, EMPTY, "deleted", "unless the account shows"),
+    "an accepter": (EMPTY + ACCEPTER % "IfAccepted", EMPTY, "deleted", "unless the account shows"),
+    "one that never leaves": (EMPTY + ACCEPTER % "Never", EMPTY, "released", "is Never"),
+    "one that may leave": (EMPTY + ACCEPTER % "!Ref Stage", EMPTY, "deleted", "created it"),
     "one under a new logical id": (
         *edited(EMPTY + PROFILE, "Web:", "Attach:"),
         "released",
-        "Attach uses it",
+        "Attach still uses it",
     ),
 }
 
@@ -127,6 +145,6 @@ def test_a_gate_adds_to_the_exit_code(against, old, new, options, code):
 def test_the_report_says_what_goes_and_which_gate_failed(against):
     assert against(APP, EMPTY, "--fail-on", "deleted")[1].splitlines()[:3] == [
         "old.yaml:23: Web: removed",
-        "    Deleted: its tasks are stopped and the service is deleted.",
+        "    Deleted: this resource created it.",
         "    Fails --fail-on deleted.",
     ]

@@ -10,12 +10,11 @@ from typing import Any
 
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_service import EcsService
-from cfn_settle_tools.template import pack, size, update
+from cfn_settle_tools.template import pack, requests, size
 from cfn_settle_tools.template.cases import Case, explore
 from cfn_settle_tools.template.loops import unroll
 from cfn_settle_tools.template.move_order import misstep, native_of
 from cfn_settle_tools.template.references import dependencies_first, references
-from cfn_settle_tools.template.removal import removal
 from cfn_settle_tools.template.replacement import Change, native_change
 from cfn_settle_tools.template.values import same
 from cfn_settle_tools.template.verdict import HARMLESS, Action, CaseVerdict, Verdict, combine
@@ -99,8 +98,11 @@ class Comparison:
         native = native_of(logical_id, self.before, self.after)
         if same(old, new) and all(map(self._stays, {logical_id, native or logical_id})):
             return combine([])
-        kind = pack.kind_of(self.new.resource(logical_id))
-        irrelevant = update.irrelevant_properties(kind, old, new) if kind else {}
+        stays = self.new.resource(logical_id)
+        kind = pack.kind_of(stays or self.old.resource(logical_id))
+        irrelevant = (
+            requests.irrelevant_properties(kind, old, new if stays else old) if kind else {}
+        )
         cases, complete = explore(partial(self._outcome, logical_id, irrelevant))
         verdict = combine([outcome for outcome in cases if outcome])
         if complete:
@@ -135,17 +137,19 @@ class Comparison:
         if refusal := misstep(logical_id, before, after):
             verdict = refusal
         elif not existed:
-            invalid = update.invalid(kind, self.after.properties(logical_id)) if kind else None
+            invalid = requests.invalid(kind, self.after.properties(logical_id)) if kind else None
             verdict = invalid or Verdict(Action.ADDED, because)
         elif not exists and not self._is_spared(logical_id, before, after):
-            verdict = replace(removal(logical_id, before, after), because=because)
+            verdict = replace(
+                requests.delete(logical_id, irrelevant, before, after), because=because
+            )
         elif exists and old.get("Type") != new.get("Type"):
             types = str(old.get("Type")), str(new.get("Type"))
             advice = _NEW_TYPE.get(types, "Restore the old type.")
             why = f"CloudFormation refuses a changed Type. {advice}"
             verdict = Verdict(Action.REFUSED, ("Type",), why)
         elif kind:
-            verdict = update.update(kind, logical_id, irrelevant, before, after)
+            verdict = requests.update(kind, logical_id, irrelevant, before, after)
         else:
             verdict = Verdict(
                 Action.NO_CHANGE
