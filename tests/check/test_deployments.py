@@ -1,6 +1,6 @@
 import pytest
 
-from cfn_settle_tools.check.rules import BakeTime, CodeDeployTransform, Percentages
+from cfn_settle_tools.check.rules import BakeTime, CodeDeployTransform, LongBake, Percentages
 from tests.check.test_rules import SERVICE, service
 
 SCALING = """\
@@ -25,8 +25,8 @@ def percentages(least, most, *lines):
 @pytest.mark.parametrize(
     ("template", "message"),
     [
-        (bake(120), "take 120 min, and ServiceTimeout is 3600 s. Set WaitFor: Serving"),
-        (bake(20, "ServiceTimeout: 600"), "or raise ServiceTimeout"),
+        (bake(120), "take 120 min, and ServiceTimeout is 3600 s. An update waits until then"),
+        (bake(20, "ServiceTimeout: 600"), "Set WaitFor: Serving"),
         (bake(120, "ServiceTimeout: !Ref Stage"), "take 120 min"),
         (bake("!If [Live, 90, 5]"), "take 90 min"),
         (deployed("Strategy: LINEAR"), "take 69 min"),
@@ -40,8 +40,17 @@ def percentages(least, most, *lines):
     ],
     ids=range(12),
 )
-def test_a_bake_must_fit_in_the_timeout(find, template, message):
-    assert [message in text for _, text in find(BakeTime, template)] == [True] * bool(message)
+def test_a_bake_that_outlasts_the_timeout_is_a_warning(find, template, message):
+    assert [message in text for _, text in find(LongBake, template)] == [True] * bool(message)
+    assert find(BakeTime, template) == []
+
+
+@pytest.mark.parametrize(("wait_for", "errors"), [("Stable", 1), ("Serving", 1), ("Active", 0)])
+def test_traffic_steps_must_fit_in_the_timeout(find, wait_for, errors):
+    steps = "Strategy: CANARY, CanaryConfiguration: {CanaryBakeTimeInMinutes: 90}"
+    template = deployed(steps, f"WaitFor: {wait_for}")
+    assert ["take 90 min" in text for _, text in find(BakeTime, template)] == [True] * errors
+    assert find(LongBake, template) == []
 
 
 @pytest.mark.parametrize(
@@ -66,14 +75,14 @@ def test_percentages_must_leave_room(find, template, message):
 
 def test_given_parameters_are_checked_in_the_branch_that_they_take(find):
     template = bake("!If [Live, 5, !Ref Stage]")
-    assert len(find(BakeTime, template, Stage="120")) == 1
-    assert find(BakeTime, template, Stage="10") == []
-    assert find(BakeTime, template.replace("Stage, live]", "Stage, 120]"), Stage="120") == []
+    assert len(find(LongBake, template, Stage="120")) == 1
+    assert find(LongBake, template, Stage="10") == []
+    assert find(LongBake, template.replace("Stage, live]", "Stage, 120]"), Stage="120") == []
 
 
 def test_a_secret_parameter_is_not_quoted(find):
     template = bake("!Ref Stage").replace("Type: String", "Type: String, NoEcho: true")
-    assert find(BakeTime, template, Stage="120") == []
+    assert find(LongBake, template, Stage="120") == []
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,7 @@ def test_each_branch_is_converted(migrate):
     assert """!If [Live, '{"N": 1}', '{"N": 2}']""" in adopted
 
 
-@pytest.mark.parametrize("written", [" *shared", " {N: !If [Live, 1, 2]}"])
+@pytest.mark.parametrize("written", [" *shared", " {N: 1, M: !If [Live, a, b]}"])
 def test_details_that_cannot_be_converted_are_refused(refusal, written):
     text = f"Metadata: &shared {{N: 1}}\n{WEB}{HOOK}{written}\n"
     assert "Write it as JSON text" in refusal("adopt", text)

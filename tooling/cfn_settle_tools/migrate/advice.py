@@ -105,10 +105,11 @@ def _bake(template: Template, properties: Any) -> Iterator[str]:
     name = "DeploymentConfiguration"
     given = Evaluator(template.values).value(properties.get(name, {}))
     parsed = schema_of(EcsService).parse_lenient({name: given})
-    if reason := feasibility.too_slow("Stable", settings.of(parsed), MAX_SERVICE_TIMEOUT):
+    limits = ("Stable", settings.of(parsed), MAX_SERVICE_TIMEOUT)
+    if reason := feasibility.too_slow(*limits) or feasibility.long_bake(*limits):
         yield reason
     elif sources_of(given) and "BakeTime" in str(properties[name]):
-        yield "Set WaitFor: Serving if its bake can last an hour, the limit of a custom resource."
+        yield "Set WaitFor: Serving if its bake can last an hour, or each deploy waits that long."
 
 
 def _named(value: Any) -> tuple[str, str]:

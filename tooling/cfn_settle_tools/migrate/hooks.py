@@ -1,25 +1,23 @@
 """Rewrites HookDetails as JSON text, as a custom resource gets every scalar as a string."""
 
 import json
-import re
 from collections.abc import Iterator
 from typing import Any
 
+from cfn_settle.ecs_service.properties import untyped_hook_details
 from cfn_settle_tools.migrate.services import Service
 from cfn_settle_tools.template.document import CannotEdit, Document
 from cfn_settle_tools.template.editor import Editor
-from cfn_settle_tools.template.evaluation import call_in
+from cfn_settle_tools.template.evaluation import Evaluator, call_in
 from cfn_settle_tools.template.moves import HOOK_DETAILS
 from cfn_settle_tools.template.references import branches, children, maps_in
-
-_READS_AS_TYPED = re.compile(r"true|false|-?\d+(\.\d+)?([eE][+-]?\d+)?")
 
 
 def convert(editor: Editor, document: Document, service: Service) -> None:
     """Only the custom resource is converted: an edit of the native one could start a deployment."""
     for path, hook in maps_in(service.given, ("Resources", service.name, "Properties")):
         for at, details in branches(hook.get(HOOK_DETAILS), (*path, HOOK_DETAILS)):
-            if not (isinstance(details, dict) and _loses_types(details)):
+            if not _loses_types(Evaluator(document.values).value(details)):
                 continue
             if document.is_shared(at) or any("Fn::If" in found for _, found in maps_in(details)):
                 reason = (
@@ -30,12 +28,9 @@ def convert(editor: Editor, document: Document, service: Service) -> None:
             editor.replace(document.at(at), _as_text(details))
 
 
-def _loses_types(value: Any) -> bool:
-    if call_in(value)[0] not in {"", "Fn::If"}:
-        return False
-    if isinstance(value, dict | list):
-        return any(_loses_types(item) for _, item in children(value))
-    return bool(_READS_AS_TYPED.fullmatch(json.dumps(value, default=str).strip('"')))
+def _loses_types(details: Any) -> bool:
+    configuration = {"LifecycleHooks": [{HOOK_DETAILS: details}]}
+    return any(untyped_hook_details({"DeploymentConfiguration": configuration}))
 
 
 def _as_text(details: Any) -> Any:

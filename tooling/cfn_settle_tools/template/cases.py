@@ -10,14 +10,14 @@ MAX_CASES = 512
 
 
 class Question(NamedTuple):
-    """One about an open value. `sources` names what the answer depends on."""
+    """A yes-or-no question about an open value. `sources` names what the answer depends on."""
 
     key: tuple[str, ...]
     sources: frozenset[str]
 
 
 class Case:
-    """One set of answers. A new question gets its first option, and the others wait their turn."""
+    """One set of answers. A new question gets its first option, and the others become new cases."""
 
     def __init__(self, answers: dict[Any, Any]) -> None:
         self.answers = answers
@@ -32,8 +32,11 @@ class Case:
 
 
 def explore(compute: Callable[[Case], T], limit: int = MAX_CASES) -> tuple[list[T], bool]:
-    """The results, and whether they are all. Answers that were never given go first, so that the
-    limit cuts off combinations and not branches."""
+    """The results, and whether every case was run.
+
+    A case with an answer that no case has had yet runs first. So when the limit is reached, each
+    branch has been tried, though not each combination of branches.
+    """
     results: list[T] = []
     pending: deque[dict[Any, Any]] = deque([{}])
     queued = set()

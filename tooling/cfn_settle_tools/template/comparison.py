@@ -17,7 +17,14 @@ from cfn_settle_tools.template.move_order import misstep, native_of
 from cfn_settle_tools.template.references import dependencies_first, references
 from cfn_settle_tools.template.replacement import Change, native_change
 from cfn_settle_tools.template.values import same
-from cfn_settle_tools.template.verdict import HARMLESS, Action, CaseVerdict, Verdict, combine
+from cfn_settle_tools.template.verdict import (
+    HARMLESS,
+    Action,
+    CaseVerdict,
+    Verdict,
+    combine,
+    incomplete,
+)
 from cfn_settle_tools.template.versions import After, Before, Version
 
 _CHANGES = dict.fromkeys(HARMLESS, Change.MODIFIED) | {Action.REPLACEMENT: Change.REPLACED}
@@ -25,8 +32,8 @@ _CHANGES = dict.fromkeys(HARMLESS, Change.MODIFIED) | {Action.REPLACEMENT: Chang
 _NEW_TYPE = {
     (EcsService.native_type, EcsService.type_name): "Restore the native type and run `cfn-settle "
     "migrate adopt`, which moves the running service in two deploys.",
-    (EcsService.type_name, EcsService.native_type): "Retain the service and remove the resource, "
-    "then import it with the template that `cfn-settle migrate native` prints.",
+    (EcsService.type_name, EcsService.native_type): "Restore the custom type and run `cfn-settle "
+    "migrate native --stage import`, which begins the way back.",
 }
 
 
@@ -98,25 +105,12 @@ class Comparison:
         native = native_of(logical_id, self.before, self.after)
         if same(old, new) and all(map(self._stays, {logical_id, native or logical_id})):
             return combine([])
-        stays = self.new.resource(logical_id)
-        kind = pack.kind_of(stays or self.old.resource(logical_id))
-        irrelevant = (
-            requests.irrelevant_properties(kind, old, new if stays else old) if kind else {}
-        )
+        declared = self.new.resource(logical_id)
+        kind = pack.kind_of(declared or self.old.resource(logical_id))
+        irrelevant = requests.irrelevant_properties(kind, old, new if declared else old)
         cases, complete = explore(partial(self._outcome, logical_id, irrelevant))
         verdict = combine([outcome for outcome in cases if outcome])
-        if complete:
-            return verdict
-        verdict = replace(
-            verdict,
-            possible=verdict.possible | {Action.UNKNOWN, Action.REPLACEMENT, Action.REFUSED},
-        )
-        if verdict.effect == Action.UNKNOWN:
-            return verdict
-        why = f"Not all of its conditions' combinations were tried. Those tried: {verdict.effect}."
-        return replace(
-            verdict, effect=Action.UNKNOWN, why=f"{why} Give --old-parameters to narrow them."
-        )
+        return verdict if complete else incomplete(verdict)
 
     def _is_spared(self, logical_id: str, before: Before, after: After) -> bool:
         """Whether a native service stays, as the Create of its successor fails the update."""
@@ -140,9 +134,8 @@ class Comparison:
             invalid = requests.invalid(kind, self.after.properties(logical_id)) if kind else None
             verdict = invalid or Verdict(Action.ADDED, because)
         elif not exists and not self._is_spared(logical_id, before, after):
-            verdict = replace(
-                requests.delete(logical_id, irrelevant, before, after), because=because
-            )
+            removal = requests.delete(logical_id, irrelevant, before, after)
+            verdict = replace(removal, because=because)
         elif exists and old.get("Type") != new.get("Type"):
             types = str(old.get("Type")), str(new.get("Type"))
             advice = _NEW_TYPE.get(types, "Restore the old type.")
@@ -151,9 +144,8 @@ class Comparison:
         elif kind:
             verdict = requests.update(kind, logical_id, irrelevant, before, after)
         else:
-            verdict = Verdict(
-                Action.NO_CHANGE
-            )  # A change set shows what happens to a native service.
+            # A change set shows what happens to a native service that stays.
+            verdict = Verdict(Action.NO_CHANGE)
         return verdict, case.answers
 
 

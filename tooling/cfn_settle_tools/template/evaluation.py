@@ -145,7 +145,7 @@ class Evaluator:
         return derived("Fn::FindInMap", [*keys[1:], *default, found])
 
     def _reachable(self, table: Any, keys: list[str]) -> Any:
-        """The entries that a lookup may end in. Only those are evaluated, or count as a change."""
+        """The entries that a lookup may end in. An edit of any other entry is no change."""
         if not keys or (isinstance(table, dict) and "Fn::Transform" in table):
             return self.value(table)
         if not isinstance(table, dict):

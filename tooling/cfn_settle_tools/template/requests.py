@@ -33,9 +33,9 @@ _NEW_TOKEN = Verdict(
 )
 
 
-def irrelevant_properties(kind: type[Resource], old: Any, new: Any) -> Json:
+def irrelevant_properties(kind: type[Resource] | None, old: Any, new: Any) -> Json:
     """Those that neither change nor decide. Their conditions need not be tried."""
-    if not (isinstance(old, dict) and isinstance(new, dict)):
+    if not (kind and isinstance(old, dict) and isinstance(new, dict)):
         return {}
     return {
         name: new[name]

@@ -12,7 +12,8 @@ from cfn_settle.core.schema import Unresolved
 
 @dataclass(frozen=True)
 class Unknown:
-    """Equal keys promise equal values. Other keys promise nothing, unless both name resources."""
+    """Two unknowns with one key have the same value. With different keys they still may, unless
+    `identifies` shows them to be the ids of different resources."""
 
     key: str
     sources: frozenset[str]
@@ -102,6 +103,6 @@ def _distinct(old: Any, new: Any) -> bool:
         case _, [Unknown(replaces=str(old_id))] if left == [*old_id]:
             return True
         case [*_, str()], [*_, str()]:
-            # Other beginnings prove less: a name and its ARN have those.
+            # Different endings prove it. Different beginnings do not: one may be the other's ARN.
             return True
     return not (left and right) and any(isinstance(part, str) for part in left + right)

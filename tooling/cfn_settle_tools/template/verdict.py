@@ -57,8 +57,17 @@ def combine(cases: list[CaseVerdict]) -> Verdict:
         verdict = replace(verdict, why=why)
     possible = {verdict.effect, *removals, *(each.effect for each, _ in cases)}
     if any(each.effect == Action.UNKNOWN for each, _ in cases):
-        possible.add(Action.REPLACEMENT)  # It is what a handler's plan cannot rule out.
+        possible.add(Action.REPLACEMENT)  # A type's plan is unknown where it may replace.
     return replace(verdict, removal=worst, possible=frozenset(possible))
+
+
+def incomplete(verdict: Verdict) -> Verdict:
+    """A case that was not tried may have any effect."""
+    possible = verdict.possible | {Action.UNKNOWN, Action.REPLACEMENT, Action.REFUSED}
+    tried = f"Not all of its conditions' combinations were tried. Those tried: {verdict.effect}."
+    why = f"{tried} Give --old-parameters to narrow them."
+    why = verdict.why if verdict.effect is Action.UNKNOWN else why
+    return replace(verdict, effect=Action.UNKNOWN, why=why, possible=possible)
 
 
 def _summary(cases: list[CaseVerdict]) -> Verdict:

@@ -20,7 +20,7 @@ from cfn_settle_tools.template.replacement import (
 )
 from cfn_settle_tools.template.values import Deferred, Unknown, derived, same, sources_of
 
-# The pack's functions are never replaced, so these hold through any upgrade of a nested pack.
+# The pack's functions are never replaced, so a nested pack's tokens outlast any upgrade.
 _TOKEN_OUTPUTS = {f"Outputs.{short_name(name)}" for name in TYPES}
 _UNVERSIONED_REFERENCE = re.compile(r"\{\{resolve:(?!ssm:[^:}]+:\d+\}\})")
 
@@ -45,7 +45,8 @@ class Version:
 
 
 class Before(Evaluator):
-    """The deployed template. With a case, what cannot be known of a condition is asked of that."""
+    """The deployed template. A condition that its values leave open is decided by `case`, or
+    without one is a Deferred."""
 
     def __init__(self, version: Version, case: Case | None = None) -> None:
         super().__init__(version.template)
@@ -58,7 +59,7 @@ class Before(Evaluator):
         return self.holds(str(condition)) if condition else bool(resource)
 
     def properties(self, logical_id: str, evaluated: Json | None = None) -> Any:
-        """Those in `evaluated` are taken from there, and raise no question."""
+        """The properties in `evaluated` are not evaluated again, so their conditions add no case."""
         written = self.version.resource(logical_id).get("Properties") or {}
         if not evaluated:
             return self.value(written)
@@ -70,7 +71,7 @@ class Before(Evaluator):
         order = dependencies_first(
             condition, lambda name: _conditions_in(declared.get(name)), self._conditions
         )
-        # A condition is still None when it is asked for only if it refers to itself.
+        # None marks a condition as being evaluated, so that a cycle among conditions ends.
         self._conditions |= dict.fromkeys(order)
         for name in order:
             self._conditions[name] = self._test(declared.get(name))
@@ -85,7 +86,7 @@ class Before(Evaluator):
         if self._case is None:
             return derived("Fn::Equals", [one, other])
         for asked, answer in self._case.answers.items():
-            # What equals one constant equals no other.
+            # If this case has the value equal to one constant, it equals no other constant.
             if answer and asked.key[:2] == ("is", one) and not isinstance(other, Deferred):
                 return bool(asked.key[2] == other)
         relation = "matches" if isinstance(other, Deferred) else "is"
@@ -160,7 +161,7 @@ class Before(Evaluator):
 
 
 class After(Before):
-    """The new template. It gives the deployed one's result wherever the value is sure to last."""
+    """The new template. Where the update cannot change a value, the result is `before`'s."""
 
     def __init__(
         self,

@@ -44,7 +44,7 @@ class Branch(Evaluator):
 
     def parameter(self, name: str, declared: Json) -> Any:
         value = self._given.parameter(name, declared)
-        # A finding quotes the value.
+        # A finding quotes values, so a NoEcho parameter stays unknown.
         secret = str(declared.get("NoEcho")).lower() == "true"
         return super().parameter(name, declared) if secret or isinstance(value, Deferred) else value
 
@@ -65,7 +65,7 @@ class Branch(Evaluator):
         return written if isinstance(written, dict) else {}
 
     def properties(self, logical_id: str, *names: str) -> Json:
-        """All, or those named: the conditions of the others then need not be tried."""
+        """All properties, or only those named, which spares trying the others' conditions."""
         written = self.written(logical_id)
         if names:
             written = {name: written[name] for name in names if name in written}
@@ -79,12 +79,13 @@ class Branch(Evaluator):
         return logical_id if self.definition(logical_id) else ""
 
     def finding(self, logical_id: str, name: str, message: str) -> Finding:
-        """One at a property, or at `Properties` if that is not written."""
+        """A finding at the property, or at `Properties` if the template does not have it."""
         source, _ = self.locate(self.definition(logical_id).get("Properties"), (name,))
         return Finding(("Resources", logical_id, "Properties", *source), message)
 
     def locate(self, node: Any, path: Path) -> tuple[Path, Path]:
-        """The way through the source to an evaluated path, and on from there into any Fn::If."""
+        """For a path in the evaluated value: its path in the template, and the further steps into
+        the branch taken if an Fn::If stands there."""
         source: Path = ()
         for step in path:
             branch, node = self._into_branch(node)

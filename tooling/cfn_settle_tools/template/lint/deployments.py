@@ -1,6 +1,6 @@
 """A service whose deployments cannot finish."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from cfnlint.helpers import ensure_list
@@ -22,7 +22,13 @@ _ANY_COUNT = 100
 
 
 def too_slow(cfn: Template) -> list[Finding]:
-    return search(cfn, pack.of_kind(cfn.template, EcsService), _too_slow)
+    services = pack.of_kind(cfn.template, EcsService)
+    return search(cfn, services, partial(_timed, feasibility.too_slow))
+
+
+def long_bake(cfn: Template) -> list[Finding]:
+    services = pack.of_kind(cfn.template, EcsService)
+    return search(cfn, services, partial(_timed, feasibility.long_bake))
 
 
 def no_room(cfn: Template) -> list[Finding]:
@@ -52,11 +58,13 @@ def under_code_deploy_transform(cfn: Template) -> Iterator[Finding]:
             )
 
 
-def _too_slow(branch: Branch, service: str) -> Iterator[Finding]:
+def _timed(
+    judge: Callable[[object, Json, float], str | None], branch: Branch, service: str
+) -> Iterator[Finding]:
     if properties := _parsed(branch, service, "WaitFor", "ServiceTimeout"):
         given = properties.get("ServiceTimeout")
         timeout = given if isinstance(given, int) else MAX_SERVICE_TIMEOUT
-        if why := feasibility.too_slow(properties["WaitFor"], settings.of(properties), timeout):
+        if why := judge(properties["WaitFor"], settings.of(properties), timeout):
             yield branch.finding(service, _CONFIGURATION, why)
 
 

@@ -17,7 +17,7 @@ _UNKNOWN_PROPERTY = "E3002"
 def matches(cfn: Template, validation: BaseJsonSchema) -> list[RuleMatch]:
     """`validation` is the rule that walks a template and calls each rule that hangs on a type.
 
-    What it has already found in the real template is found again, and cfn-lint reports it once.
+    A mistake that does not depend on the type is found twice, and cfn-lint reports it once.
     """
     as_native = {
         logical_id: {**resource, "Type": kind.native_type}

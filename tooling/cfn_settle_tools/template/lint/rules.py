@@ -1,6 +1,6 @@
 """The pack's cfn-lint rules."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from cfnlint.rules import CloudFormationLintRule, RuleMatch
 from cfnlint.rules.jsonschema.Base import BaseJsonSchema
@@ -21,41 +21,42 @@ from cfn_settle_tools.text import printable
 _VALIDATION = "E1001"
 
 
-class Properties(CloudFormationLintRule):
+class _Finds:
+    """Not itself a rule, as cfn-lint would run it."""
+
+    tags = ["cfn-settle"]
+    find: Callable[[Template], Iterable[Finding]]
+
+    def match(self, cfn: Template) -> list[RuleMatch]:
+        return [RuleMatch(list(found.path), printable(found.message)) for found in self.find(cfn)]
+
+
+class Properties(_Finds, CloudFormationLintRule):
     id = "E9501"
     shortdesc = "Properties of a cfn-settle resource are valid"
     description = "The handler accepts the properties, whichever way the conditions fall"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(properties.invalid(cfn))
+    find = staticmethod(properties.invalid)
 
 
-class Attributes(CloudFormationLintRule):
+class Attributes(_Finds, CloudFormationLintRule):
     id = "E9502"
     shortdesc = "Attributes of a cfn-settle resource exist"
     description = "Fn::GetAtt and Fn::Sub name only attributes that the handler returns"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(properties.unknown_attributes(cfn))
+    find = staticmethod(properties.unknown_attributes)
 
 
-class Tokens(CloudFormationLintRule):
+class Tokens(_Finds, CloudFormationLintRule):
     id = "E9503"
     shortdesc = "The ServiceToken of a cfn-settle resource fits its type"
     description = "ServiceToken is not a misspelt export or output, nor that of another type"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(tokens.wrong_tokens(cfn))
+    find = staticmethod(tokens.wrong_tokens)
 
 
 class NativeChecks(CloudFormationLintRule):
     id = "E9504"
     shortdesc = "Custom::EcsService is checked as AWS::ECS::Service"
     description = "Findings are reported, and can be ignored, under the ids of cfn-lint's own rules"
-    tags = ["cfn-settle"]
+    tags = _Finds.tags
 
     def __init__(self) -> None:
         super().__init__()
@@ -67,85 +68,64 @@ class NativeChecks(CloudFormationLintRule):
         return native.matches(cfn, validation) if isinstance(validation, BaseJsonSchema) else []
 
 
-class Types(CloudFormationLintRule):
+class Types(_Finds, CloudFormationLintRule):
     id = "E9505"
     shortdesc = "A resource with a cfn-settle token has a cfn-settle type"
     description = "The type is neither misspelt nor native"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(tokens.wrong_types(cfn))
+    find = staticmethod(tokens.wrong_types)
 
 
-class Deadlock(CloudFormationLintRule):
+class Deadlock(_Finds, CloudFormationLintRule):
     id = "E9506"
     shortdesc = "A service's target group can be attached before the service exists"
     description = "At least one of its listeners and rules does not wait for the service"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(deadlock.find(cfn))
+    find = staticmethod(deadlock.find)
 
 
-class RoleAsProfile(CloudFormationLintRule):
+class RoleAsProfile(_Finds, CloudFormationLintRule):
     id = "E9507"
     shortdesc = "InstanceProfile is not a role"
     description = "EC2 attaches an instance profile, which holds the role"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(associations.roles_as_profiles(cfn))
+    find = staticmethod(associations.roles_as_profiles)
 
 
-class DuplicateAssociation(CloudFormationLintRule):
+class DuplicateAssociation(_Finds, CloudFormationLintRule):
     id = "E9508"
     shortdesc = "An association is not also made natively"
     description = "The instance sets no profile, and the share does not list the resource"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(associations.duplicates(cfn))
+    find = staticmethod(associations.duplicates)
 
 
-class BakeTime(CloudFormationLintRule):
+class BakeTime(_Finds, CloudFormationLintRule):
     id = "E9509"
     shortdesc = "A deployment can finish within ServiceTimeout"
-    description = "The bake time and traffic steps that WaitFor waits for fit in the timeout"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(deployments.too_slow(cfn))
+    description = "The traffic steps that WaitFor waits for fit in the timeout"
+    find = staticmethod(deployments.too_slow)
 
 
-class Percentages(CloudFormationLintRule):
+class LongBake(_Finds, CloudFormationLintRule):
+    id = "W9509"
+    shortdesc = "A deployment's bake ends within ServiceTimeout"
+    description = "Otherwise each update waits until the timeout before it succeeds"
+    find = staticmethod(deployments.long_bake)
+
+
+class Percentages(_Finds, CloudFormationLintRule):
     id = "E9510"
     shortdesc = "A rolling deployment has room"
     description = "MinimumHealthyPercent and MaximumPercent let ECS stop or start a task"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(deployments.no_room(cfn))
+    find = staticmethod(deployments.no_room)
 
 
-class CodeDeployTransform(CloudFormationLintRule):
+class CodeDeployTransform(_Finds, CloudFormationLintRule):
     id = "E9511"
     shortdesc = "Custom::EcsService is not under the AWS::CodeDeployBlueGreen transform"
     description = "The transform deploys only a native service"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(deployments.under_code_deploy_transform(cfn))
+    find = staticmethod(deployments.under_code_deploy_transform)
 
 
-class AdoptFrom(CloudFormationLintRule):
+class AdoptFrom(_Finds, CloudFormationLintRule):
     id = "E9512"
     shortdesc = "AdoptFrom names a retained native service with the same properties"
     description = "Removing the native resource will neither delete nor change the service"
-    tags = ["cfn-settle"]
-
-    def match(self, cfn: Template) -> list[RuleMatch]:
-        return _matches(adoption.find(cfn))
-
-
-def _matches(found: Iterable[Finding]) -> list[RuleMatch]:
-    return [RuleMatch(list(finding.path), printable(finding.message)) for finding in found]
+    find = staticmethod(adoption.find)

@@ -92,7 +92,7 @@ class _Runner(Runner):
         for match in self._matches():
             if (match.rule.id, match.message) in not_missing:
                 continue
-            if self.config.format not in {"json", "sarif"}:  # These two have escapes of their own.
+            if self.config.format not in {"json", "sarif"}:  # Both escape text themselves.
                 filename = match.filename and printable(match.filename)
                 match = replace(match, message=printable(match.message), filename=filename)
             yield match
@@ -133,7 +133,8 @@ def report(arguments: list[str], given: parameters.Values) -> int:
     with _explained():
         runner = _Runner(arguments, given)
         try:
-            if runner.config.templates != []:  # If all are ignored, it would read standard input.
+            # With every template ignored, cfn-lint would read standard input.
+            if runner.config.templates != []:
                 runner.cli()
         except SystemExit as finished:
             return int(finished.code or 0)
