@@ -43,6 +43,7 @@ def test_the_first_deploy_passes(check):
         ("!Ref Web", "!Ref Ours", "AdoptFrom", "the Ref of"),
         ("AWS::ECS::Service", "AWS::ECS::Cluster", "AdoptFrom", "the Ref of"),
         ('"web:1"', '"web:2"', "TaskDefinition", "must be the same in Ours and Web"),
+        ("WaitFor: Serving", "MovedFrom: Api", "MovedFrom", "MovedFrom must be Web"),
         ("WaitFor: Serving", "Cluster: main", "Cluster", "Cluster must be the same"),
         ("Count: 2", "Count: 2, Cluster: main", "", "Cluster must be the same"),
         ("Count: 2", "Count: !If [Live, 2, 1]", "DesiredCount", "must be the same"),

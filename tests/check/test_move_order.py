@@ -8,6 +8,7 @@ import pytest
 
 from cfn_settle_tools.migrate.services import Template
 from cfn_settle_tools.migrate.steps import STEPS, Options
+from tests.migrate import test_steps
 
 NATIVE = """\
 Resources:
@@ -59,6 +60,15 @@ def test_a_return_to_the_native_template_is_stopped_with_the_way_back(against, e
     assert code == 2
     assert "nothing will stop it" in output
     assert "migrate native --stage import" in output
+
+
+def test_check_has_nothing_to_say_about_any_step(check):
+    plain = test_steps.NATIVE
+    hooks = "      DeploymentConfiguration: {LifecycleHooks: [{HookDetails: {N: 1}, %s}]}\n"
+    hooked = NATIVE + hooks % "LifecycleStages: [PRE_SCALE_UP]"
+    per_stack = migrated("adopt", plain, per_stack=True)
+    for text in (test_steps.ADOPTED, test_steps.FINISHED, per_stack, migrated("adopt", hooked)):
+        assert check(text) == []
 
 
 def test_a_stack_whose_stage_is_not_given_may_have_finished(against):

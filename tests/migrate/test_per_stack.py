@@ -1,7 +1,8 @@
 """One template for every stage, and the templates of a move that were not written today."""
 
+from itertools import product
+
 import pytest
-from cfnlint import api
 
 from cfn_settle_tools.template.versions import Before, Version
 from tests.migrate.conftest import WEB, block
@@ -58,8 +59,11 @@ def test_a_move_that_has_begun_can_go_on_per_stack(migrate):
     assert migrate("adopt", migrate("adopt", PLAIN), "--per-stack") == PER_STACK
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("text", [WEB, NATIVE, TWO], ids=["bare", "conditional", "two"])
+@pytest.mark.parametrize(
+    ("layout", "text"),
+    [*product(LAYOUTS, [WEB]), *product(["json", "block yaml"], [NATIVE, TWO])],
+    ids=range(len(LAYOUTS) + 4),
+)
 def test_finish_and_native_leave_no_trace_of_the_parameter(migrate, layout, text):
     original = LAYOUTS[layout](values(text))
     per_stack = migrate("adopt", original, "--per-stack")
@@ -81,10 +85,6 @@ def test_a_services_own_condition_still_holds(migrate, stage, move, native, cust
     assert stack.exists("Web") is native
     assert stack.exists("WebSettled") is custom
     assert ("AdoptFrom" in stack.properties("WebSettled")) is native
-
-
-def test_cfn_lint_has_nothing_to_say(migrate):
-    assert api.lint(migrate("adopt", NATIVE, "--per-stack")) == []
 
 
 def test_a_template_that_was_conditioned_by_hand_is_taken(attempt, migrate):

@@ -4,7 +4,6 @@ import json
 
 import pytest
 import yaml
-from cfnlint import api
 from cfnlint.decode.decode import decode_str
 
 from tests.migrate.conftest import WEB, block
@@ -103,10 +102,6 @@ def test_only_the_lines_that_have_to_change_do_and_only_once(migrate, step, befo
     before, after = (text.replace("\n", newline) for text in (before, after))
     assert migrate(step, before) == after
     assert migrate(step, after) == after
-
-
-def test_cfn_lint_has_nothing_to_say_about_either_step():
-    assert [api.lint(text) for text in (ADOPTED, FINISHED)] == [[], []]
 
 
 LAYOUTS = {

@@ -59,7 +59,7 @@ class Before(Evaluator):
         return self.holds(str(condition)) if condition else bool(resource)
 
     def properties(self, logical_id: str, evaluated: Json | None = None) -> Any:
-        """The properties in `evaluated` are not evaluated again, so their conditions add no case."""
+        """The properties in `evaluated` are taken as given, so their conditions add no case."""
         written = self.version.resource(logical_id).get("Properties") or {}
         if not evaluated:
             return self.value(written)

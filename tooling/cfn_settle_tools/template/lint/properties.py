@@ -32,7 +32,7 @@ def unknown_attributes(cfn: Template) -> Iterator[Finding]:
     for path, logical_id, kind, attribute in attribute_uses(cfn.template):
         if attribute not in kind.attributes:
             hint = suggestion(attribute, kind.attributes)
-            hint = hint or f" It has {', '.join(kind.attributes)}."
+            hint = hint or f" It has {', '.join(kind.attributes) or 'none'}."
             yield Finding(path, f"{logical_id} has no attribute {attribute}.{hint}")
 
 

@@ -14,6 +14,7 @@ from cfn_settle_tools.template.lint import (
     deployments,
     native,
     properties,
+    task,
     tokens,
 )
 from cfn_settle_tools.text import printable
@@ -129,3 +130,17 @@ class AdoptFrom(_Finds, CloudFormationLintRule):
     shortdesc = "AdoptFrom names a retained native service with the same properties"
     description = "Removing the native resource will neither delete nor change the service"
     find = staticmethod(adoption.find)
+
+
+class TaskDefinitionFits(_Finds, CloudFormationLintRule):
+    id = "E9513"
+    shortdesc = "A Custom::EcsTask fits its task definition"
+    description = "Container picks one essential container, and awsvpc has NetworkConfiguration"
+    find = staticmethod(task.unfit_definition)
+
+
+class TaskOrder(_Finds, CloudFormationLintRule):
+    id = "W9514"
+    shortdesc = "A Custom::EcsTask and a service of the same task definition have an order"
+    description = "One of the two depends on the other, so that they are not deployed at once"
+    find = staticmethod(task.unordered)
