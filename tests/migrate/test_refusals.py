@@ -30,6 +30,7 @@ SERVICE = "Resources:\n  Web: {Type: AWS::ECS::Service, Properties: %s}\n"
         (WEB + "Parameters: {WebSettled: {}}\n", "2: Web needs a second logical id"),
         (WEB + "  Web: {Type: T}\n", "2: Duplicate"),
         (WEB + "  Api:\n    Type:\xa0AWS::ECS::Service\n", "7: Api is text, and not a resource."),
+        (WEB + "      Role: |+\n        a\n\n", "2: Web ends in blank lines"),
         ("", "1: The file is empty."),
         ("Parameters: {}\n", "1: The file is not a template"),
         ('{"TemplateBody": {"Resources": {"A": {}}}}', "1: The file is not a template"),

@@ -25,6 +25,11 @@ def adopt(template: Template, new_ids: Mapping[str, str], export: str | None = N
         editor.duplicate(repointed.native[old].entry, new, old)
 
     doubled = Template(editor.result())
+    CannotEdit.if_any(
+        template.problem(template.native[old], "ends in blank lines that a |+ scalar keeps. Use |.")
+        for old, new in adding.items()
+        if not doubled.native[old].given == doubled.native[new].given == repointed.native[old].given
+    )
     editor = Editor(doubled.document)
     for old, new in new_ids.items():
         # With Retain, a rollback would leave running the service of a native resource that it made.
