@@ -1,1 +1,0 @@
-from cfn_settle_tools.template.comparison import *  # noqa: F403

@@ -1,1 +1,0 @@
-from cfn_settle_tools.template.references import *  # noqa: F403

@@ -1,1 +1,0 @@
-from cfn_settle_tools.template.pack import *  # noqa: F403

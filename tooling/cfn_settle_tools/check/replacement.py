@@ -1,1 +1,0 @@
-from cfn_settle_tools.template.replacement import *  # noqa: F403

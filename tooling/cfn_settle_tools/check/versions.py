@@ -1,1 +1,0 @@
-from cfn_settle_tools.template.versions import *  # noqa: F403
