@@ -166,3 +166,22 @@ def test_a_wrong_command_line_says_why(run, arguments, cause):
     code, output = run(*arguments)
     assert code == 1
     assert cause in output
+
+
+@pytest.mark.parametrize(
+    ("setting", "content", "templates"),
+    [
+        ("parameter_files", '[{"ParameterKey": "Stage", "ParameterValue": "Soon"}]', ["app.yaml"]),
+        ("deployment_files", "template-file-path: app.yaml\nparameters: {Stage: Soon}\n", []),
+    ],
+)
+def test_values_come_from_the_files_that_cfnlintrc_names(run, setting, content, templates):
+    write(service("WaitFor: !Ref Stage").encode("utf-16"))
+    write(f"{setting}: [{write(content, 'values.yaml')}]\n", ".cfnlintrc")
+    code, output = run(*templates)
+    assert code == 2
+    assert 'not "Soon"' in output
+
+
+def test_an_unreadable_file_can_be_ignored_as_in_cfn_lint(run):
+    assert run(write("a: ["), "-i", "E0000") == (0, "")
