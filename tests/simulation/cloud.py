@@ -47,6 +47,7 @@ class Cloud:
     """Hooks run in the calling function's own activity, so they can sleep, raise or Crash.
 
     `put_status` gives the HTTP status of each PUT. `signs_date` off is an older ResponseURL.
+    `providers` serve other types than ours, such as a native service.
     """
 
     def __init__(self, seed: int = 0, **where: str) -> None:
@@ -57,6 +58,7 @@ class Cloud:
         self.records = Records(self.aws.account)
         self.aws.services |= {"cloudformation": self.records, "lambda": self.functions}
         self.exchanges: dict[str, Exchange] = {}
+        self.providers: dict[str, Callable[[Json], Exchange]] = {}
         self.violations: list[str] = []
         self.before_call: list[Callable[[Call], object]] = []
         self.after_call: list[Callable[[Call], object]] = []
@@ -100,6 +102,8 @@ class Cloud:
         return Stack(record, self.records, self.timeline, self.send, root)
 
     def send(self, event: Json) -> Exchange:
+        if provider := self.providers.get(event["ResourceType"]):
+            return provider(event)
         function = f"{short_name(event['ResourceType'])}Function"
         token, now, request_id = self.functions.arn(function), self.timeline.time(), self._uuid()
         key = quote(f"{event['StackId']}|{event['LogicalResourceId']}|{request_id}", safe="/")

@@ -20,11 +20,13 @@ _MASKED = {"****": "****"}
 
 @dataclass(frozen=True)
 class Declared:
-    """`retain` is both DeletionPolicy and UpdateReplacePolicy."""
+    """`retain` is both DeletionPolicy and UpdateReplacePolicy. `deletion_policy` is the first
+    alone: Retain, or RetainExceptOnCreate."""
 
     type: str
     properties: Json
     retain: bool = False
+    deletion_policy: str = ""
 
 
 @dataclass(frozen=True)
@@ -247,7 +249,9 @@ class Stack(Ledger):
                 return self._end(f"{verb}_FAILED")
         if verb != "ROLLBACK":
             self._enter(f"{verb}_COMPLETE_CLEANUP_IN_PROGRESS")
-        self.resources = {name: self.resources[name] for name in before}
+        self.resources = {
+            name: self.resources[name] if name in touched else before[name] for name in before
+        }
         clean = self._clean_up(made) and self._clean_up(
             {n: before[n] for n in touched if n in before}
         )
@@ -281,7 +285,10 @@ class Stack(Ledger):
 
     def _remove(self, name: str, deployed: Deployed, *, current: bool) -> bool:
         declared, physical_id = deployed.declared, deployed.physical_id
-        if declared.retain:
+        # OnFailure=DELETE is no rollback to CloudFormation, so it retains even what is new.
+        new = "ROLLBACK" in self.record.status
+        by_policy = {"Retain": True, "RetainExceptOnCreate": not new}.get(declared.deletion_policy)
+        if declared.retain or (current and by_policy):
             self.note(name, declared.type, "DELETE_SKIPPED", physical_id, current=current)
             return True
         self._timeline.sleep(STEP / 4)

@@ -24,6 +24,7 @@ class Api:
     retrier: Retrier
     changing: Callable[[str], AbstractContextManager[None]]
     on_lag: Callable[[Lag], None] = lambda _: None
+    conceal: Callable[[str], str] = lambda text: text
     retries: bool = True
 
     def without_retries(self) -> Self:
@@ -33,6 +34,10 @@ class Api:
     def checking(self, on_lag: Callable[[Lag], None]) -> Self:
         """The same calls, with a read before each retry that may unmask the lag as a typo."""
         return replace(self, on_lag=on_lag)
+
+    def concealing(self, conceal: Callable[[str], str]) -> Self:
+        """The same calls, with secrets taken out of what AWS's errors quote of the request."""
+        return replace(self, conceal=conceal)
 
     def read(self, operation: str, **params: Any) -> Json:
         return self._call(operation, params, changes=False)
@@ -80,6 +85,8 @@ class Api:
 
     def _judge(self, error: AwsError, params: Json) -> Exception:
         rule = self._known(error)
+        error.detail = f"{error.code}: {self.conceal(error.message)}"
+        error.advise(error.cause)
         values = {"account": self.account, "region": self.region} | params
         if self.retries and error.transient:
             return NotYet(AWS_UNAVAILABLE, f"{error.operation} did not get through.", error)
