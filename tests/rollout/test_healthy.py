@@ -7,6 +7,7 @@ import pytest
 from cfn_settle.core.clock import minutes
 from tests.ecs_service.support import runs
 from tests.rollout.plays import HEALTHY, Release, play
+from tests.support import once, service
 
 BAKING = {name: release for name, release in HEALTHY.items() if release.bake > 50}
 IN_TIME = {name: release for name, release in HEALTHY.items() if name not in BAKING}
@@ -57,3 +58,12 @@ def test_progress_is_remembered_across_a_hand_off(cloud, aws, app):
     cloud.functions.timeout = 100
     release = replace(HEALTHY["The 1st and 13th of 20 tasks find no capacity"], drain=30)
     assert play(aws, app.stack, release)[1].succeeded
+
+
+def test_a_stale_read_late_in_a_rollout_is_not_added_to_an_early_one(cloud, aws, app):
+    app.given(service())
+    aws.ecs.timing.pull = minutes(8)
+    lags = aws.ecs.replica.next_lags
+    once(cloud.after_call, "UpdateService", lambda: lags.append(20))
+    cloud.timeline.spawn(lambda: lags.append(minutes(6) + 20), after=minutes(6))
+    assert app.deploy(service(TaskDefinition="web:2")).succeeded

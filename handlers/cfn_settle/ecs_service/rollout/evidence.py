@@ -48,12 +48,15 @@ class Gatherer:
         self._read_service()
         return self._with_tasks()
 
-    def confirm(self, *, tasks: bool) -> Evidence:
+    def confirm(self, *, in_full: bool) -> Evidence:
         """For a verdict that would end the wait. It may not rest on an earlier poll's reads."""
         if not self._live_is_current:
             self._read_service()
-        if tasks and not self._tasks_are_current and self._is_followed():
-            self._read_tasks()
+        if in_full and self._is_followed():
+            if not self._records and self._is_staged():
+                self._read_records()
+            if not self._tasks_are_current:
+                self._read_tasks()
         return self._evidence()
 
     def _read_service(self) -> None:
@@ -70,17 +73,24 @@ class Gatherer:
         unfinished = self._is_primary() and not state.is_finished(self._live)
         return unfinished and status in {None, "PENDING", "IN_PROGRESS"}
 
-    def _read_records(self) -> None:
-        read, live = self._service.read_once, self._live
-        hooks = settings.deployment_configuration(live)["lifecycleHooks"]
-        staged = self._is_primary() and (hooks or feasibility.shifts_traffic(live))
+    def _is_staged(self) -> bool:
+        hooks = settings.deployment_configuration(self._live)["lifecycleHooks"]
+        return self._is_primary() and bool(hooks or feasibility.shifts_traffic(self._live))
+
+    def _stage_is_due(self) -> bool:
         ours = record_of(self._records[:1], self._goal.applied["deployment"])
+        return ours.get("status") == "IN_PROGRESS" and self._is_staged()
+
+    def _read_records(self) -> None:
+        """Only the full record has the stage, and only the list shows a successor."""
+        read, was_due = self._service.read_once, self._stage_is_due()
         try:
-            if staged and ours.get("status") == "IN_PROGRESS":
-                self._records[0] = reads.in_full(read, ours)
-            # Only the list says whether a record that has ended has a successor.
-            if not (staged and ours and self._records[0]["status"] == "IN_PROGRESS"):
-                self._records = reads.records(read, live)
+            if was_due:
+                self._records[0] = reads.in_full(read, self._records[0])
+            if not self._stage_is_due():
+                self._records = reads.records(read, self._live)
+            if self._stage_is_due() and not was_due:
+                self._records[0] = reads.in_full(read, self._records[0])
         except AwsError as error:
             self._service.log_failed_read(error)
         self._records_at = clock.now()

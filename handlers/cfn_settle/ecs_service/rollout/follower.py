@@ -24,14 +24,16 @@ class Follower:
     def poll(self) -> Verdict:
         judged = verdict.of(self.goal, seen := self._gatherer.poll())
         if not isinstance(judged, Waiting) or judged.redeploy:
-            judged = verdict.of(self.goal, seen := self._gatherer.confirm(tasks=judged != Done()))
+            judged = verdict.of(self.goal, seen := self._gatherer.confirm(in_full=judged != Done()))
         self.live = seen.service
         if isinstance(judged, Waiting):
             self._remember(judged)
         return judged
 
     def at_timeout(self) -> Verdict:
-        return verdict.of(self.goal, replace(self._gatherer.confirm(tasks=True), out_of_time=True))
+        return verdict.of(
+            self.goal, replace(self._gatherer.confirm(in_full=True), out_of_time=True)
+        )
 
     def findings(self, said: str, *, quotes_logs: bool) -> list[Finding]:
         goal, live = self.goal, self.live

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import NoReturn
 
+from cfn_settle.core import clock
 from cfn_settle.core.errors import Failure, NotYet, OutOfTime
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Pace
@@ -12,8 +13,9 @@ from cfn_settle.ecs_service import drift, settings
 from cfn_settle.ecs_service.rollout import limits
 from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.rollout.evidence import TASKS_EVERY
-from cfn_settle.ecs_service.rollout.facts import Done, Failed, Goal
+from cfn_settle.ecs_service.rollout.facts import Done, Failed, Goal, Verdict, Waiting
 from cfn_settle.ecs_service.rollout.follower import Follower
+from cfn_settle.ecs_service.rollout.good_enough import SETTLING
 from cfn_settle.ecs_service.rules import ROLLOUT
 from cfn_settle.ecs_service.service import Service
 
@@ -39,20 +41,32 @@ class Waiter:
             self._run.note(done.note)
 
     def _poll(self) -> Done:
-        follower = self._follower
-        judged = follower.poll()
+        follower, judged = self._follower, self._run.until(self._once_visible)
+        if isinstance(judged, Waiting) and judged.redeploy and not self._has_time_to_redeploy():
+            judged = follower.at_timeout()
         if isinstance(judged, Done):
             return judged
         if isinstance(judged, Failed):
             self._fail(judged.cause, judged.detail)
         if judged.redeploy:
             self._redeploy()
-        rule = judged.rule
-        if rule is ROLLOUT and limits.of(follower.goal, follower.live).grace < TASKS_EVERY:
-            rule = _WATCHFUL
+        hasty = limits.of(follower.goal, follower.live).grace < TASKS_EVERY
         raise NotYet(
-            rule, judged.state, advice=judged.advice, more_time_helps=judged.more_time_helps or None
+            _WATCHFUL if hasty else ROLLOUT,
+            judged.state,
+            advice=judged.advice,
+            more_time_helps=judged.more_time_helps or None,
         )
+
+    def _once_visible(self) -> Verdict:
+        """A wait of its own, so that each spell of stale reads has the whole budget."""
+        judged = self._follower.poll()
+        if isinstance(judged, Waiting) and judged.rule is not ROLLOUT:
+            raise NotYet(judged.rule, judged.state)
+        return judged
+
+    def _has_time_to_redeploy(self) -> bool:
+        return clock.now() + SETTLING < self._run.timetable.work_until
 
     def _redeploy(self) -> None:
         asked, live = self._follower.goal.applied["asked"], self._follower.live
