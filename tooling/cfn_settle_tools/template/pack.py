@@ -1,11 +1,9 @@
 """The pack's resources in a template, and the handlers' definitions of them."""
 
-import os
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cache
-from unittest.mock import patch
 
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
@@ -99,8 +97,5 @@ def of_type(template: Json, *type_names: str) -> dict[str, Json]:
 
 @cache
 def schema_of(kind: type[Resource]) -> Schema:
-    """botocore will not even load a service's model if the user's AWS profile is missing."""
-    unconfigured = {name: text for name, text in os.environ.items() if not name.startswith("AWS_")}
-    no_files = {"AWS_CONFIG_FILE": os.devnull, "AWS_SHARED_CREDENTIALS_FILE": os.devnull}
-    with patch.dict(os.environ, unconfigured | no_files, clear=True):
-        return kind.schema()
+    """Some types build theirs anew each time, and a check asks for every case."""
+    return kind.schema()
