@@ -133,7 +133,7 @@ def test_what_may_be_a_replacement_is_unknown_and_stops_the_deploy(account, plan
     [
         (web(SchedulingStrategy="DAEMON"), "Change ServiceName as well"),
         (web(DesiredCount="many"), "DesiredCount must be a whole number"),
-        (template(Renamed=service(ServiceName="web")), "does not carry this resource's tags"),
+        (template(Renamed=service(ServiceName="web")), "under another logical id"),
         (template(Other=service(Colour="red")), "Colour is not a known property"),
     ],
 )

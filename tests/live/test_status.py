@@ -95,7 +95,7 @@ def test_a_masked_property_is_unknown_and_the_others_are_compared(
     edit_events(stack, lambda text: text.replace("web:1", masked))
     said = status()
     assert (said.code, said.it["State"]) == (0, "unknown")
-    assert said.it["Details"] == ["Masked or missing in its stack event: TaskDefinition."]
+    assert said.it["Details"] == ["Not compared, as the stack hides their values: TaskDefinition."]
     outside(aws, "UpdateService", WEB, enableExecuteCommand=True)
     assert status().it["State"] == "drifted"
 

@@ -41,7 +41,7 @@ def main(picture: str) -> None:
         role = {"TaskRoleArn": "arn:aws:iam::111122223333:role/shop-task"}
         template = Path(tmp, "template.json")
         template.write_text(json.dumps(_shop("shop:42", role, Web={"DesiredCount": 4}, Worker={})))
-        plan = plan_deploy(template, Settings("shop", None, None, {}, ""))
+        plan = plan_deploy(Settings(template, "shop"))
     console = Console(file=io.StringIO(), record=True, width=106)
     console.print(_COMMAND, *report.as_text(plan, plan.stopped_by([])), sep="\n", highlight=False)
     Path(picture).write_text(_WEB_FONT.sub("", console.export_svg(title="")), encoding="utf-8")

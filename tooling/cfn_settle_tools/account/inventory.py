@@ -10,12 +10,14 @@ from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
+from cfn_settle.core.stack.history import History
+from cfn_settle.core.stack.records import Record
 from cfn_settle_tools.account.packs import Pack, serving
 from cfn_settle_tools.account.reader import Reader, in_parallel
-from cfn_settle_tools.account.stacks import MASK, Stack, StackResource, Stacks
+from cfn_settle_tools.account.stacks import MASK, Stack, Stacks
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.template.files import Unreadable
-from cfn_settle_tools.template.pack import schema_of
+from cfn_settle_tools.template.pack import is_custom, schema_of
 from cfn_settle_tools.template.values import sources_of
 
 
@@ -24,7 +26,7 @@ class Deployed:
     """`properties` is None if none are on record, and leaves out those named in `unknown`."""
 
     stack: Stack
-    record: StackResource
+    record: Record
     kind: type[Resource]
     pack: Pack | None
     properties: Json | None
@@ -50,24 +52,24 @@ def take(reader: Reader, stacks: Stacks, chosen: list[Stack], packs: list[Pack])
     return sorted((each for resources in found for each in resources), key=str)
 
 
-def is_known(value: object) -> bool:
-    """An event may hold a NoEcho value masked, and a dynamic reference unresolved."""
-    text = json.dumps(value)
-    return not (sources_of(value) or MASK in text or "{{resolve:" in text)
-
-
 def _in_stack(
     reader: Reader, stacks: Stacks, packs: list[Pack], stack: Stack
 ) -> Iterator[Deployed]:
     # Any custom resource may be ours: the token decides, whatever the type is called.
-    records = [record for record in stack.resources().values() if record.is_custom]
-    recorded = stack.recorded_properties(records)
-    unrecorded = [each.logical_id for each in records if not recorded.get(each.logical_id)]
-    if unrecorded and stack.matches_template:
-        recorded |= _from_template(reader, stacks, stack, unrecorded)
+    records = [each for each in stack.resources().values() if is_custom(each.resource_type)]
+    events = stack.events_since_success(records)
+    tokens = {event.logical_id: event.token for event in events if event.token}
+    given = {
+        each.logical_id: History.of(events, stack.id, each.logical_id).last_applied
+        for each in records
+    }
+    # One NoEcho reference masks all of an event's properties, and long ones are cut short.
+    if stack.matches_template and (hidden := [name for name in given if given[name] is None]):
+        given |= _from_template(reader, stacks, stack, hidden)
     for record in records:
-        given = recorded.get(record.logical_id)
-        if found := _recognise(stack, record, given if isinstance(given, dict) else {}, packs):
+        properties = given[record.logical_id] or {}
+        token = properties.get("ServiceToken") or tokens.get(record.logical_id)
+        if found := _recognise(stack, record, properties, token, packs):
             yield found
 
 
@@ -78,16 +80,16 @@ def _from_template(reader: Reader, stacks: Stacks, stack: Stack, names: list[str
 
     with suppress(AwsError, Unreadable):
         template = Before(templates.deployed(reader, stacks, stack))
-        return {name: template.properties(name) for name in names}
+        found = {name: template.properties(name) for name in names}
+        return {name: each for name, each in found.items() if isinstance(each, dict)}
     return {}
 
 
 def _recognise(
-    stack: Stack, record: StackResource, given: Json, packs: list[Pack]
+    stack: Stack, record: Record, given: Json, token: object, packs: list[Pack]
 ) -> Deployed | None:
-    token = given.get("ServiceToken")
     pack = serving(packs, token)
-    kind = TYPES.get(pack.tokens[str(token)] if pack else record.type)
+    kind = TYPES.get(pack.tokens[str(token)] if pack else record.resource_type)
     if kind is None:
         return None
     if not pack and record.created and not kind.target_of(record.physical_id):
@@ -95,8 +97,15 @@ def _recognise(
     deployed = partial(Deployed, stack, record, kind, pack)
     if not given:
         return deployed(None, ())
-    known = {name: value for name, value in given.items() if is_known(value)}
+    known = {name: value for name, value in given.items() if _is_known(value)}
     properties, problems = schema_of(kind).inspect(known)
     unknown = (given.keys() - known.keys()) | {str(each.path[0]) for each in problems} & {*given}
     properties = {name: value for name, value in properties.items() if name not in unknown}
     return deployed(properties, tuple(sorted(unknown)))
+
+
+def _is_known(value: object) -> bool:
+    """CloudFormation shows a NoEcho value masked, a dynamic reference unresolved, and a question
+    mark for each character beyond ASCII."""
+    text = json.dumps(value)
+    return not (sources_of(value) or any(mark in text for mark in (MASK, "{{resolve:", "?")))

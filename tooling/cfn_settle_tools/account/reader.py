@@ -32,6 +32,7 @@ READS = {
     "ecs": {
         "DescribeClusters",
         "DescribeServiceDeployments",
+        "DescribeServiceRevisions",
         "DescribeServices",
         "DescribeTaskDefinition",
         "DescribeTasks",

@@ -2,58 +2,37 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
+from cfn_settle.core.stack.history import History
+from cfn_settle.core.stack.records import Record
+from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.account.reader import Reader
-from cfn_settle_tools.template.pack import is_custom
 
 STACK = "AWS::CloudFormation::Stack"
 MASK = "****"
 _ABSENT = "does not exist"
 _SUCCESSES = {"CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE"}
-_DROPPED = {"DELETE_COMPLETE", "DELETE_SKIPPED"}
 
 
-@dataclass(frozen=True)
-class StackResource:
-    logical_id: str
-    type: str
-    physical_id: str
-    status: str
-    reason: str
-
-    @classmethod
-    def of(cls, row: Json) -> "StackResource":
-        """From a resource's summary, or from one of its events."""
-        physical_id = row.get("PhysicalResourceId", "")
-        if row["ResourceType"] == "AWS::ECS::Service":
-            physical_id = physical_id.partition("|")[0]  # It may be `<arn>|<cluster>`.
-        return cls(
-            row["LogicalResourceId"],
-            row["ResourceType"],
-            physical_id,
-            row["ResourceStatus"],
-            row.get("ResourceStatusReason", ""),
-        )
-
-    @property
-    def is_custom(self) -> bool:
-        return is_custom(self.type)
-
-    @property
-    def created(self) -> bool:
-        return self.status not in {"CREATE_IN_PROGRESS", "CREATE_FAILED"}
+def record_of(row: Json) -> Record:
+    """A native service's physical id may be `<arn>|<cluster>`. This gives the ARN."""
+    record = Record.of(row)
+    if record.resource_type != EcsService.native_type:
+        return record
+    return record._replace(physical_id=record.physical_id.partition("|")[0])
 
 
 class Stack:
+    """A snapshot, except for `events`."""
+
     def __init__(self, reader: Reader, description: Json) -> None:
         self._reader = reader
         self._description = description
-        self._resources: dict[str, StackResource] | None = None
+        self._read_once = cache(reader.read)
         self.id: str = description["StackId"]
         self.name: str = description["StackName"]
         self.status: str = description["StackStatus"]
@@ -84,29 +63,42 @@ class Stack:
     def outputs(self) -> dict[str, Json]:
         return {row["OutputKey"]: row for row in self._description.get("Outputs", [])}
 
-    def resources(self) -> dict[str, StackResource]:
-        if self._resources is None:
-            rows = self._list("ListStackResources", "StackResourceSummaries")
-            listed = map(StackResource.of, rows)
-            self._resources = {r.logical_id: r for r in listed if r.status not in _DROPPED}
-        return self._resources
+    @cached_property
+    def records(self) -> list[Record]:
+        """With those of deleted resources, which a rolled-back or deleted stack still lists."""
+        return list(self._listed("ListStackResources", "StackResourceSummaries"))
+
+    def resources(self) -> dict[str, Record]:
+        return {each.logical_id: each for each in self.records if not each.dropped}
+
+    def of_type(self, type_name: str) -> list[Record]:
+        """Those that have a physical id."""
+        records = self.resources().values()
+        return [each for each in records if each.resource_type == type_name and each.physical_id]
 
     def events(self) -> Iterator[Json]:
-        """Newest first. Pages are read as they are needed."""
-        return self._list("DescribeStackEvents", "StackEvents")
+        """Newest first, and read afresh."""
+        operation = "DescribeStackEvents"
+        return self._reader.items("cloudformation", operation, "StackEvents", StackName=self.id)
 
-    def recorded_properties(self, resources: list[StackResource]) -> dict[str, Json]:
-        """What each resource last succeeded with, if its event says. Reads no further back."""
-        wanted = {(each.logical_id, each.physical_id) for each in resources if each.created}
-        found: dict[str, Json] = {}
-        for event in self.events() if wanted else ():
-            key = event["LogicalResourceId"], event.get("PhysicalResourceId", "")
-            if key in wanted and event["ResourceStatus"] in _SUCCESSES:
-                found[key[0]] = properties_in(event)
-                wanted.remove(key)
-                if not wanted:
-                    break
-        return found
+    def past_events(self) -> Iterator[Record]:
+        """Newest first. Pages are read as they are needed."""
+        return self._listed("DescribeStackEvents", "StackEvents")
+
+    def events_since_success(self, resources: list[Record]) -> list[Record]:
+        """Back to the start of the operation in which each of these last succeeded."""
+        wanted, events = {each.logical_id for each in resources if each.created}, []
+        for event in self.past_events() if wanted else ():
+            events.append(event)
+            if event.physical_id == self.id and not (wanted or "IN_PROGRESS" in event.status):
+                break
+            if event.status in _SUCCESSES:
+                wanted.discard(event.logical_id)
+        return events
+
+    def history(self, logical_id: str) -> History:
+        events = self.events_since_success([self.resources()[logical_id]])
+        return History.of(events, self.id, logical_id)
 
     def template_body(self) -> str:
         """As it was submitted, before any transform."""
@@ -116,8 +108,14 @@ class Stack:
         # botocore parses a JSON template, and leaves a YAML one as text.
         return body if isinstance(body, str) else json.dumps(body)
 
-    def _list(self, operation: str, key: str) -> Iterator[Json]:
-        return self._reader.items("cloudformation", operation, key, StackName=self.id)
+    def _listed(self, operation: str, key: str) -> Iterator[Record]:
+        params = {"StackName": self.id}
+        while True:
+            page = self._read_once("cloudformation", operation, **params)
+            yield from map(record_of, page.get(key, []))
+            if not page.get("NextToken"):
+                return
+            params["NextToken"] = page["NextToken"]
 
 
 class Stacks:
@@ -141,9 +139,14 @@ class Stacks:
             raise self._listing
         return self._listing
 
+    def deleted(self) -> list[Stack]:
+        """Those of the last 90 days, without their parameters and outputs."""
+        asked = {"StackStatusFilter": ["DELETE_COMPLETE"]}
+        rows = self._reader.items("cloudformation", "ListStacks", "StackSummaries", **asked)
+        return [self._keep(row) for row in rows]
+
     def with_nested(self, stack: Stack) -> list[Stack]:
-        ids = (each.physical_id for each in stack.resources().values() if each.type == STACK)
-        children = filter(None, map(self.find, filter(None, ids)))
+        children = filter(None, (self.find(each.physical_id) for each in stack.of_type(STACK)))
         return [stack, *(each for child in children for each in self.with_nested(child))]
 
     def exports(self) -> dict[str, str]:
@@ -166,10 +169,10 @@ class Stacks:
             absent=_ABSENT,
             PhysicalResourceId=physical_id,
         )
-        rows = (found or {}).get("StackResources", [])
+        records = list(map(Record.of, (found or {}).get("StackResources", [])))
         # Only a stack's first 100 resources are listed, so the holder may not be among them.
-        holders = [row for row in rows if row.get("PhysicalResourceId") == physical_id] or rows
-        return next((r["StackId"] for r in holders if r["ResourceStatus"] not in _DROPPED), None)
+        holders = [each for each in records if each.physical_id == physical_id] or records
+        return next((each.stack_id for each in holders if not each.dropped), None)
 
     @cached_property
     def _listing(self) -> list[Stack] | AwsError:
@@ -183,10 +186,18 @@ class Stacks:
         return self._by_id.setdefault(description["StackId"], Stack(self._reader, description))
 
 
+class StackResource:
+    """For status/watch.py, until that has moved to `record_of`."""
+
+    def __init__(self, record: Record) -> None:
+        self.logical_id, self.physical_id = record.logical_id, record.physical_id
+        self.type, self.status, self.reason = record.resource_type, record.status, record.reason
+        self.is_custom = self.type.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))
+
+    @classmethod
+    def of(cls, row: Json) -> "StackResource":
+        return cls(record_of(row))
+
+
 def properties_in(event: Json) -> Json:
-    """Empty if the event has none, or they are cut short."""
-    try:
-        properties = json.loads(event.get("ResourceProperties", ""))
-    except ValueError:
-        return {}
-    return properties if isinstance(properties, dict) else {}
+    return Record.of(event).given or {}

@@ -2,11 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
+from cfn_settle.ecs_service import EcsService, lookups, rolled_back, settings
+from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.instance_profile.instance import Slot
 from cfn_settle.ram_accepter import share as received
 from cfn_settle.ram_association import association
@@ -25,6 +28,12 @@ class Targets:
         self._services: dict[str, Json | None] = {}
         self._slots: dict[str, Slot | None] = {}
 
+    def load(self, physical_ids: Iterable[str | None]) -> None:
+        """Those that name a service or an instance. RAM cannot be read in batches."""
+        ids = list(filter(None, physical_ids))
+        self.load_services(filter(EcsService.target_of, ids))
+        self.load_slots(filter(InstanceProfileAssociation.target_of, ids))
+
     def load_services(self, arns: Iterable[str]) -> None:
         by_cluster = defaultdict(list)
         for arn in sorted({*arns} - self._services.keys()):
@@ -38,6 +47,19 @@ class Targets:
         if arn not in self._services:
             self._services |= self._describe_services([arn])
         return self._services[arn]
+
+    def rolled_back(self, service: Json, declared: Json) -> tuple[str, ...]:
+        """If ECS rolled the declared revision back: the cause, and how to deploy it again."""
+        ignored = settings.named(declared, "IgnoreDrift")
+        if "AdoptFrom" in declared or not rolled_back.drifted(
+            settings.of(declared), service, ignored
+        ):
+            return ()
+        with suppress(AwsError):  # The drift itself is reported either way.
+            records = lookups.deployments(self._reader.read, service)
+            if records and (cause := rolled_back.cause(declared, service, records)):
+                return cause, rolled_back.HOW_TO_DEPLOY
+        return ()
 
     def load_slots(self, instance_ids: Iterable[str]) -> None:
         for batch in _batches(sorted({*instance_ids} - self._slots.keys()), _INSTANCES_A_CALL):

@@ -12,7 +12,7 @@ from cfn_settle_tools.account.stacks import STACK, Stack, Stacks
 from cfn_settle_tools.template import loading
 from cfn_settle_tools.template.evaluation import section
 from cfn_settle_tools.template.files import Unreadable
-from cfn_settle_tools.template.values import sources_of
+from cfn_settle_tools.template.values import Deferred, Unknown, sources_of
 from cfn_settle_tools.template.versions import Before, Version
 
 # CloudFormation has no call that returns a resource's attributes. These follow from its Ref.
@@ -30,22 +30,35 @@ _ARNS = {
     "AWS::ServiceDiscovery::PrivateDnsNamespace": ("servicediscovery", "namespace/{ref}"),
     "AWS::ServiceDiscovery::Service": ("servicediscovery", "service/{ref}"),
 }
+_NO_ECHO = "NoEcho parameter"
 _SERVICES = {"AWS::ECS::Service", "Custom::EcsService"}
 
 
 def deployed(reader: Reader, stacks: Stacks, stack: Stack) -> Version:
     template = _parse(stack)
     refs = pseudo_parameters(reader, stack.name) | {"AWS::StackId": stack.id} | stack.ssm_values
-    evaluator = Before(Version(template, stack.parameters, reader.region, dict(refs)))
+    masked = section(template, "Parameters").keys() - stack.parameters.keys()
+    parameters = {name: no_echo(name, "deployed") for name in masked} | stack.parameters
+    evaluator = Before(Version(template, parameters, reader.region, dict(refs)))
     for name, resource in stack.resources().items():
         if (ref := resource.physical_id) and resource.created:
             written = section(evaluator.version.resource(name), "Properties")
             path = evaluator.value(written.get("Path")) or "/"
-            attributes = dict(_attributes(reader, resource.type, ref, path))
-            if resource.type == STACK and (nested := stacks.find(ref)):
+            attributes = dict(_attributes(reader, resource.resource_type, ref, path))
+            if resource.resource_type == STACK and (nested := stacks.find(ref)):
                 attributes |= {f"Outputs.{k}": v["OutputValue"] for k, v in nested.outputs.items()}
             refs |= {name: ref} | {f"{name}.{key}": value for key, value in attributes.items()}
-    return Version(template, stack.parameters, reader.region, refs, exports(stacks))
+    return Version(template, parameters, reader.region, refs, exports(stacks))
+
+
+def no_echo(parameter: str, which: str) -> Deferred:
+    """Stands in for the deployed or the new value, so that neither reaches a report."""
+    source = f"{_NO_ECHO} {parameter}"
+    return Deferred(Unknown(f"{which} value of {source}", frozenset({source})))
+
+
+def has_no_echo(value: Any) -> bool:
+    return any(source.startswith(_NO_ECHO) for source in sources_of(value))
 
 
 def pseudo_parameters(reader: Reader, stack_name: str) -> dict[str, Any]:

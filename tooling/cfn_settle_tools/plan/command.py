@@ -2,7 +2,6 @@
 
 import argparse
 import json
-from pathlib import Path
 
 from cfn_settle_tools.account import terminal
 from cfn_settle_tools.account.command import add_account_options, reporting_errors
@@ -13,7 +12,7 @@ from cfn_settle_tools.plan.stack import plan_deploy
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("template", metavar="TEMPLATE", help="the template to be deployed")
+    parser.add_argument("template", metavar="TEMPLATE", help="a template, or a cdk.out folder")
     parser.add_argument(
         "--allow",
         nargs="+",
@@ -45,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 def _plan(args: argparse.Namespace) -> int:
     settings = settings_for(args)
     with terminal.spinner(f"Reading stack {settings.stack_name}"):
-        plan = plan_deploy(Path(args.template), settings)
+        plan = plan_deploy(settings)
     stopped_by = plan.stopped_by(args.allow)
     if args.format == "json":
         print(json.dumps(report.as_json(plan, stopped_by), indent=2))

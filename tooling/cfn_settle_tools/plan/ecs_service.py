@@ -1,185 +1,154 @@
-"""Plans Custom::EcsService against the live service, with the handler's own decisions."""
+"""Plans Custom::EcsService against the live service, by the handler's own rows."""
 
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
-from cfn_settle.core.resource import Effect
-from cfn_settle.ecs_service import adoption, in_place, naming, planning, settings, tags
+from cfn_settle.ecs_common.shapes import property_name
+from cfn_settle.ecs_service import EcsService, creating, in_place, naming, planning, settings, tags
+from cfn_settle.ecs_service.change import Change, looked_up
 from cfn_settle.ecs_service.properties import native
-from cfn_settle.ecs_service.shapes import property_name
 from cfn_settle_tools.account.targets import cluster_of
-from cfn_settle_tools.plan.planner import Pending, Planner
+from cfn_settle_tools.plan.planner import Planner
 from cfn_settle_tools.plan.prerequisites import maps
-from cfn_settle_tools.plan.result import Action, CannotTell, Outcome
+from cfn_settle_tools.plan.result import CannotTell, Outcome
 from cfn_settle_tools.plan.values import is_open
-from cfn_settle_tools.template.verdict import HARMLESS
+from cfn_settle_tools.template.verdict import HARMLESS, Action
 
-_ACTIONS = {
-    Effect.NONE: Action.NONE,
-    Effect.IN_PLACE: Action.IN_PLACE,
-    Effect.REPLACE: Action.REPLACE,
-    Effect.REFUSED: Action.REFUSED,
-    Effect.UNKNOWN: Action.UNKNOWN,
-}
+_NEW_SERVICE = {Action.ADDED, Action.REPLACEMENT}
 
 
 class ServicePlanner(Planner):
-    def load(self, resources: list[Pending]) -> None:
-        arns = [each.physical_id for each in resources] + list(map(self.target_for, resources))
-        self.targets.load_services(filter(None, arns))
-
-    def target_for(self, resource: Pending) -> str | None:
+    def target(self) -> str | None:
         """Only of a service that the template names. A generated name is never taken."""
-        new, reader = resource.new, self.context.reader
-        if not new.keys() & {"ServiceName", "AdoptFrom"}:
+        if not self.new.keys() & {"ServiceName", "AdoptFrom"}:
             return None
-        home = Arn.parse(reader.arn("cloudformation", ""))
-        arn = naming.service_arn(home, resource.stack_id, resource.logical_id, new)
+        home = Arn.parse(self.context.reader.arn("cloudformation", ""))
+        arn = naming.service_arn(home, self.stack_id, self.logical_id, self.new)
         return None if is_open(arn) else arn
 
-    def create(self, resource: Pending) -> Outcome:
-        if _adopts(resource.new):
-            return self._adoption(resource, self.target_for(resource))
-        arn = self.target_for(resource)
-        if not (arn and (live := self.targets.service(arn))):
-            return Outcome(Action.CREATE)
-        if resource.is_owner(Owner.read(tags.read(live))):
-            update = in_place.decide_resume(resource.new, live)
-            why = f"It takes up {name_in(arn)}, which this resource made earlier."
-            return Outcome(Action.CREATE, why, update.restarts, update.overwritten)
-        return _not_ours(arn)
+    def create(self) -> Outcome | None:
+        if not _adopts(self.new):
+            return self._creation(self.target())
+        with self.context.plan.checking(self.name, "Whether the service can be adopted"):
+            if self.target() is None:
+                raise CannotTell("Its ARN is not known until the deploy.")
+            return self._creation(self.target())
+        return Outcome(Action.ADOPTED, "Only its tags change.", restarts=False)
 
-    def update(self, resource: Pending) -> Outcome | None:
-        arn, verdict = resource.physical_id, resource.verdict
-        old, new = _settled(resource)
-        if verdict.effect not in HARMLESS and _any_open(verdict.because, old, new):
-            return None
-        live = self.targets.service(arn)
-        decision = planning.decide(old, new, live)
-        if decision.effect not in {Effect.NONE, Effect.IN_PLACE}:
-            if _any_open(decision.because, old, new):
-                return None
-            cause = f"{' and '.join(decision.because)} changed."
-            return Outcome(_ACTIONS[decision.effect], f"{cause} {decision.why}".strip())
-        if live is None and not _adopts(new):
-            return Outcome(Action.CREATE, f"{name_in(arn)} was deleted, and is created again.")
-        if live is None or not resource.is_owner(Owner.read(tags.read(live))):
-            if _adopts(new):
-                return self._adoption(resource, arn)
-            # If the native resource has removed our tags, the handler puts them back.
-            if "AdoptFrom" not in old:
-                return _not_ours(arn)
-        update = decision.update
+    def update(self) -> Outcome | None:
+        verdict, decision = self.verdict, self._decision()
+        action, update = Action(decision.effect.value), decision.update
+        deciding = () if verdict.effect in HARMLESS else verdict.because
+        deciding += () if action in HARMLESS or decision.row == "not-ours" else decision.because
+        if any(is_open([self.old.get(name), self.new.get(name)]) for name in deciding):
+            return None  # The templates' verdict has tried each value that it may take.
+        if decision.row == "adopt-again":
+            return self._creation(self.physical_id)
+        if decision.row == "deleted":
+            return Outcome(Action.ADDED, decision.why)
+        if action not in HARMLESS:
+            return Outcome(action, decision.why or f"{' and '.join(decision.because)} changed.")
         doubt = verdict.why if verdict.effect in HARMLESS else ""
-        reason = " ".join(filter(None, (_handover(old, new), *update.remarks, doubt)))
-        if decision.effect is Effect.NONE:
-            return Outcome(Action.NONE, reason)
-        restarts = None if "no change" in verdict.possible and doubt else update.restarts
-        return Outcome(Action.IN_PLACE, reason, restarts, update.overwritten)
+        reason = " ".join(filter(None, (self._who_is_in_charge(), *update.remarks, doubt)))
+        if action is Action.NO_CHANGE:
+            return self.untouched() or Outcome(action, reason)
+        restarts = None if Action.NO_CHANGE in verdict.possible and doubt else update.restarts
+        return Outcome(action, reason, restarts, update.overwritten)
 
-    def remove(self, resource: Pending) -> Outcome:
-        name, live = name_in(resource.physical_id), self.targets.service(resource.physical_id)
+    def remove(self) -> Outcome:
+        name, live = name_in(self.physical_id), self.context.targets.service(self.physical_id)
         if live is None:
-            return Outcome(Action.RELEASE, f"{name} is already gone.")
-        if not resource.is_owner(Owner.read(tags.read(live))):
-            return Outcome(Action.RELEASE, f"{name} keeps running: it does not carry our tags.")
-        if tags.read(live).get(tags.ORIGIN) == "adopted" or _adopts(resource.old):
-            return Outcome(Action.RELEASE, f"{name} keeps running: it was adopted.")
-        return Outcome(
-            Action.DELETE, f"Service {name} is deleted (tasks running: {live['runningCount']})."
-        )
+            return Outcome(Action.RELEASED, f"{name} is already gone.")
+        if not self._is_ours(live):
+            return Outcome(Action.RELEASED, f"{name} keeps running: it does not carry our tags.")
+        if tags.read(live).get(tags.ORIGIN) == "adopted" or _adopts(self.old):
+            return Outcome(Action.RELEASED, f"{name} keeps running: it was adopted.")
+        why = f"Service {name} is deleted (tasks running: {live['runningCount']})."
+        return Outcome(Action.DELETED, why)
 
-    def check(self, resource: Pending, outcome: Outcome) -> None:
-        new, needed = resource.new, self.prerequisites(resource)
-        cluster = new.get("Cluster", "default") if new else cluster_of(resource.physical_id)
-        self.installation.need(resource.name, "EcsClusterArns", cluster)
-        sent = {name: new[name] for name in self._sent(resource, outcome) if name in new}
-        reader, given = self.context.reader, Arn.parse(cluster)
-        if (
-            given.service
-            and not is_open(cluster)
-            and f"{given.account}, {given.region}" != reader.place
-        ):
-            self.context.plan.fail(
-                resource.name, f"Cluster must be in {reader.place}, and {cluster} is not."
-            )
-        elif outcome.action in {Action.CREATE, Action.REPLACE}:
+    def untouched(self) -> Outcome | None:
+        live = self.context.targets.service(self.physical_id)
+        why = self.context.targets.rolled_back(live, self.new) if live else ()
+        return Outcome(Action.NO_CHANGE, " ".join(why)) if why else None
+
+    def check(self, outcome: Outcome) -> None:
+        needed, sent = self.prerequisites, self._sent(outcome)
+        cluster = self.new.get("Cluster", "default") if self.new else cluster_of(self.physical_id)
+        self.need("EcsClusterArns", cluster)
+        if outcome.action in _NEW_SERVICE:
             needed.cluster(cluster)
         for balancer in maps(sent.get("LoadBalancers")):
-            advanced = maps([balancer.get("AdvancedConfiguration")])
-            groups = [balancer.get("TargetGroupArn")]
-            groups += [each.get("AlternateTargetGroupArn") for each in advanced]
-            for arn in filter(None, groups):
-                needed.target_group(arn)
-        roles: list[str | None] = [*sorted(settings.roles(settings.of(sent)))]
+            for each in (balancer, *maps([balancer.get("AdvancedConfiguration")])):
+                if arn := each.get("TargetGroupArn") or each.get("AlternateTargetGroupArn"):
+                    needed.target_group(arn)
+        # A deploy that takes a service over passes no role, but the next release will.
+        takes_over = outcome.action is Action.ADOPTED or "AdoptFrom" in self.old
+        passed = self.new if takes_over and "AdoptFrom" not in self.new else sent
+        given = passed.get("TaskDefinition")
+        definition = needed.task_definition(given) if given else {}
         if "TaskDefinition" in sent:
-            definition = needed.task_definition(sent["TaskDefinition"])
-            roles += [definition.get("taskRoleArn"), definition.get("executionRoleArn")]
             needed.containers(definition)
-        for role in filter(None, roles):
-            self.installation.need(resource.name, "EcsRoleArns", role)
+        roles = [definition.get("taskRoleArn"), definition.get("executionRoleArn")]
+        for role in filter(None, (*sorted(settings.roles(settings.of(passed))), *roles)):
+            self.need("EcsRoleArns", role)
 
-    def _sent(self, resource: Pending, outcome: Outcome) -> list[str]:
-        """The properties that reach ECS."""
-        if outcome.action in {Action.CREATE, Action.REPLACE, Action.UNKNOWN}:
-            return list(resource.new)
-        live = (
-            self.targets.service(resource.physical_id)
-            if outcome.action is Action.IN_PLACE
-            else None
+    def _creation(self, arn: str | None) -> Outcome:
+        live = self.context.targets.service(arn) if arn else None
+        known = {name: value for name, value in self.new.items() if not is_open(value)}
+        natives = self.stack.of_type(EcsService.native_type) if self.stack else []
+        creation = creating.Creation(
+            known,
+            arn or "",
+            self.stack_id,
+            live,
+            self._is_ours(live),
+            self._manager(arn, live) if arn and live else None,
+            holds_native=any(each.logical_id == known.get("MovedFrom") for each in natives),
         )
-        if live is None:
-            return []
-        return list(map(property_name, planning.decide(*_settled(resource), live).update.params))
+        _, step, why = creating.decide(creation)
+        if step is creating.Step.RESUME and live:
+            update = in_place.decide_resume(self.new, live)
+            return Outcome(Action.ADDED, why, update.restarts, update.overwritten)
+        if step is not creating.Step.ADOPT:
+            return Outcome(Action.REFUSED if step is creating.Step.REFUSE else Action.ADDED, why)
+        unknown = sorted((self.new.keys() - known.keys()) & native().members.keys())
+        if unknown and not creation.beside_native:
+            raise CannotTell(f"Only the deploy can compare {', '.join(unknown)} with it.")
+        return Outcome(Action.ADOPTED, why, restarts=False)
 
-    def _adoption(self, resource: Pending, arn: str | None) -> Outcome:
-        beside_native, stacks = "AdoptFrom" in resource.new, self.context.stacks
-        with self.context.plan.checking(resource.name, "Whether the service can be adopted"):
-            if arn is None:
-                raise CannotTell("Its ARN is not known until the deploy.")
-            live = self.targets.service(arn)
-            owner = Owner.read(tags.read(live or {}))
-            if owner and not resource.is_owner(owner) and stacks.holds(owner, arn):
-                manager: str | None = owner.stack_id
-            else:
-                manager = stacks.holder_of(arn) if live else None
-                ours = beside_native or arn == resource.physical_id
-                manager = None if ours and manager == resource.stack_id else manager
-            given = {name: value for name, value in resource.new.items() if not is_open(value)}
-            if why := adoption.refusal(given, arn, live, manager, beside_native=beside_native):
-                return Outcome(Action.REFUSED, why)
-            unknown = sorted((resource.new.keys() - given.keys()) & native().members.keys())
-            if unknown and not beside_native:
-                raise CannotTell(f"Only the deploy can compare {', '.join(unknown)} with it.")
-        return Outcome(Action.ADOPT, "Only its tags change.", restarts=False)
+    def _manager(self, arn: str, live: Json) -> str | None:
+        """The id of a stack in which another resource has the service."""
+        owner, stacks = Owner.read(tags.read(live)), self.context.stacks
+        if owner and not self.is_owner(owner) and stacks.holds(owner, arn):
+            return owner.stack_id
+        holder = stacks.holder_of(arn)
+        return None if (holder, arn) == (self.stack_id, self.physical_id) else holder
 
+    def _decision(self) -> planning.Decision:
+        arn, live = self.physical_id, self.context.targets.service(self.physical_id)
+        # An open value that stays the same can be read from the service's ARN.
+        in_arn = {"Cluster": cluster_of(arn), "ServiceName": name_in(arn), "AdoptFrom": arn}
+        kept = {name for name, value in self.new.items() if value == self.old.get(name)}
+        filled = {name: in_arn[name] for name in kept & {*in_arn} if is_open(self.new[name])}
+        old, new, ours = self.old | filled, self.new | filled, self._is_ours(live)
+        change = Change(old, new, arn, live, ours, old_applied=self.old_applied)
+        return planning.plan(looked_up(change, self.context.reader.read))
 
-def _not_ours(arn: str) -> Outcome:
-    why = (
-        f"Service {name_in(arn)} in cluster {cluster_of(arn)} does not carry this resource's tags. "
-        "To take it over, give its ServiceName and set AdoptExisting: true."
-    )
-    return Outcome(Action.REFUSED, why)
+    def _sent(self, outcome: Outcome) -> Json:
+        """The properties that reach ECS."""
+        if outcome.action in {*_NEW_SERVICE, Action.UNKNOWN}:
+            return self.new
+        params = self._decision().update.params if outcome.action is Action.IN_PLACE else {}
+        return {name: self.new[name] for name in map(property_name, params) if name in self.new}
+
+    def _who_is_in_charge(self) -> str:
+        if _adopts(self.old) and not _adopts(self.new):
+            return "The service becomes this resource's own: Delete will delete it."
+        return "The native resource is in charge of the service." if "AdoptFrom" in self.new else ""
+
+    def _is_ours(self, live: Json | None) -> bool:
+        return self.is_owner(Owner.read(tags.read(live or {})))
 
 
 def _adopts(properties: Json) -> bool:
     return "AdoptFrom" in properties or properties.get("AdoptExisting") is True
-
-
-def _handover(old: Json, new: Json) -> str:
-    if _adopts(old) and not _adopts(new):
-        return "The service becomes this resource's own: Delete will delete it."
-    return "The native resource is in charge of the service." if "AdoptFrom" in new else ""
-
-
-def _any_open(names: tuple[str, ...], old: Json, new: Json) -> bool:
-    return any(is_open([old.get(name), new.get(name)]) for name in names)
-
-
-def _settled(resource: Pending) -> tuple[Json, Json]:
-    """Both sets of properties, with what the service's ARN says of an open value that stays."""
-    old, new, arn = resource.old, resource.new, resource.physical_id
-    kept = [name for name, value in new.items() if is_open(value) and value == old.get(name)]
-    in_the_arn = {"Cluster": cluster_of(arn), "ServiceName": name_in(arn), "AdoptFrom": arn}
-    filled = {name: value for name, value in in_the_arn.items() if name in kept}
-    return old | filled, new | filled

@@ -1,6 +1,5 @@
 """Whether the pack is there for a resource: installed, new enough, and allowed to do the work."""
 
-import re
 from collections import defaultdict
 from fnmatch import fnmatchcase
 from typing import Any
@@ -10,6 +9,7 @@ from cfn_settle.core.request import Json
 from cfn_settle_tools.account.packs import Pack, packs_in, serving
 from cfn_settle_tools.catalog import short_name
 from cfn_settle_tools.plan.declared import CLUSTER, ROLE, SHARE, Declared
+from cfn_settle_tools.plan.releases import too_new
 from cfn_settle_tools.plan.result import CannotTell
 from cfn_settle_tools.plan.update import Context
 from cfn_settle_tools.plan.values import is_open
@@ -17,12 +17,6 @@ from cfn_settle_tools.template.comparison import Comparison
 from cfn_settle_tools.template.evaluation import call_in, section
 from cfn_settle_tools.template.references import attributes_in
 
-# What each release added to a type: a property, or one value of a property.
-ADDED_IN = {
-    "0.2.0": {
-        "Custom::EcsService": ["AdoptFrom", "FailureGracePeriod", "IgnoreDrift", "WaitFor: Serving"]
-    },
-}
 # The pack's parameters that bound its power, and the type of resource that each one lists.
 _BOUNDS = {
     "EcsClusterArns": CLUSTER,
@@ -54,12 +48,8 @@ class Installation:
                 plan.fail(subject, pack)
                 return
             self._packs[subject] = pack
-            for feature, version in _missing(pack, kind, properties):
-                plan.fail(
-                    subject,
-                    f"{feature} needs cfn-settle {version}, and stack {pack.stack_name} has "
-                    f"{pack.version}. Upgrade the pack first.",
-                )
+            for feature, version in too_new(pack.version, kind, properties).items():
+                plan.fail(subject, _too_old(pack, feature, version))
             note = (
                 f"Stack {pack.stack_name} has cfn-settle {pack.version}, and this is {__version__}."
             )
@@ -77,6 +67,9 @@ class Installation:
             wanted = self._resolved(parameter, value)
             if not _allows([self._resolved(parameter, item) for item in listed], wanted):
                 self._lacking[pack.stack_name, parameter].setdefault(wanted, subject)
+
+    def is_blank(self, subject: str, parameter: str) -> bool:
+        return subject in self._packs and not _items(self._packs[subject], parameter)
 
     def report(self) -> None:
         """One failure a parameter, so that the value which it gives serves every resource."""
@@ -136,24 +129,16 @@ def _serves(pack: Pack, kind: str, served: str) -> Pack | str:
     return pack if is_enabled(pack, kind) else _switched_off(pack, kind)
 
 
+def _too_old(pack: Pack, feature: str, version: str) -> str:
+    has = f"stack {pack.stack_name} has {pack.version}"
+    return f"{feature} needs cfn-settle {version}, and {has}. Upgrade the pack first."
+
+
 def _switched_off(pack: Pack, kind: str) -> str:
+    if version := too_new(pack.version, kind, {}).get(kind):
+        return _too_old(pack, kind, version)
     fix = f"Deploy the pack with Enable{short_name(kind)}=true"
     return f"Stack {pack.stack_name} does not have {kind}. {fix}"
-
-
-def _missing(pack: Pack, kind: str, properties: Json) -> list[tuple[str, str]]:
-    used = {*properties, *(f"{name}: {value}" for name, value in properties.items())}
-    return [
-        (feature, version)
-        for version, added in ADDED_IN.items()
-        if _release(pack.version) < _release(version)
-        for feature in added.get(kind, [])
-        if feature.lower() in map(str.lower, used)
-    ]
-
-
-def _release(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)[:3]]
 
 
 def _items(pack: Pack, parameter: str) -> list[str]:

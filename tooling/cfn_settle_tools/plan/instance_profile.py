@@ -3,79 +3,92 @@
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.ownership import Owner
 from cfn_settle.ecs_service.drift import Drift
-from cfn_settle.instance_profile.claim import Claim
+from cfn_settle.instance_profile.claim import Claim, other_users
 from cfn_settle.instance_profile.instance import Slot
 from cfn_settle.instance_profile.profile import among, same_name
 from cfn_settle.instance_profile.resource import refusal
-from cfn_settle_tools.plan.planner import Pending, Planner
-from cfn_settle_tools.plan.result import Action, Outcome
+from cfn_settle_tools.plan.planner import Planner
+from cfn_settle_tools.plan.result import Outcome
 from cfn_settle_tools.plan.values import is_open
-from cfn_settle_tools.template.verdict import HARMLESS
+from cfn_settle_tools.template.verdict import HARMLESS, Action
 
 
 class InstanceProfilePlanner(Planner):
-    def load(self, resources: list[Pending]) -> None:
-        ids = [each.physical_id for each in resources] + list(map(self.target_for, resources))
-        self.targets.load_slots(filter(None, ids))
-
-    def target_for(self, resource: Pending) -> str | None:
-        instance_id = resource.new.get("InstanceId")
+    def target(self) -> str | None:
+        instance_id = self.new.get("InstanceId")
         return None if is_open(instance_id) else instance_id
 
-    def create(self, resource: Pending) -> Outcome:
-        instance_id = self.target_for(resource)
-        slot = self.targets.slot(instance_id) if instance_id else None
-        if not (instance_id and slot and slot.profile):
-            return Outcome(Action.CREATE)
-        if refused := self._refusal(resource, instance_id, slot):
+    def create(self) -> Outcome | None:
+        slot = self._slot(self.target())
+        if not (slot and slot.profile):
+            return None
+        if refused := self._refusal(str(self.target()), slot):
             return refused
-        if same_name(slot.profile, resource.new["InstanceProfile"]):
-            return Outcome(Action.ADOPT, f"{instance_id} already has {slot.profile}.")
-        return Outcome(Action.CREATE, f"It displaces {slot.profile}, which Delete puts back.")
+        if same_name(slot.profile, self.new["InstanceProfile"]):
+            return Outcome(Action.ADOPTED, f"{self.target()} already has {slot.profile}.")
+        return Outcome(Action.ADDED, f"It displaces {slot.profile}, which Delete puts back.")
 
-    def update(self, resource: Pending) -> Outcome | None:
-        slot = self.targets.slot(resource.physical_id)
-        if slot is None or resource.verdict.effect not in HARMLESS:
+    def update(self) -> Outcome | None:
+        slot = self._slot(self.physical_id)
+        if slot is None or self.verdict.effect not in HARMLESS:
             return None
-        if refused := self._refusal(resource, resource.physical_id, slot):
+        if refused := self._refusal(self.physical_id, slot):
             return refused
-        old, new = (each.get("InstanceProfile", "") for each in (resource.old, resource.new))
-        if is_open(old) or among(slot.profile, [old, new]):
+        old, new = (each.get("InstanceProfile", "") for each in (self.old, self.new))
+        if is_open(old) or same_name(slot.profile, new):
             return None
+        if same_name(slot.profile, old) or not self.old_applied:
+            return None if is_open(new) else Outcome(Action.IN_PLACE)
         drift = Drift("InstanceProfile", name_in(new), slot.profile or "not set")
         return Outcome(Action.IN_PLACE, overwritten=(drift,))
 
-    def remove(self, resource: Pending) -> Outcome:
-        slot = self.targets.slot(resource.physical_id)
+    def remove(self) -> Outcome:
+        slot = self._slot(self.physical_id)
         claim = Claim.read(slot.tags) if slot else None
         if slot is None:
-            return Outcome(Action.RELEASE, "The instance is already gone.")
-        if claim is None or not resource.is_owner(claim.owner):
-            return Outcome(Action.RELEASE, "The instance does not carry this resource's tags.")
+            return Outcome(Action.RELEASED, "The instance is already gone.")
+        if claim is None or not self.is_owner(claim.owner):
+            return Outcome(Action.RELEASED, "The instance does not carry this resource's tags.")
         if claim.adopted:
-            return Outcome(Action.RELEASE, f"{claim.original} was attached before, and stays.")
+            return Outcome(Action.RELEASED, f"{claim.original} was attached before, and stays.")
+        if users := other_users(slot.tags):
+            return Outcome(Action.RELEASED, f"The profile stays: stack {users[0]} still uses it.")
         if slot.profile and not among(slot.profile, claim.ours):
-            return Outcome(Action.RELEASE, f"Someone has attached {slot.profile}, which stays.")
+            return Outcome(Action.RELEASED, f"Someone has attached {slot.profile}, which stays.")
         restored = f", and {claim.original} is put back" if claim.original else ""
-        return Outcome(Action.DELETE, f"{claim.profile} is detached{restored}.")
+        return Outcome(Action.DELETED, f"{claim.profile} is detached{restored}.")
 
-    def check(self, resource: Pending, outcome: Outcome) -> None:
-        if not resource.new:
-            return
-        needed = self.prerequisites(resource)
-        if (instance_id := self.target_for(resource)) and not self.targets.slot(instance_id):
+    def check(self, outcome: Outcome) -> None:
+        needed, slot = (
+            self.prerequisites,
+            self._slot(self.target() if self.new else self.physical_id),
+        )
+        if (instance_id := self.target()) and not slot:
             needed.missing("Instance", instance_id)
-        roles = needed.roles_of_profile(resource.new["InstanceProfile"])
-        switches = "InstanceProfile" in resource.verdict.because or outcome.overwritten
-        if switches or outcome.action in {Action.CREATE, Action.REPLACE}:
-            for role in roles:
-                self.installation.need(resource.name, "InstanceRoleArns", role)
+        claim, found = Claim.read(slot.tags) if slot else None, slot.profile if slot else ""
+        wanted = self.new.get("InstanceProfile", "")
+        roles = needed.roles_of_profile(wanted) if wanted else []
+        stays = same_name(found, wanted) or (is_open(wanted) and outcome.action is Action.NO_CHANGE)
+        if wanted and not stays:
+            # A profile is displaced only if it could be put back.
+            roles += needed.roles_in_iam(found)
+        elif claim and claim.original and outcome.action is Action.DELETED:
+            roles = needed.roles_in_iam(claim.original)
+        elif self.installation.is_blank(self.name, "InstanceRoleArns"):
+            roles = needed.roles_in_iam(found)  # The function may not even tag an instance.
+        else:
+            return
+        for role in roles:
+            self.need("InstanceRoleArns", role)
 
-    def _refusal(self, resource: Pending, instance_id: str, slot: Slot) -> Outcome | None:
+    def _slot(self, instance_id: str | None) -> Slot | None:
+        return self.context.targets.slot(instance_id) if instance_id else None
+
+    def _refusal(self, instance_id: str, slot: Slot) -> Outcome | None:
         claim, owner = Claim.read(slot.tags), Owner.read(slot.tags)
-        mine = claim is not None and resource.is_owner(claim.owner)
-        ours = claim.ours if claim and mine else [resource.old.get("InstanceProfile", "")]
+        mine = claim is not None and self.is_owner(claim.owner)
+        ours = claim.ours if claim and mine else [self.old.get("InstanceProfile", "")]
         held = owner and not mine and self.context.stacks.holds(owner, instance_id)
-        properties = resource.new | {"InstanceId": instance_id}
+        properties = self.new | {"InstanceId": instance_id}
         why = refusal(properties, slot.profile, ours, owner if held else None)
         return Outcome(Action.REFUSED, why) if why else None

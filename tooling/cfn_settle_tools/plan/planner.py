@@ -1,11 +1,11 @@
-"""What each resource type supplies to a plan: the answers that only the live account can give."""
+"""What a resource type supplies to a plan: the answers that only the live account can give."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import Any
 
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
-from cfn_settle_tools.plan.declared import Declared
+from cfn_settle_tools.account.stacks import Stack
 from cfn_settle_tools.plan.installation import Installation
 from cfn_settle_tools.plan.prerequisites import Prerequisites
 from cfn_settle_tools.plan.result import Outcome
@@ -14,55 +14,50 @@ from cfn_settle_tools.template.verdict import Verdict
 
 
 @dataclass(frozen=True)
-class Pending:
-    """One resource in a deploy. `old` and `new` are parsed, and may hold open values.
+class Planner:
+    """One resource in a deploy. An answer of None leaves `verdict`, the templates' own, standing.
 
-    `stack_id` and `physical_id` are empty until there is one. `verdict` is the templates' alone.
+    `old` and `new` are parsed, and may hold open values. Each is empty where there is no resource,
+    as is `physical_id`. `old_applied` is False if `old` may be that of an update that failed.
     """
 
+    context: Context
+    installation: Installation
+    prerequisites: Prerequisites
     name: str
-    stack_id: str
+    stack: Stack | None
     logical_id: str
     physical_id: str
     old: Json
     new: Json
     verdict: Verdict
+    old_applied: bool = True
 
-    def is_owner(self, owner: Owner | None) -> bool:
-        return bool(
-            owner and (owner.stack_id, owner.logical_id) == (self.stack_id, self.logical_id)
-        )
+    @property
+    def stack_id(self) -> str:
+        return self.stack.id if self.stack else ""
 
-
-class Planner(ABC):
-    def __init__(self, context: Context, declared: Declared, installation: Installation) -> None:
-        self.context = context
-        self.targets = context.targets
-        self.declared = declared
-        self.installation = installation
-
-    def load(self, resources: list[Pending]) -> None:  # noqa: B027 (RAM has no batch reads)
-        """Read the targets of all these at once."""
-
-    @abstractmethod
-    def target_for(self, resource: Pending) -> str | None:
+    def target(self) -> str | None:
         """What a Create with the new properties acts on. None if that is not known yet."""
 
-    @abstractmethod
-    def create(self, resource: Pending) -> Outcome:
+    def create(self) -> Outcome | None:
         """Also asked of a replacement, which starts with a Create."""
 
-    @abstractmethod
-    def update(self, resource: Pending) -> Outcome | None:
-        """None if the account adds nothing to what the templates say."""
+    def update(self) -> Outcome | None: ...
 
-    @abstractmethod
-    def remove(self, resource: Pending) -> Outcome:
-        """Delete or release."""
+    def remove(self) -> Outcome | None:
+        """Also asked of a replacement, which ends with a Delete."""
 
-    @abstractmethod
-    def check(self, resource: Pending, outcome: Outcome) -> None:
+    def untouched(self) -> Outcome | None:
+        """For a resource that gets no request."""
+
+    def check(self, outcome: Outcome) -> None:
         """Report what would make this outcome fail."""
 
-    def prerequisites(self, resource: Pending) -> Prerequisites:
-        return Prerequisites(self.context, self.declared, resource.name)
+    def need(self, parameter: str, value: Any) -> None:
+        """The request fails unless this parameter of the pack allows the value."""
+        self.installation.need(self.name, parameter, value)
+
+    def is_owner(self, owner: Owner | None) -> bool:
+        ours = self.stack_id, self.logical_id
+        return bool(owner and (owner.stack_id, owner.logical_id) == ours)

@@ -10,6 +10,7 @@ from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.plan.result import CannotTell
 from cfn_settle_tools.plan.update import Context
 from cfn_settle_tools.plan.values import is_open, known, readable
+from cfn_settle_tools.template.values import sources_of
 
 _ECR_IMAGE = re.compile(
     r"(?P<registry>\d{12})\.dkr[.-]ecr(-fips)?\.(?P<region>[a-z0-9-]+)\.[\w.]+/"
@@ -23,14 +24,28 @@ class Prerequisites:
 
     def __init__(self, context: Context, declared: Declared, subject: str) -> None:
         self._reader = context.reader
+        self._stacks = context.stacks
         self._plan = context.plan
         self._declared = declared
         self._templates = context.templates
         self._subject = subject
 
+    def exports(self, properties: Json) -> None:
+        """Every export that exists has been filled in, so one that is still open is missing."""
+        sources = sources_of([v for name, v in properties.items() if name != "ServiceToken"])
+        for source in sorted(each for each in sources if each.startswith("export ")):
+            with self._plan.checking(self._subject, f"The {source}"):
+                self._stacks.all()  # Raises if the exports could not be listed.
+                if len(self._templates) > 1:
+                    raise CannotTell("It does not exist yet. A nested stack may create it.")
+                self._plan.fail(self._subject, f"There is no {source} in {self._reader.place}.")
+
     def cluster(self, given: str) -> None:
-        name = name_in(given)
+        name, arn, place = name_in(given), Arn.parse(given), self._reader.place
         if is_open(given) or self._is_created(types.CLUSTER, name):
+            return
+        if arn.service and f"{arn.account}, {arn.region}" != place:
+            self._plan.fail(self._subject, f"Cluster must be in {place}, and {given} is not.")
             return
         with self._plan.checking(self._subject, f"Cluster {name}"):
             found = self._reader.read("ecs", "DescribeClusters", clusters=[given])["clusters"]
@@ -55,19 +70,17 @@ class Prerequisites:
             if self._is_created(types.TASK_DEFINITION, family):
                 raise CannotTell(_ELSEWHERE)
             asked = {"taskDefinition": known(given), "absent": "Unable to describe task definition"}
-            found = self._reader.find("ecs", "DescribeTaskDefinition", **asked)
-            if found is None:
-                self.missing("Task definition", name_in(given))
-            elif found["taskDefinition"].get("status", "ACTIVE") != "ACTIVE":
-                text = (
-                    f'Task definition "{name_in(given)}" is deregistered. Use an active revision.'
-                )
-                self._plan.fail(self._subject, text)
-            else:
+            if found := self._reader.find("ecs", "DescribeTaskDefinition", **asked):
                 return dict(found["taskDefinition"])
+            self.missing("Task definition", name_in(given))
         return {}
 
     def containers(self, task_definition: Json) -> None:
+        """What new tasks need: an active revision, its images and its secrets."""
+        if task_definition.get("status", "ACTIVE") != "ACTIVE":
+            name = name_in(task_definition["taskDefinitionArn"])
+            text = f'Task definition "{name}" is deregistered. Use an active revision.'
+            self._plan.fail(self._subject, text)
         for container in maps(task_definition.get("containerDefinitions")):
             self._image(str(container.get("image", "")))
             secrets = maps(container.get("secrets"))
@@ -82,19 +95,29 @@ class Prerequisites:
         logical_id = self._declared.find(types.PROFILE, given)
         if logical_id := logical_id or self._declared.named(types.PROFILE, name_in(given)):
             roles = self._declared.properties(logical_id).get("Roles", [])
-            return roles if isinstance(roles, list) else [roles]
+            return [*roles] if isinstance(roles, list) else [roles]
         with self._plan.checking(self._subject, "The instance profile and its role"):
             if self._is_created(types.PROFILE, name_in(given)):
                 raise CannotTell(_ELSEWHERE)
-            asked = {"InstanceProfileName": name_in(known(given)), "absent": "NoSuchEntity"}
-            if found := self._reader.find("iam", "GetInstanceProfile", **asked):
-                return [role["Arn"] for role in found["InstanceProfile"]["Roles"]]
+            if found := self._profile(known(given)):
+                return [role["Arn"] for role in found["Roles"]]
             self.missing("Instance profile", name_in(given))
+        return []
+
+    def roles_in_iam(self, profile: str) -> list[Any]:
+        """Empty for a profile that has been deleted, which IAM allows while it is attached."""
+        with self._plan.checking(self._subject, f"The role of instance profile {profile}"):
+            return [role["Arn"] for role in self._profile(profile).get("Roles", [])]
         return []
 
     def missing(self, kind: str, name: str, place: str = "") -> None:
         text = f'{kind} "{name}" does not exist in {place or self._reader.place}.'
         self._plan.fail(self._subject, text)
+
+    def _profile(self, given: str) -> Json:
+        asked = {"InstanceProfileName": name_in(given), "absent": "NoSuchEntity"}
+        found = self._reader.find("iam", "GetInstanceProfile", **asked) if given else None
+        return dict(found["InstanceProfile"]) if found else {}
 
     def _is_created(self, kind: str, *names: str) -> bool:
         """By this stack, or by another that the same deploy makes."""
@@ -148,9 +171,8 @@ class Prerequisites:
         if arn.account not in {"", self._reader.account} or "/aws/" in f"/{arn.resource}":
             raise CannotTell("It is not this account's.")
         # An ARN does not show whether the name starts with a slash.
-        name = (arn.resource.removeprefix("parameter") if arn.service else arn.resource).split(":")[
-            0
-        ]
+        path = arn.resource.removeprefix("parameter") if arn.service else arn.resource
+        name = path.partition(":")[0]
         names = sorted({name.lstrip("/"), f"/{name.lstrip('/')}"})
         if self._is_created(types.SSM_PARAMETER, *names):
             return

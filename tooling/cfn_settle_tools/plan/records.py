@@ -5,16 +5,17 @@ from typing import Any
 from cfnlint.helpers import ensure_list
 
 from cfn_settle.core.request import Json
+from cfn_settle.core.stack.records import Record
 from cfn_settle.ecs_service import EcsService
-from cfn_settle_tools.account.stacks import Stack, StackResource
+from cfn_settle_tools.account.stacks import Stack
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.template.evaluation import section
 
 _UNDERSTOOD = ("AWS::Serverless-2016-10-31", "AWS::LanguageExtensions")
 
 
-def is_planned(record: StackResource) -> bool:
-    return record.type in {*TYPES, EcsService.native_type}
+def is_planned(record: Record) -> bool:
+    return record.resource_type in {*TYPES, EcsService.native_type}
 
 
 def macros(template: Json) -> list[str]:
@@ -26,7 +27,7 @@ def with_unwritten(old: Json, new: Json, stack: Stack, types: dict[str, str]) ->
     """Adds what the stack holds and neither template shows: the work of a macro that is now gone,
     or what an update that failed with rollback off has yet to remove."""
     held = {
-        name: {"Type": types.get(name, record.type)}
+        name: {"Type": types.get(name, record.resource_type)}
         for name, record in stack.resources().items()
         if (name in types or is_planned(record)) and name not in section(new, "Resources")
     }
@@ -37,7 +38,7 @@ def retyped(template: Json, stack: Stack, types: dict[str, str]) -> Json:
     """Gives the pack's name for a type to each resource that has the pack's token under another."""
     resources = dict(section(template, "Resources"))
     for name, type_name in types.items():
-        if section(resources, name).get("Type") == stack.resources()[name].type:
+        if section(resources, name).get("Type") == stack.resources()[name].resource_type:
             resources[name] = {**resources[name], "Type": type_name}
     return {**template, "Resources": resources}
 

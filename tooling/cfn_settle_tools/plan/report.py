@@ -8,22 +8,23 @@ from rich.text import Text
 
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.terminal import line
-from cfn_settle_tools.plan.result import Action, Finding, ResourcePlan, StackPlan
+from cfn_settle_tools.plan.result import Finding, ResourcePlan, StackPlan
 from cfn_settle_tools.plan.values import readable
+from cfn_settle_tools.template.verdict import Action
 from cfn_settle_tools.text import printable
 
-# The signs are those that a Markdown diff block colours.
+# Each action's word, sign and colour. The signs are those that a Markdown diff block colours.
 _LOOKS = {
-    Action.CREATE: ("+", "green"),
-    Action.ADOPT: ("+", "green"),
-    Action.NONE: (" ", "dim"),
-    Action.IN_PLACE: ("~", "yellow"),
-    Action.REPLACE: ("!", "red"),
-    Action.DELETE: ("-", "red"),
-    Action.RELEASE: ("-", "cyan"),
-    Action.RETAIN: ("-", "cyan"),
-    Action.REFUSED: ("!", "red"),
-    Action.UNKNOWN: ("?", "magenta"),
+    Action.ADDED: ("create", "+", "green"),
+    Action.ADOPTED: ("adopt", "+", "green"),
+    Action.NO_CHANGE: ("no change", " ", "dim"),
+    Action.IN_PLACE: ("in place", "~", "yellow"),
+    Action.REPLACEMENT: ("replace", "!", "red"),
+    Action.DELETED: ("delete", "-", "red"),
+    Action.RELEASED: ("release", "-", "cyan"),
+    Action.RETAINED: ("retain", "-", "cyan"),
+    Action.REFUSED: ("refused", "!", "red"),
+    Action.UNKNOWN: ("unknown until deploy", "?", "magenta"),
 }
 _RESTARTS = {True: ", tasks restart", False: ", no restart", None: ""}
 _INDENT = " " * 4
@@ -68,7 +69,7 @@ def as_json(plan: StackPlan, stopped_by: list[str]) -> Json:
                 "LogicalId": each.name,
                 "Type": each.type,
                 "PhysicalId": each.physical_id or None,
-                "Action": each.outcome.action,
+                "Action": _word(each),
                 "Reason": each.outcome.reason,
                 "RestartsTasks": each.outcome.restarts,
                 "Changes": [{"Property": e.path, "Old": e.old, "New": e.new} for e in each.edits],
@@ -79,6 +80,7 @@ def as_json(plan: StackPlan, stopped_by: list[str]) -> Json:
             }
             for each in plan.resources
         ],
+        "NotJudged": [{"LogicalId": k, "Change": v} for k, v in plan.not_judged.items()],
         "Failures": findings(plan.failures),
         "NotChecked": findings(plan.not_checked),
         "Notes": plan.notes,
@@ -99,6 +101,7 @@ def _details(plan: StackPlan) -> Iterator[Text]:
     for heading, style, items in (
         ("Will fail", "red", plan.failures),
         ("Not checked", "yellow", plan.not_checked),
+        ("Other types, not judged: read the change set", "yellow", _other_types(plan)),
         ("Notes", "dim", [Finding("", note) for note in plan.notes]),
     ):
         if items:
@@ -112,7 +115,7 @@ def _details(plan: StackPlan) -> Iterator[Text]:
 
 def _resource(planned: ResourcePlan) -> Iterator[Text]:
     outcome = planned.outcome
-    sign, style = _LOOKS[outcome.action]
+    _, sign, style = _LOOKS[outcome.action]
     yield line(
         (f"{sign} ", style),
         (planned.name, "bold"),
@@ -127,16 +130,32 @@ def _resource(planned: ResourcePlan) -> Iterator[Text]:
         yield line(_INDENT, outcome.reason)
 
 
+def _other_types(plan: StackPlan) -> list[Finding]:
+    others = plan.not_judged
+    return [
+        Finding(change, ", ".join(name for name in others if others[name] == change))
+        for change in dict.fromkeys(others.values())
+    ]
+
+
+def _word(planned: ResourcePlan) -> str:
+    return _LOOKS[planned.outcome.action][0]
+
+
 def _action(planned: ResourcePlan) -> str:
-    return f"{planned.outcome.action}{_RESTARTS[planned.outcome.restarts]}"
+    return f"{_word(planned)}{_RESTARTS[planned.outcome.restarts]}"
 
 
 def _summary(plan: StackPlan) -> str:
-    counts = Counter(each.outcome.action for each in plan.resources)
-    actions = ", ".join(f"{counts[action]} {action}" for action in Action if counts[action])
-    failures = f" Failures: {len(plan.failures)}." if plan.failures else ""
-    skipped = f" Not checked: {len(plan.not_checked)}." if plan.not_checked else ""
-    return f"Plan: {actions or 'no resource of cfn-settle'}.{failures}{skipped}"
+    counts = Counter(map(_word, plan.resources))
+    actions = ", ".join(f"{counts[word]} {word}" for word, _, _ in _LOOKS.values() if counts[word])
+    totals = {
+        "Failures": plan.failures,
+        "Not checked": plan.not_checked,
+        "Changed resources of other types, not judged": plan.not_judged,
+    }
+    said = (f" {what}: {len(items)}." for what, items in totals.items() if items)
+    return f"Plan: {actions or 'no resource of cfn-settle'}.{''.join(said)}"
 
 
 def _stop(kinds: list[str]) -> str:

@@ -2,188 +2,192 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from typing import Any
 
+from cfn_settle.core.arn import stack_name
+from cfn_settle.core.decision import decide
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
+from cfn_settle.core.stack import deletion, previous
 from cfn_settle.ecs_service import EcsService
 from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.ram_accepter import RamShareAccepter
 from cfn_settle.ram_association import RamResourceAssociation
 from cfn_settle_tools.account.packs import Pack
+from cfn_settle_tools.account.templates import has_no_echo
 from cfn_settle_tools.plan.declared import TASK_DEFINITION, Declared
 from cfn_settle_tools.plan.ecs_service import ServicePlanner
 from cfn_settle_tools.plan.installation import Installation
 from cfn_settle_tools.plan.instance_profile import InstanceProfilePlanner
-from cfn_settle_tools.plan.planner import Pending, Planner
-from cfn_settle_tools.plan.prerequisites import maps
+from cfn_settle_tools.plan.planner import Planner
+from cfn_settle_tools.plan.prerequisites import Prerequisites, maps
 from cfn_settle_tools.plan.ram import AccepterPlanner, AssociationPlanner
-from cfn_settle_tools.plan.result import Action, CannotTell, Edit, Outcome, ResourcePlan
+from cfn_settle_tools.plan.result import Edit, Outcome, ResourcePlan
 from cfn_settle_tools.plan.update import Update
-from cfn_settle_tools.plan.values import edits, readable
-from cfn_settle_tools.template import pack, verdict
+from cfn_settle_tools.plan.values import HIDDEN, edits, is_open, readable
+from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.comparison import Comparison
-from cfn_settle_tools.template.pack import RETAINING
-from cfn_settle_tools.template.values import sources_of
-from cfn_settle_tools.template.verdict import Verdict
+from cfn_settle_tools.template.move_order import misstep
+from cfn_settle_tools.template.verdict import HARMLESS, Action, Verdict
+from cfn_settle_tools.template.versions import Before
 
-_PLANNERS: dict[type[Resource], type[Planner]] = {
+_PLANNERS: dict[type[Resource] | None, type[Planner]] = {
     EcsService: ServicePlanner,
     InstanceProfileAssociation: InstanceProfilePlanner,
     RamShareAccepter: AccepterPlanner,
     RamResourceAssociation: AssociationPlanner,
-}
-_ACTIONS = {
-    verdict.Action.ADDED: Action.CREATE,
-    verdict.Action.NO_CHANGE: Action.NONE,
-    verdict.Action.IN_PLACE: Action.IN_PLACE,
-    verdict.Action.REPLACEMENT: Action.REPLACE,
-    verdict.Action.REFUSED: Action.REFUSED,
-    verdict.Action.UNKNOWN: Action.UNKNOWN,
-    verdict.Action.DELETED: Action.DELETE,
-    verdict.Action.RELEASED: Action.RELEASE,
-    verdict.Action.RETAINED: Action.RETAIN,
 }
 # CloudFormation decides by these before any handler is asked.
 _BEFORE_THE_HANDLER = {"Condition", "Properties", "ServiceToken", "Type"}
 
 
 class Resources:
+    """`nested` holds the packs that the template itself deploys, by logical id."""
+
     def __init__(self, update: Update, comparison: Comparison, nested: dict[str, Pack]) -> None:
-        context = update.context
         self._update = update
-        self._plan = context.plan
+        self._context = update.context
         self._comparison = comparison
-        self._records = update.stack.resources() if update.stack else {}
-        self._declared = Declared(context.reader, comparison, context.plan.stack_name)
-        self._installation = Installation(context, comparison, self._declared, nested)
-        self._planners = {
-            kind: planner(context, self._declared, self._installation)
-            for kind, planner in _PLANNERS.items()
-        }
-        self._pending = [self._prepare(*each) for each in comparison.verdicts().items()]
+        self._declared = Declared(update.context.reader, comparison, update.context.plan.stack_name)
+        self._installation = Installation(update.context, comparison, self._declared, nested)
+        self._planners = [self._planner(*each) for each in comparison.verdicts().items()]
 
     def plan(self) -> list[ResourcePlan]:
-        for kind, planner in self._planners.items():
-            with suppress(AwsError):  # Each resource reports it, when it reads its own.
-                planner.load(
-                    [each for each in self._pending if self._kind(each.logical_id) is kind]
-                )
+        with suppress(AwsError):  # Each resource reports it, when it reads its own target.
+            self._context.targets.load(
+                target for each in self._planners for target in (each.physical_id, each.target())
+            )
         planned = [
-            self._one(each) for each in self._pending if each.physical_id or self._stays(each)
+            self._planned(each)
+            for each in self._planners
+            if each.physical_id or self._comparison.after.exists(each.logical_id) is not False
         ]
         self._installation.report()
         return planned
 
-    def _prepare(self, logical_id: str, judged: Verdict) -> Pending:
-        record, kind = self._records.get(logical_id), self._kind(logical_id)
-        ours = record and (kind is None or kind.target_of(record.physical_id))
-        physical_id = record.physical_id if record and ours and record.created else ""
-        old, new = self._written(logical_id)
-        if kind and judged.effect != verdict.Action.REMOVED and new:
+    def _planner(self, logical_id: str, verdict: Verdict) -> Planner:
+        update, kind = self._update, self._kind(logical_id)
+        record = update.held.get(logical_id)
+        made = record and record.created and (kind is None or kind.target_of(record.physical_id))
+        physical_id = record.physical_id if record and made else ""
+        old, new, old_applied = self._requested(logical_id)
+        if kind and new:
             new, problems = pack.schema_of(kind).inspect(new)
             if problems and not physical_id:
-                judged = Verdict(verdict.Action.REFUSED, ("Properties",), str(problems[0]))
-            elif not physical_id and self._comparison.after.exists(logical_id) is True:
-                judged = Verdict(verdict.Action.ADDED)  # Also where an earlier Create failed.
+                verdict = Verdict(Action.REFUSED, ("Properties",), str(problems[0]))
+            elif not physical_id and (record or verdict.effect is not Action.REFUSED):
+                # After a Create that failed with rollback off, both templates have the resource.
+                exists = self._comparison.after.exists(logical_id) is True
+                verdict = Verdict(Action.ADDED) if exists else verdict
             new = {} if problems else new
-        old = pack.schema_of(kind).parse_lenient(old) if kind and physical_id else {}
-        stack_id = self._update.stack.id if self._update.stack else ""
-        name = f"{self._update.prefix}{logical_id}"
-        return Pending(name, stack_id, logical_id, physical_id, old, new, judged)
-
-    def _one(self, resource: Pending) -> ResourcePlan:
-        judged, kind = resource.verdict, self._kind(resource.logical_id)
-        removed = judged.effect == verdict.Action.REMOVED
-        outcome = Outcome(_ACTIONS[(removed and judged.removal) or judged.effect], judged.why)
-        old, new = self._written(resource.logical_id)
-        declared = self._declaration(resource.logical_id)
-        sent = judged.effect != verdict.Action.NO_CHANGE or (old != new) or self._failed(resource)
-        if kind in _PLANNERS and sent and outcome.action is not Action.RETAIN:
-            self._installation.check(resource.name, kind.type_name, resource.logical_id, new)
-            self._check_imports(resource)
-            with self._plan.checking(resource.name, "Its target in the account"):
-                outcome = self._live(self._planners[kind], resource, outcome) or outcome
-                if outcome.action is not Action.REFUSED and (resource.new or removed):
-                    self._planners[kind].check(resource, outcome)
-        possible = (_ACTIONS[each] for each in judged.possible if each in _ACTIONS)
-        return ResourcePlan(
-            resource.name,
-            str(declared.get("Type")),
-            resource.physical_id,
-            replace(outcome, reason=readable(outcome.reason)),
-            (*edits(old, new), *self._images(resource)) if resource.physical_id and new else (),
-            frozenset(possible if outcome.action is Action.UNKNOWN else ()),
+        name = f"{update.prefix}{logical_id}"
+        return _PLANNERS.get(kind, Planner)(
+            self._context,
+            self._installation,
+            Prerequisites(self._context, self._declared, name),
+            name,
+            update.stack,
+            logical_id,
+            physical_id,
+            pack.schema_of(kind).parse_lenient(old) if kind and physical_id else {},
+            new,
+            verdict,
+            old_applied,
         )
 
-    def _check_imports(self, resource: Pending) -> None:
-        """Every export that exists has been filled in, so one that is still open is missing."""
-        context = self._update.context
-        sources = sources_of([v for name, v in resource.new.items() if name != "ServiceToken"])
-        for source in sorted(each for each in sources if each.startswith("export ")):
-            with self._plan.checking(resource.name, f"The {source}"):
-                context.stacks.all()
-                if len(context.templates) > 1:
-                    raise CannotTell("It does not exist yet. A nested stack may create it.")
-                self._plan.fail(resource.name, f"There is no {source} in {context.reader.place}.")
+    def _planned(self, planner: Planner) -> ResourcePlan:
+        logical_id, verdict = planner.logical_id, planner.verdict
+        removed = verdict.effect is Action.REMOVED
+        outcome = Outcome((removed and verdict.removal) or verdict.effect, verdict.why)
+        kind, (old, new, _) = self._kind(logical_id), self._requested(logical_id)
+        requested = verdict.effect is not Action.NO_CHANGE or old != new or self._failed(logical_id)
+        if kind and requested and outcome.action is not Action.RETAINED:
+            self._installation.check(planner.name, kind.type_name, logical_id, new)
+            planner.prerequisites.exports(planner.new)
+            with self._context.plan.checking(planner.name, "Its target in the account"):
+                outcome = self._in_the_account(kind, planner, outcome) or outcome
+                if outcome.action is not Action.REFUSED and (planner.new or removed):
+                    planner.check(outcome)
+        elif planner.physical_id and not requested:
+            with self._context.plan.checking(planner.name, "Its target in the account"):
+                outcome = planner.untouched() or outcome
+        secret = tuple(name for name in old | new if has_no_echo([old.get(name), new.get(name)]))
+        outcome = outcome._replace(
+            reason=readable(outcome.reason),
+            overwritten=tuple(
+                drift._replace(live=HIDDEN) if drift.path.startswith(secret) else drift
+                for drift in outcome.overwritten
+            ),
+            possible=verdict.possible if outcome.action is Action.UNKNOWN else frozenset(),
+        )
+        changes = (*edits(old, new), *self._images(planner)) if planner.physical_id and new else ()
+        declared_type = str(self._declaration(logical_id).get("Type"))
+        return ResourcePlan(planner.name, declared_type, planner.physical_id, outcome, changes)
 
-    def _live(self, planner: Planner, resource: Pending, expected: Outcome) -> Outcome | None:
-        if resource.verdict.effect == verdict.Action.REMOVED:
-            return self._removal(planner, resource) if expected.action is Action.DELETE else None
-        if resource.verdict.effect == verdict.Action.ADDED and resource.new:
-            return planner.create(resource)
-        decided = _BEFORE_THE_HANDLER & {*resource.verdict.because}
-        if decided or not (resource.new and resource.physical_id):
+    def _in_the_account(
+        self, kind: type[Resource], planner: Planner, expected: Outcome
+    ) -> Outcome | None:
+        verdict = planner.verdict
+        if verdict.effect is Action.REMOVED:
+            return self._removal(kind, planner) if expected.action is Action.DELETED else None
+        if verdict.effect is Action.ADDED and planner.new:
+            return planner.create()
+        if _BEFORE_THE_HANDLER & {*verdict.because} or not (planner.new and planner.physical_id):
             return None
-        outcome = planner.update(resource) or expected
-        return (
-            self._replacement(planner, resource, outcome)
-            if outcome.action is Action.REPLACE
-            else outcome
-        )
+        if misstep(planner.logical_id, self._comparison.before, self._comparison.after):
+            return None
+        # After a replacement that failed, both templates name a target that the id does not.
+        moved = planner.target() not in {None, kind.target_of(planner.physical_id)}
+        if moved and kind.shares_targets and verdict.effect in HARMLESS:
+            expected = Outcome(Action.REPLACEMENT, "The replacement that failed is tried again.")
+            return self._replacement(kind, planner, expected)
+        outcome = planner.update() or expected
+        replaces = outcome.action is Action.REPLACEMENT
+        return self._replacement(kind, planner, outcome) if replaces else outcome
 
-    def _replacement(self, planner: Planner, resource: Pending, outcome: Outcome) -> Outcome:
+    def _replacement(self, kind: type[Resource], planner: Planner, outcome: Outcome) -> Outcome:
         """The new target is made first, and the old one goes in the stack's cleanup."""
-        if (creation := planner.create(resource)).action is Action.REFUSED:
+        creation = planner.create() or Outcome(Action.ADDED)
+        if creation.action is Action.REFUSED:
             return creation
-        # With AdoptFrom, the old service's end is up to the native resource.
-        native = pack.adopted_from(self._comparison.new.template, resource.logical_id)
-        declared = self._comparison.new.resource(native or resource.logical_id)
-        policy = declared.get("UpdateReplacePolicy")
-        if self._comparison.after.value(policy) in RETAINING:
+        # With AdoptFrom, the native resource decides what becomes of the old service.
+        native = pack.adopted_from(self._comparison.new.template, planner.logical_id)
+        declared = self._comparison.new.resource(native or planner.logical_id)
+        if self._comparison.after.value(declared.get("UpdateReplacePolicy")) in pack.RETAINING:
             old = "UpdateReplacePolicy keeps it."
         elif native:
             old = f"CloudFormation deletes it, with its tasks, as it replaces {native}."
         else:
-            old = self._removal(planner, resource).reason
-        because = " and ".join(resource.verdict.because)
-        cause = outcome.reason or f"{because} changed."
-        reason = " ".join(
-            filter(None, (cause, "" if native else creation.reason, f"The old one: {old}"))
+            old = self._removal(kind, planner).reason
+        cause = outcome.reason or f"{' and '.join(planner.verdict.because)} changed."
+        sentences = cause, "" if native else creation.reason, f"The old one: {old}"
+        return outcome._replace(reason=" ".join(filter(None, sentences)))
+
+    def _removal(self, kind: type[Resource], planner: Planner) -> Outcome:
+        target = kind.target_of(planner.physical_id) or ""
+        holders = map(self._context.stacks.holder_of, kind.physical_ids(target))
+        others = (stack_name(each) for each in holders if each not in {None, planner.stack_id})
+        facts = deletion.Deletion(
+            released=kind.why_released(planner.physical_id, planner.old),
+            sibling=next(self._siblings_using(kind, planner, target), ""),
+            other_stack=next(others, ""),
         )
-        return replace(outcome, reason=reason)
+        decision = decide(deletion.MAY_DELETE, facts)
+        if decision.verdict is deletion.Verdict.DELETE:
+            return planner.remove() or Outcome(Action.DELETED)
+        return Outcome(Action.RELEASED, f"The target stays: {decision.sentence}.")
 
-    def _removal(self, planner: Planner, resource: Pending) -> Outcome:
-        kind = self._kind(resource.logical_id)
-        assert kind
-        target = kind.target_of(resource.physical_id)
-        for other in self._pending:
-            alike = other is not resource and self._kind(other.logical_id) is kind
-            if alike and kind.shares_targets and planner.target_for(other) == target:
-                return Outcome(
-                    Action.RELEASE, f"Resource {other.logical_id} still uses its target."
-                )
+    def _siblings_using(self, kind: type[Resource], planner: Planner, target: str) -> Iterator[str]:
+        for other in self._planners if kind.shares_targets else ():
+            if other is not planner and type(other) is type(planner) and other.target() == target:
+                yield other.logical_id
         for name in pack.of_type(self._comparison.new.template, kind.native_type):
-            if name in self._records and self._records[name].physical_id == target:
-                return Outcome(Action.RELEASE, f"Resource {name} still uses its target.")
-        return planner.remove(resource)
+            if name in self._update.held and self._update.held[name].physical_id == target:
+                yield name
 
-    def _images(self, resource: Pending) -> Iterator[Edit]:
+    def _images(self, planner: Planner) -> Iterator[Edit]:
         """A new revision has no number yet, so its images say more about it."""
-        name = self._declared.find(TASK_DEFINITION, resource.new.get("TaskDefinition"))
-        if name:
+        if name := self._declared.find(TASK_DEFINITION, planner.new.get("TaskDefinition")):
             old, new = (
                 {
                     f"{name}.{container.get('Name')}.Image": container.get("Image")
@@ -193,22 +197,27 @@ class Resources:
             )
             yield from edits(old, new)
 
+    def _requested(self, logical_id: str) -> tuple[Json, Json, bool]:
+        """The old and new properties that the handler goes by, and whether it knows the old."""
+        (old, new), stack = self._written(logical_id), self._update.stack
+        if not (stack and new and self._failed(logical_id)):
+            return old, new, True
+        applied, known = previous.old_properties(old, new, stack.history(logical_id))
+        return applied | {name: old[name] for name in old if is_open(old[name])}, new, known
+
+    def _failed(self, logical_id: str) -> bool:
+        """With rollback off, the template on record is that of the update that failed."""
+        record = self._update.held.get(logical_id)
+        return record is not None and record.status == "UPDATE_FAILED"
+
     def _written(self, logical_id: str) -> tuple[Json, Json]:
         """The evaluated properties in each template. Empty where there are none to be had."""
 
-        def of(side: Any) -> Json:
+        def of(side: Before) -> Json:
             properties = side.properties(logical_id) if side.exists(logical_id) is not False else {}
             return properties if isinstance(properties, dict) else {}
 
         return of(self._comparison.before), of(self._comparison.after)
-
-    def _stays(self, resource: Pending) -> bool:
-        return self._comparison.after.exists(resource.logical_id) is not False
-
-    def _failed(self, resource: Pending) -> bool:
-        """With rollback off, the template on record is that of the update that failed."""
-        record = self._records.get(resource.logical_id)
-        return bool(record and record.status == "UPDATE_FAILED")
 
     def _declaration(self, logical_id: str) -> Json:
         comparison = self._comparison

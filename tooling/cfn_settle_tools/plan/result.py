@@ -3,39 +3,26 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import NamedTuple
 
 from cfn_settle.core.errors import AwsError
 from cfn_settle.ecs_service.drift import Drift
-
-
-class Action(StrEnum):
-    CREATE = "create"
-    ADOPT = "adopt"
-    NONE = "no change"
-    IN_PLACE = "in place"
-    REPLACE = "replace"
-    DELETE = "delete"
-    RELEASE = "release"
-    RETAIN = "retain"
-    REFUSED = "refused"
-    UNKNOWN = "unknown until deploy"
-
+from cfn_settle_tools.template.verdict import Action
 
 # What stops a deploy, by the name that --allow takes. As in `check`, the codes are bits.
 EXIT_CODES = {"failure": 2, "replace": 4, "delete": 8}
-_STOPPING = {Action.REFUSED: "failure", Action.REPLACE: "replace", Action.DELETE: "delete"}
+_STOPPING = {Action.REFUSED: "failure", Action.REPLACEMENT: "replace", Action.DELETED: "delete"}
 
 
-@dataclass(frozen=True)
-class Outcome:
-    """`restarts` is None where there are no tasks, or it is not known."""
+class Outcome(NamedTuple):
+    """`restarts` is None where there are no tasks, or it is not known. `possible` holds what an
+    unknown action may turn out to be."""
 
     action: Action
     reason: str = ""
     restarts: bool | None = None
     overwritten: tuple[Drift, ...] = ()
+    possible: frozenset[Action] = frozenset()
 
 
 class Edit(NamedTuple):
@@ -44,19 +31,14 @@ class Edit(NamedTuple):
     new: str
 
 
-@dataclass(frozen=True)
-class ResourcePlan:
-    """`name` is the logical id, after those of the nested stacks that it is in.
-
-    `possible` holds what an action that is unknown may turn out to be.
-    """
+class ResourcePlan(NamedTuple):
+    """`name` is the logical id, after those of the nested stacks that it is in."""
 
     name: str
     type: str
     physical_id: str
     outcome: Outcome
     edits: tuple[Edit, ...] = ()
-    possible: frozenset[Action] = frozenset()
 
 
 class Finding(NamedTuple):
@@ -76,11 +58,14 @@ class CannotTell(Exception):
 
 @dataclass
 class StackPlan:
+    """`not_judged` says how each resource of another type changes, by its name."""
+
     stack_name: str
     account: str
     region: str
     exists: bool
     resources: list[ResourcePlan] = field(default_factory=list)
+    not_judged: dict[str, str] = field(default_factory=dict)
     failures: list[Finding] = field(default_factory=list)
     not_checked: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -100,8 +85,9 @@ class StackPlan:
                 self.not_checked.append(finding)
 
     def stopped_by(self, allowed: list[str]) -> list[str]:
-        actions = (action for each in self.resources for action in each.possible)
-        kinds = {_STOPPING.get(action) for action in actions if action is not Action.REFUSED}
-        kinds |= {_STOPPING.get(each.outcome.action) for each in self.resources}
-        kinds |= {"failure" for _ in self.failures}
-        return [kind for kind in EXIT_CODES if kind in kinds and kind not in allowed]
+        actions = {Action.REFUSED} if self.failures else set()
+        for each in self.resources:
+            actions |= {each.outcome.action, *each.outcome.possible - {Action.REFUSED}}
+        return [
+            kind for action, kind in _STOPPING.items() if action in actions and kind not in allowed
+        ]

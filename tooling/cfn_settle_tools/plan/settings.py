@@ -4,14 +4,14 @@ import argparse
 import json
 import re
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import suggestion
 from cfn_settle_tools.account.reader import CannotRun
-from cfn_settle_tools.template import parameters
+from cfn_settle_tools.template import cdk, parameters
 from cfn_settle_tools.template.evaluation import section
 from cfn_settle_tools.template.files import read_text
 from cfn_settle_tools.template.loading import load_data, naming
@@ -28,18 +28,21 @@ _OVERRIDE = re.compile(
 
 @dataclass(frozen=True)
 class Settings:
-    """`config` names the file and environment that were read, if any."""
+    """`config` names the SAM file and environment that were read. `account` is a CDK stack's."""
 
+    template: Path
     stack_name: str
-    profile: str | None
-    region: str | None
-    overrides: dict[str, str]
-    config: str
+    profile: str | None = None
+    region: str | None = None
+    overrides: dict[str, str] = field(default_factory=dict)
+    config: str = ""
+    account: str = ""
 
 
 def settings_for(args: argparse.Namespace) -> Settings:
     """An option replaces the file's setting whole: SAM does not merge two sets of overrides."""
-    path = _config_file(args.config_file, Path(args.template))
+    stack = cdk.one_stack(args.template, args.stack_name)
+    path = _config_file(args.config_file, Path(stack.file))
     config = _deploy_section(path, args.config_env) if path else {}
     if args.config_env and not path:
         raise CannotRun(f"--config-env {args.config_env} is given, and there is no samconfig.toml.")
@@ -47,7 +50,7 @@ def settings_for(args: argparse.Namespace) -> Settings:
     def chosen(name: str) -> Any:
         return getattr(args, name) or config.get(name)
 
-    if not chosen("stack_name"):
+    if not (stack_name := chosen("stack_name") or stack.name):
         raise CannotRun("Give --stack-name, or set stack_name in samconfig.toml.")
     try:
         overrides = _overrides(chosen("parameter_overrides") or [], Path(), ())
@@ -55,7 +58,11 @@ def settings_for(args: argparse.Namespace) -> Settings:
         raise CannotRun(str(error)) from None
     source = f"{path} [{args.config_env or 'default'}]" if config else ""
     profile, region = (str(chosen(name) or "") or None for name in ("profile", "region"))
-    return Settings(str(chosen("stack_name")), profile, region, overrides, source)
+    # `cdk deploy` puts a stack in its own region, whatever the options say.
+    region = stack.region or region
+    return Settings(
+        Path(stack.file), str(stack_name), profile, region, overrides, source, stack.account
+    )
 
 
 def _config_file(given: str | None, template: Path) -> Path | None:

@@ -15,14 +15,7 @@ from cfn_settle_tools.plan import records
 from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.plan.installation import is_enabled
 from cfn_settle_tools.plan.resources import Resources
-from cfn_settle_tools.plan.result import (
-    Action,
-    CannotTell,
-    Finding,
-    Outcome,
-    ResourcePlan,
-    StackPlan,
-)
+from cfn_settle_tools.plan.result import CannotTell, Finding, Outcome, ResourcePlan, StackPlan
 from cfn_settle_tools.plan.settings import Settings
 from cfn_settle_tools.plan.update import Context, Update, as_parameter
 from cfn_settle_tools.plan.values import is_open
@@ -32,6 +25,8 @@ from cfn_settle_tools.template.evaluation import section
 from cfn_settle_tools.template.loading import load
 from cfn_settle_tools.template.pack import RETAINING
 from cfn_settle_tools.template.references import dependencies_first, references
+from cfn_settle_tools.template.values import same
+from cfn_settle_tools.template.verdict import Action
 
 _NESTED = (STACK, "AWS::Serverless::Application")
 _DELETE_IT = "Delete the stack first."
@@ -43,9 +38,14 @@ _NOT_UPDATABLE = {
 }
 
 
-def plan_deploy(path: Path, settings: Settings) -> StackPlan:
-    template = load(str(path))
+def plan_deploy(settings: Settings) -> StackPlan:
+    template = load(str(settings.template))
     reader = Reader(settings.profile, settings.region)
+    if settings.account not in {"", reader.account}:
+        raise CannotRun(
+            f"Stack {settings.stack_name} is for account {settings.account}, and the credentials "
+            f"are for {reader.account}. Give --profile."
+        )
     stacks = Stacks(reader)
     stack = stacks.find(settings.stack_name)
     # A stack that only a change set has made has no template yet.
@@ -65,7 +65,7 @@ def plan_deploy(path: Path, settings: Settings) -> StackPlan:
         why = f"The stack is {stack.status}, so they are those of the template that failed."
         plan.not_checked.append(Finding("", f"The old values. {why}"))
     context = Context(reader, stacks, Targets(reader), plan)
-    update = Update(context, stack, template, (path,), settings.overrides)
+    update = Update(context, stack, template, (settings.template,), settings.overrides)
     _plan_stack(update)
     if stack and version_in(template):
         _check_users(update, stack)
@@ -95,7 +95,22 @@ def _plan_stack(update: Update) -> Comparison:
                 outputs |= _outputs(logical_id, _plan_stack(child))
                 comparison = update.compare(outputs)
     plan.resources += Resources(update, comparison, packs).plan()
+    plan.not_judged |= {f"{update.prefix}{name}": how for name, how in _other_changes(comparison)}
     return comparison
+
+
+def _other_changes(comparison: Comparison) -> Iterator[tuple[str, str]]:
+    sides, judged = (comparison.before, comparison.after), comparison.verdicts()
+    old, new = (section(side.template, "Resources") for side in sides)
+    for name in new | old:
+        existed, exists = (side.exists(name) for side in sides)
+        declared = comparison.new.resource(name) or comparison.old.resource(name)
+        if name in judged or declared.get("Type") in (None, *_NESTED) or not (existed or exists):
+            continue
+        if not (existed and exists):
+            yield name, "added" if exists else "removed"
+        elif not (unchanged := same(*([s.exists(name), s.properties(name)] for s in sides))):
+            yield name, "may change" if unchanged is None else "changed"
 
 
 def _nested_in_order(comparison: Comparison) -> list[str]:
@@ -154,18 +169,17 @@ def _outputs(logical_id: str, child: Comparison) -> dict[str, str]:
 
 def _unplanned(update: Update, logical_id: str, why: str) -> Iterator[ResourcePlan]:
     """A nested stack that cannot be planned may lose anything that it holds."""
-    outcome = Outcome(Action.UNKNOWN, f"Its nested stack is not planned. {why}")
+    reason = f"Its nested stack is not planned. {why}"
+    outcome = Outcome(Action.UNKNOWN, reason, possible=frozenset({Action.DELETED}))
     child = _deployed_child(update, logical_id)
     for stack in update.context.stacks.with_nested(child) if child else ():
         for each in filter(records.is_planned, stack.resources().values()):
             name = f"{update.prefix}{logical_id}/{each.logical_id}"
-            yield ResourcePlan(
-                name, each.type, each.physical_id, outcome, (), frozenset({Action.DELETE})
-            )
+            yield ResourcePlan(name, each.resource_type, each.physical_id, outcome)
 
 
 def _deployed_child(update: Update, logical_id: str) -> Stack | None:
-    record = update.stack.resources().get(logical_id) if update.stack else None
+    record = update.held.get(logical_id)
     return update.context.stacks.find(record.physical_id) if record and record.created else None
 
 

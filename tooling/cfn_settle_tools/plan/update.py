@@ -10,16 +10,17 @@ from typing import Any
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
+from cfn_settle.core.stack.records import Record
 from cfn_settle_tools.account import inventory, templates
 from cfn_settle_tools.account.packs import packs_in
 from cfn_settle_tools.account.reader import CannotRun, Reader
-from cfn_settle_tools.account.stacks import Stack, StackResource, Stacks
+from cfn_settle_tools.account.stacks import Stack, Stacks
 from cfn_settle_tools.account.targets import Targets
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.plan import records
 from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.plan.result import StackPlan
-from cfn_settle_tools.plan.values import hidden, is_open, known
+from cfn_settle_tools.plan.values import is_open, known
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.comparison import Comparison
 from cfn_settle_tools.template.evaluation import section
@@ -74,7 +75,8 @@ class Update:
             if (value := self._parameter(name, declared)) is None:
                 continue
             self._check_allowed(name, value, declared)
-            values[name] = hidden(name) if _is_secret(declared) else value
+            secret = str(declared.get("NoEcho")).lower() == "true" and not is_open(value)
+            values[name] = templates.no_echo(name, "new") if secret else value
             from_ssm = str(declared.get("Type")).startswith("AWS::SSM::Parameter::Value")
             if from_ssm and (resolved := self._from_ssm(values[name])) is not None:
                 refs[name] = resolved
@@ -105,15 +107,16 @@ class Update:
     @cached_property
     def _types(self) -> dict[str, str]:
         """The pack's type for each deployed resource whose own type has another name."""
-        reader, stacks, held = self.context.reader, self.context.stacks, self._held
-        if self.stack and any(each.is_custom and each.type not in TYPES for each in held.values()):
+        reader, stacks = self.context.reader, self.context.stacks
+        others = {each.resource_type for each in self.held.values()} - TYPES.keys()
+        if self.stack and any(map(pack.is_custom, others)):
             with self.context.plan.checking("", "Whether other custom resources are the pack's"):
                 found = inventory.take(reader, stacks, [self.stack], packs_in(stacks.all()))
                 return {each.record.logical_id: each.kind.type_name for each in found}
         return {}
 
-    @property
-    def _held(self) -> dict[str, StackResource]:
+    @cached_property
+    def held(self) -> dict[str, Record]:
         return self.stack.resources() if self.stack else {}
 
     def _evaluator(self, **values: str) -> Before:
@@ -159,7 +162,7 @@ class Update:
         for logical_id, resource, _ in pack.resources_in(new):
             after = section(resource, "Properties")
             before = section(section(section(old, "Resources"), logical_id), "Properties")
-            arn = self._held[logical_id].physical_id if logical_id in self._held else ""
+            arn = self.held[logical_id].physical_id if logical_id in self.held else ""
             deployed = dict(zip(("Cluster", "ServiceName"), arn.split("/")[1:], strict=False))
             for name in ("ServiceToken", "Cluster", "ServiceName"):
                 path = _ssm_path(after.get(name), evaluator)
@@ -187,10 +190,6 @@ def as_parameter(value: Any) -> str:
     if isinstance(value, list):
         return concatenate([piece for item in value for piece in (",", as_parameter(item))][1:])
     return value if isinstance(value, str) else ""
-
-
-def _is_secret(declared: Json) -> bool:
-    return str(declared.get("NoEcho")).lower() == "true"
 
 
 def _ssm_path(node: Any, evaluator: Before) -> str | None:

@@ -7,13 +7,17 @@ from typing import Any
 
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle_tools.plan.result import CannotTell, Edit
-from cfn_settle_tools.template.values import Deferred, Unknown, same, sources_of
+from cfn_settle_tools.template.values import Deferred, same, sources_of
 
+HIDDEN = "(not shown)"
 # How a Deferred's unknown part is spelt once it is inside other text.
 _PLACEHOLDER = re.compile(r"\$\{[0-9a-f]{16}\}")
+# A log driver's options and a container's environment and command often hold credentials.
+_SENSITIVE = re.compile(r"\b(Options|Environment|Command)\b(?!\[\d+\]\.Name$)", re.IGNORECASE)
 
 
 def is_open(value: Any) -> bool:
+    """Whether only the deploy gives the value, or a part of it."""
     return bool(sources_of(value) or _PLACEHOLDER.search(str(value)))
 
 
@@ -27,12 +31,6 @@ def readable(text: str) -> str:
     return _PLACEHOLDER.sub("(known after deploy)", text)
 
 
-def hidden(parameter: str) -> Deferred:
-    """Stands in for a new NoEcho value, so that it reaches no report."""
-    source = f"NoEcho parameter {parameter}"
-    return Deferred(Unknown(f"new value of {source}", frozenset({source})))
-
-
 def edits(old: Any, new: Any, path: str = "") -> Iterator[Edit]:
     if same(old, new):
         return
@@ -43,7 +41,15 @@ def edits(old: Any, new: Any, path: str = "") -> Iterator[Edit]:
         for index, pair in enumerate(zip(old, new, strict=True)):
             yield from edits(*pair, f"{path}[{index}]")
     else:
-        yield Edit(readable(path), _shown(old), _shown(new))
+        yield Edit(readable(path), _shown(_redacted(old, path)), _shown(_redacted(new, path)))
+
+
+def _redacted(value: Any, path: str) -> Any:
+    if isinstance(value, dict):
+        return {name: _redacted(item, f"{path}.{name}") for name, item in value.items()}
+    if isinstance(value, list):
+        return [_redacted(item, f"{path}[{index}]") for index, item in enumerate(value)]
+    return HIDDEN if value is not None and _SENSITIVE.search(path) else value
 
 
 def _shown(value: Any) -> str:

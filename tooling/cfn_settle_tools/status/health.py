@@ -1,4 +1,4 @@
-"""How one resource stands: first by its target in the account, then by its stack's record."""
+"""The state of one resource, from its target in the account and its status in the stack."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -21,7 +21,7 @@ from cfn_settle_tools.account.targets import Targets, cluster_of
 from cfn_settle_tools.status.result import ADOPTED, CREATED, Health, State, compared
 from cfn_settle_tools.status.rollout import Rollout
 
-# These say which differences are drift, so without one of them none can be called that.
+# These decide which differences are drift. If one is hidden, nothing is called drift.
 _DECIDING = {"AdoptFrom", "DeploymentController", "IgnoreDrift"}
 _IN_THE_ARN = {"Cluster", "ServiceName"}
 _SHARE_STATES = {
@@ -46,12 +46,7 @@ class Inspector:
             RamShareAccepter: self._membership,
             RamResourceAssociation: self._association,
         }
-
-        def targets_of(kind: type[Resource]) -> list[str]:
-            return [each.target for each in resources if each.target and each.kind is kind]
-
-        self._targets.load_services(targets_of(EcsService))
-        self._targets.load_slots(targets_of(InstanceProfileAssociation))
+        self._targets.load(each.target for each in resources)
 
     def health(self, resource: Deployed) -> Health:
         target, record = resource.target, resource.record
@@ -76,6 +71,8 @@ class Inspector:
         found = [] if unknown & _DECIDING or "AdoptFrom" in declared else drift.find(declared, live)
         found += _owner_drift(resource, Owner.read(tags.read(live)))
         health = compared(resource, tags.read(live).get(tags.ORIGIN, ""), found, sorted(unknown))
+        if found and (why := self._targets.rolled_back(live, declared)):
+            health = replace(health, details=(*why, *health.details))
         rollout = Rollout(self._reader, live, declared)
         judged = rollout.judge()
         if isinstance(judged, Done):
@@ -135,7 +132,7 @@ def _missing(why: str, origin: str = "") -> Health:
 
 
 def _owner_drift(resource: Deployed, owner: Owner | None) -> list[Drift]:
-    """The next update would be refused: the service may be someone else's."""
+    """Without our tags the service may be someone else's, so the next update is refused."""
     if resource.is_owner(owner):
         return []
     ours = Owner(resource.stack.id, resource.record.logical_id, 0)

@@ -1,22 +1,29 @@
-"""Targets that carry our tags and that no stack holds. RAM has no tags, so it has none of these."""
+"""Targets that no stack holds: those with our tags, and services that a native resource left.
+
+RAM has no tags, so its memberships and associations cannot be found.
+"""
 
 import shlex
-from collections.abc import Callable
+from collections.abc import Iterator
+from itertools import islice
 
-from cfn_settle.core.arn import Arn, name_in
-from cfn_settle.core.ownership import PREFIX, Owner, stack_name
+from cfn_settle.core.arn import name_in, stack_name
+from cfn_settle.core.ownership import PREFIX, Owner
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT
+from cfn_settle.core.stack.history import History
 from cfn_settle.ecs_service import EcsService, state, tags
 from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.instance_profile.claim import Claim
 from cfn_settle.instance_profile.instance import Slot
 from cfn_settle.instance_profile.profile import among
 from cfn_settle_tools.account.reader import Reader, in_parallel
-from cfn_settle_tools.account.stacks import Stacks
+from cfn_settle_tools.account.stacks import Stack, Stacks
 from cfn_settle_tools.account.targets import Targets, cluster_of
 from cfn_settle_tools.status.result import ORPHANED, RETAINED, Leftover
 
 Commands = list[list[str]]
+
+_EVENTS_SEARCHED = 1000
 
 
 class Leftovers:
@@ -28,44 +35,65 @@ class Leftovers:
         self._options = options
         self._targets = Targets(reader)
 
-    def find(self, held: set[str], in_scope: Callable[[str], bool]) -> list[Leftover]:
-        """`held` are the targets of known resources. `in_scope` is asked of a stack's name."""
-        listed = self._reader.items(
+    def find(self, held: set[str | None], chosen: list[Stack] | None) -> list[Leftover]:
+        """Of the chosen stacks, or else of the whole region. `held` targets are passed over."""
+        names = {stack.name for stack in chosen or ()}
+        tagged = [
+            target
+            for target, owner in self._tagged()
+            if target not in held and (not chosen or stack_name(owner.stack_id) in names)
+        ]
+        # The tagging API lags, so each target is read again from ECS or EC2.
+        self._targets.load(tagged)
+        found = in_parallel(self._service, filter(EcsService.target_of, tagged))
+        found += in_parallel(self._instance, filter(InstanceProfileAssociation.target_of, tagged))
+        stacks = chosen or [*self._stacks.all(), *self._stacks.deleted()]
+        untagged = in_parallel(lambda stack: list(self._left_by_native(stack, held)), stacks)
+        leftovers = [*(each for left in untagged for each in left), *filter(None, found)]
+        return sorted({each.target: each for each in leftovers}.values())
+
+    def _tagged(self) -> Iterator[tuple[str, Owner]]:
+        for row in self._reader.items(
             "resourcegroupstaggingapi",
             "GetResources",
             "ResourceTagMappingList",
             TagFilters=[{"Key": f"{PREFIX}stack-id"}],
             ResourceTypeFilters=["ecs:service", "ec2:instance"],
             ResourcesPerPage=100,
-        )
-        services, instances = [], []
-        for row in listed:
-            arn = row["ResourceARN"]
-            owner = Owner.read({tag["Key"]: tag["Value"] for tag in row["Tags"]})
-            if owner and in_scope(stack_name(owner.stack_id)):
-                if EcsService.target_of(arn) and arn not in held:
-                    services.append(arn)
-                elif Arn.parse(arn).service == "ec2" and name_in(arn) not in held:
-                    instances.append(name_in(arn))
-        # That list trails behind, so each target is read again from its own service.
-        self._targets.load_services(services)
-        self._targets.load_slots(instances)
-        found = in_parallel(self._service, services) + in_parallel(self._instance, instances)
-        return sorted(filter(None, found), key=lambda each: each.target)
+        ):
+            if owner := Owner.read({tag["Key"]: tag["Value"] for tag in row["Tags"]}):
+                yield EcsService.target_of(row["ResourceARN"]) or name_in(row["ResourceARN"]), owner
+
+    def _left_by_native(self, stack: Stack, held: set[str | None]) -> Iterator[Leftover]:
+        """A move retains the native resource. A rollback or a stack deletion can then leave its
+        service with no tags of ours, and only a DELETE_SKIPPED event names that service."""
+        skipped = EcsService.native_type, "DELETE_SKIPPED"
+        listed = {(each.resource_type, each.status) for each in stack.records}
+        if stack.in_progress or not (skipped in listed or EcsService.type_name in dict(listed)):
+            return
+        events = list(islice(stack.past_events(), _EVENTS_SEARCHED))
+        for index, event in enumerate(events):
+            arn = EcsService.target_of(event.physical_id)
+            if (event.resource_type, event.status) != skipped or not arn or arn in held:
+                continue
+            live = self._targets.service(arn)
+            if not live or state.created(live) > event.at or self._has_holder(arn):
+                continue
+            rollback = History.of(events[index:], stack.id, event.logical_id).latest.rolls_back
+            mark, when = (ORPHANED, " in a rollback") if rollback else (RETAINED, "")
+            why = f"It was {event.logical_id} of stack {stack.name}, which kept it{when}."
+            commands = self._spelt([_service_removal(arn)])
+            yield Leftover(arn, event.resource_type, mark, f"{why} To remove it:", commands)
 
     def _service(self, arn: str) -> Leftover | None:
         live = self._targets.service(arn)
         owner = Owner.read(tags.read(live or {}))
-        if not (live and owner) or self._is_held(owner, arn):
-            return None
-        # An imported service keeps our tags, and its native resource may have either id.
-        if any(map(self._stacks.holder_of, (arn, f"{arn}|{cluster_of(arn)}"))):
+        if not (live and owner) or self._is_held(owner, arn) or self._has_holder(arn):
             return None
         ours = sorted(key for key in tags.read(live) if key.startswith(PREFIX))
         untag = ["ecs", "untag-resource", "--resource-arn", arn, "--tag-keys", *ours]
-        delete = ["ecs", "delete-service", "--cluster", cluster_of(arn), "--service", name_in(arn)]
-        # As on Delete, an adopted service is only released.
-        removal = [untag if tags.read(live).get(tags.ORIGIN) == "adopted" else [*delete, "--force"]]
+        adopted = tags.read(live).get(tags.ORIGIN) == "adopted"
+        removal = [untag if adopted else _service_removal(arn)]
         made = 0 <= state.created(live) - owner.since <= MAX_SERVICE_TIMEOUT
         return self._leftover(arn, EcsService.type_name, owner, removal, untag, made=made)
 
@@ -86,6 +114,10 @@ class Leftovers:
         record = stack.resources().get(owner.logical_id)
         return stack.in_progress or bool(record and record.physical_id == target)
 
+    def _has_holder(self, arn: str) -> bool:
+        """A native resource may have imported the service, under either form of id."""
+        return any(map(self._stacks.holder_of, (arn, f"{arn}|{cluster_of(arn)}")))
+
     def _leftover(
         self,
         target: str,
@@ -99,10 +131,9 @@ class Leftovers:
         """`made` says that the target dates from the request that its tags name."""
         stack = self._stacks.find(owner.stack_id)
         own = (
-            event["ResourceStatus"]
-            for event in (stack.events() if stack else ())
-            if (event["LogicalResourceId"], event.get("PhysicalResourceId"))
-            == (owner.logical_id, target)
+            event.status
+            for event in (stack.past_events() if stack else ())
+            if (event.logical_id, event.physical_id) == (owner.logical_id, target)
         )
         last, mark = next(own, ""), ORPHANED
         if last == "DELETE_SKIPPED":
@@ -110,14 +141,19 @@ class Leftovers:
         elif last:
             why = f"It was {owner}, which neither removed nor retained it. To remove it:"
         elif made:
-            why = (
-                f"It was made with the tags of {owner}, and no stack event names it. To remove it:"
-            )
+            why = f"It was made with the tags of {owner}, and no event names it. To remove it:"
         else:
             why = f"No stack event names it, so its tags of {owner} may be copies. To remove them:"
             removal = [untag]
-        commands = tuple(shlex.join(["aws", *words, *self._options]) for words in removal)
-        return Leftover(target, kind, mark, why, commands)
+        return Leftover(target, kind, mark, why, self._spelt(removal))
+
+    def _spelt(self, commands: Commands) -> tuple[str, ...]:
+        return tuple(shlex.join(["aws", *words, *self._options]) for words in commands)
+
+
+def _service_removal(arn: str) -> list[str]:
+    where = ["--cluster", cluster_of(arn), "--service", name_in(arn)]
+    return ["ecs", "delete-service", *where, "--force"]
 
 
 def _profile_removal(instance_id: str, slot: Slot, claim: Claim) -> Commands:

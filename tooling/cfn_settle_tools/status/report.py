@@ -8,9 +8,18 @@ from rich.text import Text
 
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.inventory import Deployed
-from cfn_settle_tools.account.terminal import line, table
+from cfn_settle_tools.account.terminal import Span, line, table
 from cfn_settle_tools.catalog import short_name
-from cfn_settle_tools.status.result import ORPHANED, RETAINED, State, Status
+from cfn_settle_tools.status.result import (
+    ADOPTED,
+    NATIVE,
+    ORPHANED,
+    RETAINED,
+    STAGES,
+    State,
+    Status,
+    stage_of,
+)
 
 _STYLES = {
     State.IN_SYNC: "green",
@@ -44,6 +53,7 @@ def as_json(status: Status) -> Json:
                 "PhysicalId": each.record.physical_id or None,
                 "Pack": each.pack.stack_name if each.pack else None,
                 "Origin": health.origin or None,
+                "Stage": stage_of(each),
                 "State": health.state,
                 "Drift": [
                     {"Property": drift.path, "Declared": drift.declared, "Live": drift.live}
@@ -52,6 +62,15 @@ def as_json(status: Status) -> Json:
                 "Details": health.details,
             }
             for each, health in status.resources
+        ],
+        "NativeServices": [
+            {
+                "StackName": stack.name,
+                "LogicalId": record.logical_id,
+                "PhysicalId": record.physical_id,
+                "Stage": NATIVE,
+            }
+            for stack, record in status.native_services
         ],
         "Leftovers": [
             {
@@ -76,18 +95,27 @@ def as_json(status: Status) -> Json:
 
 
 def _overview(status: Status) -> Iterator[Text | Table]:
-    rows = [
+    rows: list[tuple[Span, ...]] = [
         (
             each.stack.name,
             each.record.logical_id,
             short_name(each.kind.type_name),
             health.origin or "-",
+            stage_of(each) or "-",
             (health.state, _STYLES[health.state]),
         )
         for each, health in status.resources
     ]
+    rows += [
+        (stack.name, record.logical_id, record.resource_type, "-", NATIVE, ("-", ""))
+        for stack, record in status.native_services
+    ]
     if rows:
-        yield table(("Stack", "Resource", "Type", "Origin", "State"), rows)
+        yield table(("Stack", "Resource", "Type", "Origin", "Stage", "State"), sorted(rows))
+    stages = Counter(row[4] for row in rows)
+    if stages[NATIVE] or stages[ADOPTED]:
+        yield line()
+        yield line(f"Services: {', '.join(f'{stages[stage]} {stage}' for stage in STAGES)}.")
 
 
 def _details(status: Status) -> Iterator[Text]:

@@ -4,12 +4,17 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from cfn_settle.core.stack.records import Record
+from cfn_settle.ecs_service import EcsService
 from cfn_settle.ecs_service.drift import Drift
 from cfn_settle_tools.account.inventory import Deployed
 from cfn_settle_tools.account.packs import Pack
+from cfn_settle_tools.account.stacks import Stack
 
 CREATED, ADOPTED = "created", "adopted"
 RETAINED, ORPHANED = "retained", "orphaned"
+# The stages of a service in a move.
+STAGES = NATIVE, _, OURS = "native", ADOPTED, "ours"
 
 
 class State(StrEnum):
@@ -34,9 +39,8 @@ class Health:
     details: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Leftover:
-    """A target with our tags that no stack holds. `commands` would remove it."""
+class Leftover(NamedTuple):
+    """A target that no stack holds. `commands` would remove it."""
 
     target: str
     type: str
@@ -55,12 +59,16 @@ class News(NamedTuple):
 
 @dataclass
 class Status:
-    """`whole_region` says that every stack was read, so that a pack's users are all known."""
+    """`whole_region` says that every stack was read, so that a pack's users are all known.
+
+    `native_services` are those that no resource of ours has adopted.
+    """
 
     account: str
     region: str
     whole_region: bool
     resources: list[tuple[Deployed, Health]] = field(default_factory=list)
+    native_services: list[tuple[Stack, Record]] = field(default_factory=list)
     leftovers: list[Leftover] = field(default_factory=list)
     packs: list[Pack] = field(default_factory=list)
     not_checked: list[str] = field(default_factory=list)
@@ -74,14 +82,23 @@ class Status:
         return [each for each, _ in self.resources if each.pack == pack]
 
 
+def stage_of(resource: Deployed) -> str | None:
+    """A service is adopted for as long as a native resource of its stack has it too."""
+    if resource.kind is not EcsService or not resource.target:
+        return None
+    natives = (each.physical_id for each in resource.stack.of_type(EcsService.native_type))
+    adopts = resource.target in natives or "AdoptFrom" in (resource.properties or {})
+    return ADOPTED if adopts else OURS
+
+
 def compared(
     resource: Deployed, origin: str, drift: list[Drift], unknown: list[str] | None = None
 ) -> Health:
     """For a target that is there. `unknown` names the properties that could not be compared."""
     details = []
     if resource.properties is None:
-        details.append("Its stack event holds no properties, so there is nothing to compare.")
+        details.append("Its stack events hide its properties, so there is nothing to compare.")
     elif unknown:
-        details.append(f"Masked or missing in its stack event: {', '.join(unknown)}.")
+        details.append(f"Not compared, as the stack hides their values: {', '.join(unknown)}.")
     state = State.DRIFTED if drift else State.UNKNOWN if details else State.IN_SYNC
     return Health(state, origin, tuple(drift), tuple(details))

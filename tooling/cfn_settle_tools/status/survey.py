@@ -1,6 +1,7 @@
 """Reads one stack with its nested stacks, or the whole region."""
 
 from cfn_settle.core.errors import AwsError
+from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.account import inventory
 from cfn_settle_tools.account.packs import Pack, packs_in
 from cfn_settle_tools.account.reader import CannotRun, Reader, in_parallel
@@ -20,25 +21,26 @@ def survey(reader: Reader, stack_name: str | None, profile: str | None) -> Statu
     packs = visible_packs(stacks, chosen, status.not_checked)
 
     resources = inventory.take(reader, stacks, chosen, packs)
-    held = {each.target for each in resources if each.target}
+    held = {each.target for each in resources}
     resources = [each for each in resources if not own or each.pack in (*own, None)]
     healths = in_parallel(Inspector(reader, resources).health, resources)
     status.resources = list(zip(resources, healths, strict=True))
     status.packs = own or [pack for pack in packs if not root or status.users(pack)]
 
-    names = {stack.name for stack in chosen}
+    status.native_services = [
+        (stack, record)
+        for stack in (() if own else chosen)
+        for record in stack.of_type(EcsService.native_type)
+        if record.physical_id not in held
+    ]
+
     options = ["--region", reader.region, *(["--profile", profile] if profile else [])]
     try:
-        found = Leftovers(reader, stacks, options).find(
-            held, lambda name: status.whole_region or name in names
-        )
+        leftovers = Leftovers(reader, stacks, options)
+        found = leftovers.find(held, None if status.whole_region else chosen)
         if not status.whole_region and any(each.target.startswith("i-") for each in found):
             # Another stack can hold an instance's profile without tagging the instance.
-            held = {
-                each.target
-                for each in inventory.take(reader, stacks, stacks.all(), packs)
-                if each.target
-            }
+            held = {each.target for each in inventory.take(reader, stacks, stacks.all(), packs)}
         status.leftovers = [each for each in found if each.target not in held]
     except AwsError as error:
         if not error.denied:
