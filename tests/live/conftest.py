@@ -16,6 +16,7 @@ from cfn_settle.core.aws import clients
 from cfn_settle_tools import cli
 from cfn_settle_tools.account import reader
 from cfn_settle_tools.local_aws import wire
+from tests.live import oracle
 from tests.live.deployer import Deployer
 from tests.simulation.cloud import DUMMY_ENVIRONMENT
 from tests.support import ROOT
@@ -155,6 +156,26 @@ def plan(run, account):
         return run("plan", "template.json", *named, "--format", format, *options)
 
     return plan
+
+
+@pytest.fixture
+def deploy(account, plan):
+    """Plans a template, deploys it, and fails unless the two agree. Gives the plan.
+
+    `stops` is for a plan that fails a deploy which itself succeeds.
+    """
+
+    def deploy(document, *, stops=False, **parameters):
+        overrides = [f"{name}={value}" for name, value in parameters.items()]
+        said = plan(document, *(["--parameter-overrides", *overrides] if overrides else []))
+        before = oracle.Snapshot(account, "app")
+        operation = account.deploy(document, "app", parameters)
+        oracle.compare(said, before, oracle.Snapshot(account, "app"), operation)
+        succeeded = all(each.outcome.succeeded for each in operation.exchanges)
+        assert bool(said.failures) is stops or not succeeded
+        return said
+
+    return deploy
 
 
 @pytest.fixture

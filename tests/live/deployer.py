@@ -8,15 +8,21 @@ from cfn_settle_tools.local_aws.base import Call
 from cfn_settle_tools.template.versions import Before, Version
 from tests.simulation.stack import Declared
 from tests.simulation.templates import Submitted, add_pack, keep_templates
+from tests.support import service
 
 WEB = "arn:aws:ecs:us-east-1:111122223333:service/main/web"
 OPEN_PACK = {
     "EcsClusterArns": "*",
     "EcsRoleArns": "*",
+    "EcsTaskDefinitionArns": "*",
     "InstanceRoleArns": "*",
     "RamSenderAccountIds": "444455556666",
     "RamShareArns": "*",
 }
+
+
+def web(**properties):
+    return template(It=service(**{"ServiceName": "web"} | properties))
 
 
 def resource(declared, **attributes):
@@ -52,6 +58,8 @@ class Deployer:
     def install(self, name="cfn-settle", **given):
         if name in self.stacks:
             del self.records.stacks[self.stacks[name].id]
+        if bounds := {key: value for key, value in given.items() if key in OPEN_PACK}:
+            self.cloud.roles.bound(**bounds)
         self.stacks[name] = add_pack(self.cloud, self.records, name, **OPEN_PACK | given)
 
     def given(self, document, name="app", **parameters):
@@ -76,7 +84,9 @@ class Deployer:
         outputs = (row for each in self.records.submitted.values() for row in each.outputs)
         exports = {row["ExportName"]: row["OutputValue"] for row in outputs if "ExportName" in row}
         evaluator = Before(Version(document, values, refs=refs, exports=exports))
-        ours = {}
+        stack.no_echo = any(each.get("NoEcho") for each in declared.values())
+        earlier = json.loads(self.records.submitted[stack.id].body).get("Resources", {})
+        ours, natives, had = {}, set(), {*stack.record.resources}
         for logical_id, each in document["Resources"].items():
             if not evaluator.exists(logical_id):
                 continue
@@ -85,14 +95,16 @@ class Deployer:
                 retain = each.get("DeletionPolicy") == "Retain"
                 ours[logical_id] = Declared(each["Type"], properties, retain)
             else:
+                natives.add(logical_id)
                 made = self._native(stack, logical_id, each["Type"], properties)
                 refs |= {f"{logical_id}.{key}".rstrip("."): value for key, value in made.items()}
-        for logical_id in stack.record.resources.keys() - {
-            *document["Resources"],
-            *stack.resources,
-        }:
-            stack.forget(logical_id)
         operation = stack.deploy(ours, **options)
+        if "ROLLBACK" in operation.status:
+            for logical_id in natives - had:
+                self._remove(stack, logical_id, document["Resources"], ["Retain"])
+        elif operation.status.endswith("_COMPLETE"):
+            for logical_id in stack.record.resources.keys() - {*natives, *stack.resources}:
+                self._remove(stack, logical_id, earlier, ["Retain", "RetainExceptOnCreate"])
         if "ROLLBACK_COMPLETE" not in operation.status:
             outputs = [
                 {"OutputKey": key, "OutputValue": evaluator.value(output["Value"])}
@@ -101,6 +113,16 @@ class Deployer:
             body = json.dumps(document, ensure_ascii=False)
             self.records.submitted[stack.id] = Submitted(body, rows, outputs)
         return operation
+
+    def _remove(self, stack, logical_id, declared, retaining):
+        row = stack.record.resources[logical_id]
+        kind, physical_id = row["ResourceType"], row["PhysicalResourceId"]
+        kept = declared.get(logical_id, {}).get("DeletionPolicy") in retaining
+        if kind == "AWS::ECS::Service" and not kept:
+            outside(self.aws, "DeleteService", physical_id, force=True)
+        stack.note(logical_id, kind, "DELETE_SKIPPED" if kept else "DELETE_COMPLETE", physical_id)
+        stack.forget(logical_id)
+        self._made = {k: v for k, v in self._made.items() if k[:2] != (stack.id, logical_id)}
 
     def _native(self, stack, logical_id, kind, properties):
         """Its attributes, with Ref as the empty one. Any change makes it anew."""
@@ -122,9 +144,11 @@ class Deployer:
                 earlier = [
                     n for n in aws.ecs.task_definitions.names() if n.startswith(f"{family}:")
                 ]
-                return {"": aws.ecs.add_task_definition(f"{family}:{len(earlier) + 1}")}
+                role = {"taskRoleArn": properties[k] for k in {"TaskRoleArn"} & {*properties}}
+                return {"": aws.ecs.add_task_definition(f"{family}:{len(earlier) + 1}", **role)}
             case "ECS::Service":
                 given = {key[0].lower() + key[1:]: value for key, value in properties.items()}
+                given = {"serviceName": name} | given
                 return {"": aws.ecs.add_service(**given, desiredCount=1).state["serviceArn"]}
             case "IAM::Role":
                 return {"": name, "Arn": aws.iam.add_role(name)}
@@ -142,6 +166,11 @@ def outside(aws, operation, arn, **params):
     """Someone changes a service by hand."""
     where = dict(zip(("cluster", "service"), arn.split("/")[1:], strict=True))
     aws.perform(Call("ecs", operation, where | params, aws.account.region))
+
+
+def untag(aws, arn):
+    params = {"resourceArn": arn, "tagKeys": list(aws.ecs.find(arn).tags)}
+    aws.perform(Call("ecs", "UntagResource", params, aws.account.region))
 
 
 def task(*containers, **properties):

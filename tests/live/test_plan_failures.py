@@ -3,7 +3,10 @@ import json
 import pytest
 
 from cfn_settle_tools.bundle import pack_template
+from cfn_settle_tools.plan.releases import RECORD
+from tests.live import releases
 from tests.live.deployer import native, ref, resource, task, template
+from tests.simulation.stack import Declared
 from tests.support import accepter, association, profile, service
 
 ARN = "arn:aws:{}:us-east-1:111122223333:{}".format
@@ -61,26 +64,42 @@ def test_a_token_from_ssm_finds_its_pack(cloud, account, aws, plan):
 
 @pytest.mark.parametrize(
     ("given", "feature"),
-    [({"IgnoreDrift": []}, "IgnoreDrift"), ({"WaitFor": "serving"}, "WaitFor: Serving")],
+    [
+        ({"IgnoreDrift": []}, "IgnoreDrift needs cfn-settle 0.2.0"),
+        ({"WaitFor": "serving"}, "WaitFor: Serving needs cfn-settle 0.2.0"),
+        ({"MovedFrom": "Web"}, "MovedFrom needs cfn-settle 0.3.0"),
+    ],
 )
 def test_the_installed_version_lacks_a_property(account, plan, given, feature):
     account.install(version="0.1.0")
     assert plan(template(It=service(WaitFor="Active"))).failures == []
     assert plan(template(It=service(**given))).failures == [
-        f"{feature} needs cfn-settle 0.2.0, and stack cfn-settle has 0.1.0. Upgrade the pack first."
+        f"{feature}, and stack cfn-settle has 0.1.0. Upgrade the pack first."
     ]
 
 
-def test_the_value_that_is_printed_allows_every_role(account, plan):
+def test_the_installed_version_lacks_a_type(account, plan):
+    account.install(version="0.2.0", EnableEcsTask="false")
+    once = Declared("Custom::EcsTask", {"Cluster": "main", "TaskDefinition": "web:1"})
+    [failure] = plan(template(It=once)).failures
+    assert failure.startswith("Custom::EcsTask needs cfn-settle 0.3.0")
+
+
+def test_every_property_has_its_release_on_record():
+    assert RECORD.read_text() == releases.up_to_date(), "Run python -m tests.live.releases"
+
+
+def test_the_value_that_is_printed_allows_every_role(account, deploy):
     account.install(EcsRoleArns=ROLE("old-*"))
+    account.given(template())
     document = running(
         task(TaskRoleArn=ref("Role.Arn"), ExecutionRoleArn=ROLE("pull")), Role=native("IAM::Role")
     )
-    [failure] = plan(document).failures
+    [failure] = deploy(document).failures
     value = failure.partition("EcsRoleArns=")[2]
     assert value.split(",") == [ROLE("old-*"), ROLE("app-Role-*"), ROLE("pull")]
     account.install(EcsRoleArns=value)
-    assert plan(document).failures == []
+    assert deploy(document).code == 0
 
 
 def test_an_existing_role_is_judged_by_its_real_arn(account, plan):

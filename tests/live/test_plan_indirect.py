@@ -4,15 +4,10 @@ import json
 
 import pytest
 
-from cfn_settle_tools.local_aws.base import Call
-from tests.live.deployer import WEB, native, outside, ref, resource, template
+from tests.live.deployer import WEB, native, outside, ref, resource, template, web
 from tests.support import service
 
 INCLUDE = {"Fn::Transform": {"Name": "AWS::Include", "Parameters": {"Location": "s3://b/k"}}}
-
-
-def web(**properties):
-    return template(It=service(**{"ServiceName": "web"} | properties))
 
 
 def deployed_as(account, resolved, written):
@@ -101,24 +96,3 @@ def test_a_no_echo_value_that_is_given_decides_a_condition(account, plan, nested
     assert plan(document).code == 0
     assert plan(document, "--parameter-overrides", "Key=k").code == 0
     assert plan(document, "--parameter-overrides", 'Key=""').code == 8
-
-
-def moving(name):
-    running = native("ECS::Service", Cluster="main", ServiceName=name, TaskDefinition="web:1")
-    ours = service(ServiceName=name, AdoptFrom=ref("Web"))
-    return template(Web=running | {"DeletionPolicy": "Retain"}, It=ours)
-
-
-def test_a_move_finishes_though_the_native_resource_removed_our_tags(account, aws, plan):
-    account.given(moving("web"))
-    untag = {"resourceArn": WEB, "tagKeys": list(aws.ecs.find(WEB).tags)}
-    aws.perform(Call("ecs", "UntagResource", untag, "us-east-1"))
-    assert plan(web()).code == 0
-    assert account.deploy(web()).answer.succeeded
-
-
-def test_replacing_the_native_service_in_mid_move_deletes_the_old_one(account, plan):
-    account.given(moving("web"))
-    said = plan(moving("next"))
-    assert said.code == 4
-    assert "CloudFormation deletes it, with its tasks, as it replaces Web." in said.it["Reason"]

@@ -1,113 +1,168 @@
+"""`deploy` plans a template and then deploys it. What the handlers do is the oracle."""
+
 import pytest
 
-from tests.live.deployer import template
-from tests.support import TGW, accepter, association, profile
+from tests.live.deployer import native, ref, template, web
+from tests.support import TGW, accepter, association, only_for, profile
+
+ROLE = "arn:aws:iam::111122223333:role/{}-role".format
 
 
-def test_each_type_is_created_kept_replaced_and_deleted_as_planned(account, subject, plan):
+def test_each_type_is_created_kept_replaced_and_deleted_as_planned(subject, deploy):
+    subject.offer()
     first, second = (template(It=subject.declare(target)) for target in (0, 1))
-    assert plan(first).it["Action"] == "create"
-    account.given(first)
-    assert plan(first).it["Action"] == "no change"
-
-    said = plan(second)
-    account.given(second)
-    assert (said.code, said.it["Action"], said.failures) == (4, "replace", [])
-    assert subject.world() == subject.expected(1, 0)
-
-    said = plan(template())
-    account.given(template())
-    assert (said.code, said.it["Action"], said.not_checked) == (8, "delete", [])
-    assert subject.world() == []
+    plans = [deploy(each) for each in (first, first, second, template())]
+    assert [each.it["Action"] for each in plans] == ["create", "no change", "replace", "delete"]
+    assert [each.code for each in plans] == [0, 0, 4, 8]
+    assert [each.not_checked for each in plans] == [[]] * 4
 
 
-def test_an_update_puts_back_what_was_removed_by_hand(cloud, account, subject, plan):
+def test_an_update_puts_back_what_was_removed_by_hand(cloud, account, subject, deploy):
     account.given(template(It=subject.declare()))
     subject.drift(0)
     cloud.sleep(60)
-    said = plan(template(It=subject.declare(variant=1)))
+    said = deploy(template(It=subject.declare(variant=1)))
     assert said.it["Action"] == "create" or said.it["OverwrittenDrift"]
 
 
-def test_a_profile_changes_in_place(account, aws, plan):
+@only_for("profile", "accepter", "association")
+def test_a_target_that_another_stack_uses_is_released(account, subject, deploy):
+    account.given(template(It=subject.declare()))
+    account.given(template(It=subject.declare()), "other")
+    said = deploy(template())
+    assert (said.code, said.it["Action"]) == (0, "release")
+    assert "stack other still uses it" in said.it["Reason"]
+
+
+def test_a_secret_reference_is_refused(subject, deploy):
+    said = deploy(template(It=subject.declare(RetryTimeout="{{resolve:secretsmanager:seconds}}")))
+    assert said.it["Action"] == "refused"
+
+
+@pytest.mark.parametrize("no_echo", [False, True])
+@pytest.mark.parametrize(("moves", "action"), [(False, "in place"), (True, "replace")])
+def test_with_rollback_off_a_failed_update_is_tried_again(
+    account, aws, deploy, no_echo, moves, action
+):
+    parameters = {"Parameters": {"Key": {"Type": "String", "Default": "", "NoEcho": no_echo}}}
+    instances = [aws.ec2.add_instance(), aws.ec2.add_instance()]
+    account.given(template(It=profile(instances[0])) | parameters)
+    new = template(It=profile(instances[moves], "late", RetryTimeout=0)) | parameters
+    assert account.deploy(new, rollback=False).status == "UPDATE_FAILED"
+    aws.iam.add_profile("late")
+    assert deploy(new).it["Action"] == action
+
+
+def test_a_profile_changes_in_place(account, aws, deploy):
     instance = aws.ec2.add_instance()
     account.given(template(It=profile(instance)))
-    said = plan(template(It=profile(instance, "next")))
-    assert (said.code, said.it["Action"]) == (0, "in place")
+    said = deploy(template(It=profile(instance, "next")))
     assert said.it["Changes"] == [{"Property": "InstanceProfile", "Old": "app", "New": "next"}]
 
 
 @pytest.mark.parametrize(
-    ("found", "replace", "action", "removal"),
+    ("found", "replace", "actions"),
     [
-        ("app", False, "adopt", "release"),
-        ("legacy", True, "create", "delete"),
-        ("legacy", False, "refused", None),
+        ("app", False, ["adopt", "release"]),
+        ("legacy", True, ["create", "delete"]),
+        ("legacy", False, ["refused"]),
     ],
 )
-def test_an_instance_that_has_a_profile(account, aws, plan, found, replace, action, removal):
-    instance = aws.ec2.add_instance(profile=found)
-    new = template(It=profile(instance, ReplaceExisting=replace))
-    assert plan(new).it["Action"] == action
-    assert account.deploy(new).answer.succeeded is bool(removal)
-    if removal:
-        assert plan(template()).it["Action"] == removal
+def test_an_instance_that_has_a_profile(aws, deploy, found, replace, actions):
+    new = template(It=profile(aws.ec2.add_instance(profile=found), ReplaceExisting=replace))
+    assert [deploy(each).it["Action"] for each in (new, template())[: len(actions)]] == actions
+
+
+@pytest.mark.parametrize(
+    ("found", "allowed", "lacking"),
+    [("legacy", ["app"], "legacy"), ("legacy", ["legacy"], "app"), ("app", [], "app")],
+)
+def test_the_roles_that_a_profile_needs(account, aws, deploy, found, allowed, lacking):
+    account.install(InstanceRoleArns=",".join(map(ROLE, allowed)))
+    instance = aws.ec2.add_instance("stopped", profile=found)
+    [failure] = deploy(template(It=profile(instance, ReplaceExisting=True))).failures
+    assert f"InstanceRoleArns of stack cfn-settle does not allow {ROLE(lacking)}." in failure
+
+
+def test_adopting_a_profile_passes_no_role(account, aws, deploy):
+    account.install(InstanceRoleArns=ROLE("next"))
+    assert deploy(template(It=profile(aws.ec2.add_instance(profile="app")))).code == 0
+
+
+@pytest.mark.parametrize(
+    ("subject", "bound"),
+    [
+        ("ecs", "EcsClusterArns"),
+        ("profile", "InstanceRoleArns"),
+        ("accepter", "RamSenderAccountIds"),
+        ("association", "RamShareArns"),
+    ],
+    indirect=["subject"],
+)
+def test_with_its_bound_blank_a_type_cannot_delete(account, subject, deploy, bound):
+    account.given(template(It=subject.declare()))
+    account.install(**{bound: ""})
+    [failure] = deploy(template()).failures
+    assert failure.startswith(bound)
 
 
 @pytest.mark.parametrize(("replace", "action"), [(True, "in place"), (False, "refused")])
-def test_a_profile_that_someone_swapped(account, aws, plan, replace, action):
+def test_a_profile_that_someone_swapped(account, aws, deploy, replace, action):
     instance = aws.ec2.add_instance()
     account.given(template(It=profile(instance, ReplaceExisting=replace)))
     aws.ec2.swap(instance, "legacy")
-    new = template(It=profile(instance, "next", ReplaceExisting=replace))
-    said = plan(new)
-    assert said.it["Action"] == action
-    assert (
-        said.it["OverwrittenDrift"] == [{"Property": "InstanceProfile", "Live": "legacy"}] * replace
-    )
-    assert account.deploy(new).answer.succeeded is replace
+    said = deploy(template(It=profile(instance, "next", ReplaceExisting=replace)))
+    lost = [{"Property": "InstanceProfile", "Live": "legacy"}] * replace
+    assert (said.it["Action"], said.it["OverwrittenDrift"]) == (action, lost)
 
 
-def test_an_instance_that_another_stack_holds_is_refused(account, aws, plan):
+def test_an_instance_that_another_stack_holds_is_refused(account, aws, deploy):
     instance = aws.ec2.add_instance()
     account.given(template(It=profile(instance)), "first")
-    said = plan(template(It=profile(instance, "next", ReplaceExisting=True)))
-    assert said.it["Action"] == "refused"
+    said = deploy(template(It=profile(instance, "next", ReplaceExisting=True)))
     assert "It of stack first" in said.it["Reason"]
 
 
-def test_a_renamed_resource_leaves_a_shared_target(account, aws, plan):
-    share, shared = aws.ram.add_share(owner=aws.account.number), aws.resolver.add()
-    account.given(template(Old=association(share, shared)))
-    new = template(New=association(share, shared))
-    said = plan(new)
-    account.given(new)
-    assert said.code == 0
+@only_for("profile", "accepter", "association")
+def test_a_renamed_resource_leaves_its_target(account, subject, deploy):
+    account.given(template(Old=subject.declare()))
+    said = deploy(template(New=subject.declare()))
     assert {k: v["Action"] for k, v in said.resources.items()} == {"New": "adopt", "Old": "release"}
-    assert share.holds(shared)
 
 
-def test_what_was_shared_before_is_adopted_and_released(account, aws, plan):
+def test_what_was_shared_before_is_adopted_and_released(aws, deploy):
     shared = aws.resolver.add()
     own, theirs = (
         aws.ram.add_share([shared], owner=aws.account.number),
         aws.ram.add_share(member=True),
     )
     new = template(Own=association(own, shared), Theirs=accepter(theirs))
-    assert [each["Action"] for each in plan(new).resources.values()] == ["adopt", "adopt"]
-    account.given(new)
-    assert [each["Action"] for each in plan(template()).resources.values()] == ["release"] * 2
+    assert [each["Action"] for each in deploy(new).resources.values()] == ["adopt", "adopt"]
+    assert [each["Action"] for each in deploy(template()).resources.values()] == ["release"] * 2
 
 
-def test_leave_on_delete_decides_a_memberships_removal(account, aws, plan):
+def test_leave_on_delete_decides_a_memberships_removal(aws, deploy):
     share = aws.ram.add_share([TGW])
     aws.ram.invite(share)
-    new = template(It=accepter(share, LeaveOnDelete="Never"))
-    assert plan(new).it["Reason"] == "It accepts the pending invitation."
-    account.given(new)
-    assert plan(template()).it["Action"] == "release"
+    said = deploy(template(It=accepter(share, LeaveOnDelete="Never")))
+    assert said.it["Reason"] == "It accepts the pending invitation."
+    assert deploy(template()).it["Action"] == "release"
 
 
-def test_a_share_of_this_account_cannot_be_accepted(aws, plan):
-    said = plan(template(It=accepter(aws.ram.add_share(owner=aws.account.number))))
+def test_a_share_of_this_account_cannot_be_accepted(aws, deploy):
+    said = deploy(template(It=accepter(aws.ram.add_share(owner=aws.account.number))))
     assert (said.code, said.it["Action"]) == (2, "refused")
+
+
+def test_changed_resources_of_other_types_are_counted(account, plan):
+    def version(**others):
+        return {"Resources": web()["Resources"] | others}
+
+    reader = native("SSM::Parameter", Value=ref("Jobs.QueueUrl"))
+    account.given(version(Jobs=native("SQS::Queue"), Url=reader, Old=native("SNS::Topic")))
+    new = version(Jobs=native("SQS::Queue", DelaySeconds=5), Url=reader, New=native("SNS::Topic"))
+    changes = {each["LogicalId"]: each["Change"] for each in plan(new).json["NotJudged"]}
+    assert changes == {"Jobs": "changed", "Url": "may change", "New": "added", "Old": "removed"}
+    summary = "Plan: 1 no change. Changed resources of other types, not judged: 4."
+    assert summary in plan(new, format="text").out
+    assert summary in plan(new, format="markdown").out

@@ -1,15 +1,14 @@
-"""Each plan is followed by its deploy, to show that the handler does what was foretold."""
+"""`deploy` plans a template and then deploys it. What the handler does is the oracle."""
 
 import pytest
 
-from tests.live.deployer import WEB, native, outside, ref, resource, task, template
-from tests.support import sent, service
+from tests.live.deployer import WEB, native, outside, ref, resource, task, template, untag, web
+from tests.support import service
 
 NATIVE = native("ECS::Service", Cluster="main", ServiceName="web", TaskDefinition="web:1")
-
-
-def web(**properties):
-    return template(It=service(**{"ServiceName": "web"} | properties))
+LINKED = "arn:aws:iam::111122223333:role/aws-service-role/ecs.amazonaws.com/AWSServiceRoleForECS"
+SPOT = {"CapacityProviderStrategy": [{"CapacityProvider": "FARGATE_SPOT", "Weight": 1}]}
+FARGATE = {"LaunchType": "FARGATE"}
 
 
 def foreign(aws):
@@ -18,19 +17,20 @@ def foreign(aws):
     )
 
 
-def test_a_stack_that_does_not_exist_is_all_new(plan):
-    said = plan(web())
+def test_a_stack_that_does_not_exist_is_all_new(deploy):
+    said = deploy(web())
     assert said.code == 0
     assert said.json["StackExists"] is False
-    assert said.it["Action"] == "create"
     assert said.not_checked == []
 
 
-def test_the_same_template_is_no_change_even_with_drift(account, aws, plan):
+@pytest.mark.parametrize("extras", [{}, {"MaxFailedTasks": 9}])
+def test_with_no_setting_changed_drift_stays(account, aws, deploy, extras):
     account.given(web())
     outside(aws, "UpdateService", WEB, taskDefinition="web:3")
-    said = plan(web())
-    assert (said.code, said.it["Action"]) == (0, "no change")
+    said = deploy(web(**extras))
+    assert (said.code, said.it["Action"], said.it["Reason"]) == (0, "no change", "")
+    assert [each["Property"] for each in said.it["Changes"]] == [*extras]
     assert said.it["OverwrittenDrift"] == []
 
 
@@ -43,16 +43,13 @@ def test_the_same_template_is_no_change_even_with_drift(account, aws, plan):
     ],
 )
 def test_in_place_gives_the_values_and_whether_tasks_restart(
-    account, aws, plan, change, edit, restarts
+    account, deploy, change, edit, restarts
 ):
     account.given(web())
-    deployment = aws.ecs.find(WEB).primary["id"]
-    said = plan(web(**change))
-    account.given(web(**change))
+    said = deploy(web(**change))
     assert (said.code, said.it["Action"]) == (0, "in place")
     assert [tuple(each.values()) for each in said.it["Changes"]] == [edit]
     assert said.it["RestartsTasks"] is restarts
-    assert (aws.ecs.find(WEB).primary["id"] != deployment) is restarts
 
 
 @pytest.mark.parametrize(
@@ -63,29 +60,26 @@ def test_in_place_gives_the_values_and_whether_tasks_restart(
     ],
 )
 def test_it_tells_that_a_pipelines_image_will_be_overwritten(
-    cloud, account, aws, plan, ignored, lost, runs
+    cloud, account, aws, deploy, ignored, lost, runs
 ):
     account.given(web(IgnoreDrift=ignored))
     outside(aws, "UpdateService", WEB, taskDefinition="web:3")
     cloud.sleep(60)
-    said = plan(web(IgnoreDrift=ignored, DesiredCount=2))
-    account.given(web(IgnoreDrift=ignored, DesiredCount=2))
+    said = deploy(web(IgnoreDrift=ignored, DesiredCount=2))
     assert said.it["OverwrittenDrift"] == lost
-    assert said.it["RestartsTasks"] is bool(lost)
     assert aws.ecs.find(WEB).state["taskDefinition"].endswith(runs)
 
 
-def test_a_new_revision_shows_its_image_and_the_drift_that_it_overwrites(cloud, account, aws, plan):
+def test_a_new_revision_shows_its_image_and_the_drift_that_it_overwrites(account, aws, deploy):
     def shop(image):
         return template(
             Task=task({"Image": image}), It=service(ServiceName="web", TaskDefinition=ref("Task"))
         )
 
     account.given(shop("shop:1"))
-    assert plan(shop("shop:1")).it["Action"] == "no change"
+    assert deploy(shop("shop:1")).it["Action"] == "no change"
     outside(aws, "UpdateService", WEB, taskDefinition="web:3")
-    said = plan(shop("shop:2"))
-    assert said.it["Action"] == "in place"
+    said = deploy(shop("shop:2"))
     assert said.it["RestartsTasks"] is True
     assert said.it["Changes"] == [
         {"Property": "TaskDefinition", "Old": "shop:1", "New": "(from Task, which is replaced)"},
@@ -94,32 +88,51 @@ def test_a_new_revision_shows_its_image_and_the_drift_that_it_overwrites(cloud, 
     assert said.it["OverwrittenDrift"] == [{"Property": "TaskDefinition", "Live": "web:3"}]
 
 
-def test_a_change_of_extras_changes_no_setting(account, aws, plan):
+def test_a_replacement_stops_the_deploy_unless_it_is_allowed(account, plan, deploy):
     account.given(web())
-    outside(aws, "UpdateService", WEB, taskDefinition="web:3")
-    said = plan(web(MaxFailedTasks=9))
-    assert said.it["Action"] == "no change"
-    assert said.it["Changes"] == [{"Property": "MaxFailedTasks", "Old": "(not set)", "New": "9"}]
-    assert said.it["OverwrittenDrift"] == []
-
-
-def test_a_replacement_stops_the_deploy_unless_it_is_allowed(account, aws, plan):
-    account.given(web())
-    said = plan(web(Cluster="other"))
-    assert (said.code, said.it["Action"]) == (4, "replace")
-    assert "Service web is deleted (tasks running: 1)" in said.it["Reason"]
     assert plan(web(Cluster="other"), "--allow", "delete").code == 4
     assert plan(web(Cluster="other"), "--allow", "replace").code == 0
-    account.given(web(Cluster="other"))
-    assert aws.ecs.active() == [WEB.replace("main", "other")]
+    said = deploy(web(Cluster="other"))
+    assert (said.code, said.it["Action"]) == (4, "replace")
+    assert "Service web is deleted (tasks running: 1)" in said.it["Reason"]
 
 
-def test_the_live_service_settles_what_the_templates_cannot(account, aws, plan):
-    stack = account.given(template(It=service()))
-    name = stack.resources["It"].physical_id.rpartition("/")[2]
-    assert plan(template(It=service(ServiceName=name))).it["Action"] == "no change"
-    assert plan(template(It=service(ServiceName="web"))).it["Action"] == "replace"
-    assert plan(template(It=service(LaunchType="FARGATE"))).it["Action"] == "replace"
+def test_writing_out_the_generated_name_is_no_change(account, deploy):
+    name = account.given(template(It=service())).resources["It"].physical_id.rpartition("/")[2]
+    assert deploy(template(It=service(ServiceName=name))).it["Action"] == "no change"
+    assert deploy(web()).it["Action"] == "replace"
+
+
+@pytest.mark.parametrize(
+    ("default", "steps", "actions"),
+    [
+        ("hosts", [FARGATE, SPOT, FARGATE, {}], ["in place"] * 3),
+        ("hosts", [SPOT, FARGATE], ["replace"]),
+        ("", [FARGATE, {}], ["refused"]),
+        ("", [{"LaunchType": "EC2"}, {}, FARGATE], ["no change", "replace"]),
+    ],
+)
+def test_launch_types_and_capacity_providers(account, aws, deploy, default, steps, actions):
+    aws.ecs.add_capacity_provider("hosts")
+    aws.ecs.add_cluster("main", default_provider=default)
+    first, *rest = (template(It=service(**each)) for each in steps)
+    account.given(first)
+    assert [deploy(each).it["Action"] for each in rest] == actions
+
+
+def test_the_service_linked_role_lets_a_target_group_change_in_place(account, aws, deploy):
+    account.given(web(Role=LINKED, behind=aws.elb.add_target_group("blue")))
+    account.install(EcsRoleArns="")
+    said = deploy(web(Role=LINKED, behind=aws.elb.add_target_group("green")))
+    assert (said.code, said.it["Action"]) == (0, "in place")
+
+
+def test_a_replacement_that_needs_its_own_service_connect_name_is_refused(account, aws, deploy):
+    aws.ecs.namespaces.add("shop", True)
+    connect = {"Enabled": True, "Namespace": "shop", "Services": [{"PortName": "http"}]}
+    account.given(web(ServiceConnectConfiguration=connect))
+    said = deploy(web(ServiceConnectConfiguration=connect, Cluster="other"))
+    assert "The replacement needs the Service Connect name http" in said.it["Reason"]
 
 
 def test_what_may_be_a_replacement_is_unknown_and_stops_the_deploy(account, plan):
@@ -133,94 +146,88 @@ def test_what_may_be_a_replacement_is_unknown_and_stops_the_deploy(account, plan
     [
         (web(SchedulingStrategy="DAEMON"), "Change ServiceName as well"),
         (web(DesiredCount="many"), "DesiredCount must be a whole number"),
+        (web(Cluster="{{resolve:secretsmanager:cluster}}"), "resolve"),
         (template(Renamed=service(ServiceName="web")), "under another logical id"),
         (template(Other=service(Colour="red")), "Colour is not a known property"),
     ],
 )
-def test_what_is_refused_fails_the_deploy(account, plan, new, why):
+def test_what_is_refused_fails_the_deploy(account, deploy, new, why):
     account.given(web())
-    said = plan(new, "--allow", "delete")
-    [refused] = [each for each in said.resources.values() if each["Action"] == "refused"]
-    assert said.code == 2
+    [refused] = [each for each in deploy(new).resources.values() if each["Action"] == "refused"]
     assert why in refused["Reason"]
-    assert "ROLLBACK" in account.deploy(new).status
 
 
-def test_a_service_that_was_deleted_by_hand_is_created_again(cloud, account, aws, plan):
+def test_a_service_that_was_deleted_by_hand_is_created_again(cloud, account, aws, deploy):
     account.given(web())
     outside(aws, "DeleteService", WEB, force=True)
     cloud.sleep(60)
-    assert plan(web(DesiredCount=2)).it["Action"] == "create"
-    account.given(web(DesiredCount=2))
-    assert len(sent(aws, "CreateService")) == 2
+    assert deploy(web(DesiredCount=2)).it["Action"] == "create"
+
+
+def test_a_service_that_lost_our_tags(account, aws, deploy):
+    account.given(web())
+    untag(aws, WEB)
+    assert deploy(web(DesiredCount=2)).it["Action"] == "refused"
+    deploy(template())
 
 
 @pytest.mark.parametrize(("revision", "action"), [("web:1", "adopt"), ("web:2", "refused")])
-def test_adoption_needs_a_matching_service(account, aws, plan, revision, action):
+def test_adoption_needs_a_matching_service(aws, deploy, revision, action):
     foreign(aws)
-    new = web(AdoptExisting=True, TaskDefinition=revision)
-    assert plan(new).it["Action"] == action
-    assert account.deploy(new).answer.succeeded is (action == "adopt")
+    assert deploy(web(AdoptExisting=True, TaskDefinition=revision)).it["Action"] == action
 
 
-def test_a_service_that_another_stack_manages_is_not_adopted(account, plan):
+def test_a_service_that_another_stack_manages_is_not_adopted(account, deploy):
     account.given(template(Web=NATIVE), "old")
-    assert "Stack old still manages web" in plan(web(AdoptExisting=True)).it["Reason"]
+    assert "Stack old still manages web" in deploy(web(AdoptExisting=True)).it["Reason"]
 
 
 @pytest.mark.parametrize(
     ("given", "action", "code"),
     [({}, "delete", 8), ({"retain": True}, "retain", 0), ({"AdoptExisting": True}, "release", 0)],
 )
-def test_removal(account, aws, plan, given, action, code):
+def test_removal(account, aws, deploy, given, action, code):
     if "AdoptExisting" in given:
         foreign(aws)
     account.given(web(**given))
-    said = plan(template())
-    account.given(template())
+    said = deploy(template())
     assert (said.it["Action"], said.code) == (action, code)
-    assert aws.ecs.active() == ([] if action == "delete" else [WEB])
 
 
-def test_a_condition_that_turns_false_deletes(account, plan):
+def test_a_condition_that_turns_false_deletes(account, deploy):
     document = template(
         Parameters={"On": {"Type": "String", "Default": "yes"}},
         Conditions={"On": {"Fn::Equals": [ref("On"), "yes"]}},
         It=resource(service(), Condition="On"),
     )
     account.given(document)
-    assert plan(document, "--parameter-overrides", "On=no").it["Action"] == "delete"
+    assert deploy(document, On="no").it["Action"] == "delete"
 
 
-@pytest.mark.parametrize(
-    ("policy", "action", "code"), [("Delete", "delete", 8), ("Retain", "retain", 0)]
-)
-def test_a_native_service_that_leaves_the_stack(account, plan, policy, action, code):
+@pytest.mark.parametrize(("policy", "code"), [("Delete", 8), ("Retain", 0)])
+def test_a_native_service_that_leaves_the_stack(account, deploy, policy, code):
     account.given(template(Web=NATIVE | {"DeletionPolicy": policy}))
-    said = plan(template())
-    assert (said.resources["Web"]["Action"], said.code) == (action, code)
+    assert deploy(template()).code == code
 
 
-def test_the_two_deploys_of_a_move(account, plan):
-    kept = NATIVE | {"DeletionPolicy": "Retain"}
-    first = template(Web=kept, It=service(ServiceName="web", AdoptFrom=ref("Web")))
-    account.given(template(Web=NATIVE))
-    too_soon = plan(web())
-    assert too_soon.resources["Web"]["Action"] == "delete"
-    assert too_soon.it["Action"] == "refused"
-    assert (plan(first).code, plan(first).it["Action"]) == (0, "adopt")
-    account.given(first)
-    said = plan(web())
-    assert said.code == 0
-    assert said.resources["Web"]["Action"] == "retain"
-    assert "becomes this resource's own" in said.it["Reason"]
-
-
-def test_with_rollback_off_a_failed_create_is_planned_again(account, plan):
+def test_with_rollback_off_a_failed_create_is_planned_again(account, deploy):
     broken = web(TaskDefinition="broken:1", ServiceTimeout=60)
     assert account.deploy(broken, rollback=False).status == "CREATE_FAILED"
-    said = plan(web())
+    said = deploy(web())
     assert (said.code, said.it["Action"]) == (0, "create")
+
+
+@pytest.mark.parametrize("no_echo", [False, True])
+def test_with_rollback_off_a_retry_applies_what_the_failed_update_did_not(
+    cloud, account, aws, deploy, no_echo
+):
+    parameters = {"Parameters": {"Key": {"Type": "String", "Default": "", "NoEcho": no_echo}}}
+    account.given(web() | parameters)
+    release = web(TaskDefinition="web:9", RetryTimeout=0) | parameters
+    assert account.deploy(release, rollback=False).status == "UPDATE_FAILED"
+    aws.ecs.add_task_definition("web:9")
+    said = deploy(release)
+    assert (said.it["Action"], said.it["RestartsTasks"]) == ("in place", True)
 
 
 def test_with_rollback_off_a_deletion_that_is_still_due_is_shown(account, plan):

@@ -1,4 +1,5 @@
 import argparse
+import json
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ from cfn_settle_tools.account.reader import CannotRun
 from cfn_settle_tools.plan import command
 from cfn_settle_tools.plan.settings import settings_for
 from cfn_settle_tools.template.files import Unreadable
-from tests.live.deployer import ref, template
+from tests.live.deployer import ref, template, web
 from tests.support import service
 
 SAMCONFIG = """
@@ -160,3 +161,34 @@ def test_a_value_that_changed_in_ssm_is_seen(account, aws, plan):
     assert plan(document).it["Action"] == "no change"
     aws.ssm.parameters["/revision"] = "web:2"
     assert plan(document).it["Changes"][0]["New"] == "web:2"
+
+
+def synthesize(**environments):
+    """A cdk.out with one stack for each name."""
+    Path("cdk.out").mkdir()
+    artifacts = {}
+    for name, environment in environments.items():
+        Path(f"cdk.out/{name}.template.json").write_text(json.dumps(web(DesiredCount=2)))
+        artifacts[name] = {
+            "type": "aws:cloudformation:stack",
+            "environment": f"aws://{environment}",
+            "properties": {"templateFile": f"{name}.template.json"},
+        }
+    Path("cdk.out/manifest.json").write_text(json.dumps({"artifacts": artifacts}))
+
+
+def test_the_only_stack_of_a_cdk_out_needs_no_name(account, run):
+    account.given(web())
+    synthesize(app="unknown-account/unknown-region")
+    said = run("plan", "cdk.out", "--format", "json")
+    assert (said.json["StackName"], said.it["Action"]) == ("app", "in place")
+
+
+def test_a_stack_of_a_cdk_out_is_planned_in_its_own_environment(run):
+    synthesize(app="111122223333/eu-west-1", prod="999988887777/us-east-1")
+    assert "cdk.out has 2 stacks. Name one: app (" in run("plan", "cdk.out").err
+    said = run("plan", "cdk.out", "--stack-name", "app", "--format", "json")
+    assert said.json["Region"] == "eu-west-1"
+    said = run("plan", "cdk.out", "--stack-name", "prod")
+    assert said.code == 1
+    assert "Stack prod is for account 999988887777" in said.err

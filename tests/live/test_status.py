@@ -3,12 +3,8 @@ import json
 import pytest
 
 from cfn_settle_tools.local_aws.base import Call
-from tests.live.deployer import WEB, native, outside, template
+from tests.live.deployer import WEB, native, outside, template, web
 from tests.support import TGW, accepter, profile, service
-
-
-def web(**properties):
-    return template(It=service(ServiceName="web", **properties))
 
 
 def edit_events(stack, edit):
@@ -216,3 +212,31 @@ def test_it_pages_and_batches(account, aws, status, calls):
     assert [each["State"] for each in said.resources.values()] == ["in sync"] * 14
     assert made.count("DescribeServices") == 3
     assert made.count("DescribeInstances") == 1
+
+
+def test_a_serving_release_that_ecs_rolled_back_is_explained(cloud, account, aws, status, deploy):
+    def release(revision, **more):
+        bake = {"Strategy": "BLUE_GREEN", "BakeTimeInMinutes": 10}
+        return web(TaskDefinition=revision, WaitFor="Serving", DeploymentConfiguration=bake, **more)
+
+    account.given(release("web:1"))
+    cloud.sleep(900)
+    account.given(release("web:2"))
+    aws.ecs.scheduler.give_up(aws.ecs.find(WEB), "Alarm errors was triggered.", True)
+    aws.ecs.scheduler.publish(aws.ecs.find(WEB))
+    cloud.sleep(3600)
+    said = status()
+    assert (said.code, said.it["State"]) == (2, "drifted")
+    told = [" ".join(said.it["Details"])]
+    told += [
+        deploy(each).it["Reason"] for each in (release("web:2"), release("web:2", DesiredCount=2))
+    ]
+    for text in told:
+        assert "ECS rolled back the template's revision" in text
+        assert "Alarm errors was triggered" in text
+        assert "To deploy it again, change ForceNewDeployment" in text
+
+    nonce = {"EnableForceNewDeployment": True, "ForceNewDeploymentNonce": "1"}
+    assert deploy(release("web:2", DesiredCount=2, ForceNewDeployment=nonce)).it["RestartsTasks"]
+    cloud.sleep(900)
+    assert status().it["State"] == "in sync"
