@@ -3,6 +3,7 @@
 import json
 from itertools import count
 
+from cfn_settle.ecs_common.shapes import api_key
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.local_aws.base import Call
 from cfn_settle_tools.template.versions import Before, Version
@@ -87,7 +88,8 @@ class Deployer:
         stack.no_echo = any(each.get("NoEcho") for each in declared.values())
         earlier = json.loads(self.records.submitted[stack.id].body).get("Resources", {})
         ours, natives, had = {}, set(), {*stack.record.resources}
-        for logical_id, each in document["Resources"].items():
+        natives_first = sorted(document["Resources"].items(), key=lambda r: r[1]["Type"] in TYPES)
+        for logical_id, each in natives_first:
             if not evaluator.exists(logical_id):
                 continue
             properties = evaluator.properties(logical_id)
@@ -144,10 +146,10 @@ class Deployer:
                 earlier = [
                     n for n in aws.ecs.task_definitions.names() if n.startswith(f"{family}:")
                 ]
-                role = {"taskRoleArn": properties[k] for k in {"TaskRoleArn"} & {*properties}}
-                return {"": aws.ecs.add_task_definition(f"{family}:{len(earlier) + 1}", **role)}
+                roles = {api_key(k): v for k, v in properties.items() if k.endswith("RoleArn")}
+                return {"": aws.ecs.add_task_definition(f"{family}:{len(earlier) + 1}", **roles)}
             case "ECS::Service":
-                given = {key[0].lower() + key[1:]: value for key, value in properties.items()}
+                given = {api_key(key): value for key, value in properties.items()}
                 given = {"serviceName": name} | given
                 return {"": aws.ecs.add_service(**given, desiredCount=1).state["serviceArn"]}
             case "IAM::Role":
@@ -166,6 +168,10 @@ def outside(aws, operation, arn, **params):
     """Someone changes a service by hand."""
     where = dict(zip(("cluster", "service"), arn.split("/")[1:], strict=True))
     aws.perform(Call("ecs", operation, where | params, aws.account.region))
+
+
+def foreign(aws):
+    aws.ecs.add_service(cluster="main", serviceName="web", taskDefinition="web:1", desiredCount=1)
 
 
 def untag(aws, arn):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.live.deployer import WEB, native, ref, task, template, untag
+from tests.live.deployer import WEB, foreign, native, ref, task, template, untag
 from tests.support import service
 
 NATIVE = template(
@@ -140,7 +140,7 @@ def test_status_finds_the_service_of_a_stack_that_was_deleted_in_mid_move(accoun
 def test_status_finds_the_service_that_a_rollback_retained(
     cloud, account, aws, status, physical_id
 ):
-    aws.ecs.add_service(cluster="main", serviceName="web", taskDefinition="web:1", desiredCount=1)
+    foreign(aws)
     stack = cloud.stack()
     stack.enter("CREATE_IN_PROGRESS")
     stack.note("Web", "AWS::ECS::Service", "CREATE_FAILED", physical_id)
@@ -156,5 +156,5 @@ def test_status_finds_the_service_that_a_rollback_retained(
 def test_a_later_service_of_the_same_name_is_not_left_over(cloud, account, status):
     cloud.stack().note("Web", "AWS::ECS::Service", "DELETE_SKIPPED", WEB)
     cloud.sleep(2 * 24 * 3600)
-    cloud.aws.ecs.add_service(cluster="main", serviceName="web", taskDefinition="web:1")
+    foreign(cloud.aws)
     assert status().json["Leftovers"] == []

@@ -158,7 +158,7 @@ def test_changed_resources_of_other_types_are_counted(account, plan):
     def version(**others):
         return {"Resources": web()["Resources"] | others}
 
-    reader = native("SSM::Parameter", Value=ref("Jobs.QueueUrl"))
+    reader = native("SSM::Parameter", Value=ref("Jobs.QueueName"))
     account.given(version(Jobs=native("SQS::Queue"), Url=reader, Old=native("SNS::Topic")))
     new = version(Jobs=native("SQS::Queue", DelaySeconds=5), Url=reader, New=native("SNS::Topic"))
     changes = {each["LogicalId"]: each["Change"] for each in plan(new).json["NotJudged"]}

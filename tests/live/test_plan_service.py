@@ -2,19 +2,24 @@
 
 import pytest
 
-from tests.live.deployer import WEB, native, outside, ref, resource, task, template, untag, web
+from tests.live.deployer import (
+    WEB,
+    foreign,
+    native,
+    outside,
+    ref,
+    resource,
+    task,
+    template,
+    untag,
+    web,
+)
 from tests.support import service
 
 NATIVE = native("ECS::Service", Cluster="main", ServiceName="web", TaskDefinition="web:1")
 LINKED = "arn:aws:iam::111122223333:role/aws-service-role/ecs.amazonaws.com/AWSServiceRoleForECS"
 SPOT = {"CapacityProviderStrategy": [{"CapacityProvider": "FARGATE_SPOT", "Weight": 1}]}
 FARGATE = {"LaunchType": "FARGATE"}
-
-
-def foreign(aws):
-    return aws.ecs.add_service(
-        cluster="main", serviceName="web", taskDefinition="web:1", desiredCount=1
-    )
 
 
 def test_a_stack_that_does_not_exist_is_all_new(deploy):
@@ -28,6 +33,7 @@ def test_a_stack_that_does_not_exist_is_all_new(deploy):
 def test_with_no_setting_changed_drift_stays(account, aws, deploy, extras):
     account.given(web())
     outside(aws, "UpdateService", WEB, taskDefinition="web:3")
+    account.cloud.sleep(60)
     said = deploy(web(**extras))
     assert (said.code, said.it["Action"], said.it["Reason"]) == (0, "no change", "")
     assert [each["Property"] for each in said.it["Changes"]] == [*extras]

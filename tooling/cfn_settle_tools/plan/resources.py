@@ -72,8 +72,9 @@ class Resources:
         physical_id = record.physical_id if record and made else ""
         old, new, old_applied = self._requested(logical_id)
         if kind and new:
+            requested = old != new or not physical_id or self._failed(logical_id)
             new, problems = pack.schema_of(kind).inspect(new)
-            if problems and not physical_id:
+            if problems and requested:
                 verdict = Verdict(Action.REFUSED, ("Properties",), str(problems[0]))
             elif not physical_id and (record or verdict.effect is not Action.REFUSED):
                 # After a Create that failed with rollback off, both templates have the resource.
