@@ -91,3 +91,10 @@ def test_in_express_mode_a_failed_accepter_can_be_retried(aws, app, share):
     aws.ram.change(share, lambda: share.resources.append(f"{TGW}0"))
     assert app.deploy(expecting, express=True).succeeded
     assert share.member
+
+
+def test_it_stays_and_says_so_when_other_stacks_cannot_be_looked_for(aws, app, share):
+    app.given(accepter(share))
+    aws.deny("cloudformation:DescribeStackResources")
+    assert "was not deleted" in app.delete().reason
+    assert share.member
