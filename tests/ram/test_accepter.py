@@ -216,3 +216,13 @@ def test_a_success_says_so_when_resolver_could_not_be_asked(aws, app):
     share = aws.ram.add_share([QUERY_LOG], member=True)
     aws.deny("route53resolver:ListResolverQueryLogConfigs")
     assert f"Resolver may not know {QUERY_LOG} yet" in app.given(accepter(share)).reason
+
+
+def test_a_stale_read_of_the_membership_does_not_hide_a_new_invitation(cloud, aws, app, invited):
+    app.given(accepter(invited))
+    cloud.sleep(30)
+    aws.ram.remove_member(invited)
+    aws.ram.invite(invited)
+    aws.ram.replica.next_lags.extend([8, 8])
+    assert app.given(accepter(invited, ExpectedResources=[TGW])).took < minutes(1)
+    assert invited.member

@@ -3,7 +3,7 @@
 import pytest
 
 from cfn_settle.core.clock import minutes
-from tests.support import TGW, App, accepter, association
+from tests.support import TGW, App, accepter, association, once
 
 
 @pytest.fixture
@@ -98,3 +98,20 @@ def test_it_stays_and_says_so_when_other_stacks_cannot_be_looked_for(aws, app, s
     aws.deny("cloudformation:DescribeStackResources")
     assert "was not deleted" in app.delete().reason
     assert share.member
+
+
+def test_the_undo_of_a_create_that_shared_nothing_spares_the_next_stack(
+    cloud, aws, app, second, own_share
+):
+    declared = association(own_share, aws.resolver.add())
+
+    def share_it_in_the_second_stack():
+        cloud.timeline.spawn(lambda: second.given(declared), after=3)
+
+    aws.throttle("cloudformation:DescribeStackEvents", seconds=8)
+    app.stack.cancel(after=3)
+    once(cloud.after_call, "GetResourceShareAssociations", share_it_in_the_second_stack)
+    app.stack.deploy({"It": declared}, rollback=False)
+    cloud.settle()
+    assert second.status == "CREATE_COMPLETE"
+    assert own_share.holds(declared.properties["ResourceArn"])

@@ -110,7 +110,8 @@ class RamShareAccepter(Resource):
         joined = run.once("join", lambda: run.until(lambda: self._join(share, creating=creating)))
         physical_id = f"{target}|{joined['origin']}"
         run.claim_id(physical_id)
-        name, resources = self.run.until(lambda: self._usable(share, properties))
+        adopted = joined["origin"] == "adopted"
+        name, resources = run.until(lambda: self._usable(share, properties, adopted=adopted))
         resolver.wait_until_listed(run, properties["ExpectedResources"] or resources)
         values = (
             target,
@@ -153,8 +154,12 @@ class RamShareAccepter(Resource):
             raise NotYet(rules.FRESH_INVITATION, state)
         raise NotYet(rules.INVITATION, f"No invitation to {share.arn} has reached this account.")
 
-    def _usable(self, share: Share, properties: Json) -> tuple[str, list[str]]:
-        member = share.membership() or {"status": "not listed"}
+    def _usable(self, share: Share, properties: Json, *, adopted: bool) -> tuple[str, list[str]]:
+        member = share.membership()
+        if member is None and adopted:
+            # The membership was a stale read: the owner has removed this account.
+            self._join(share, creating=False)
+        member = member or {"status": "not listed"}
         if member["status"] in {"FAILED", "DELETING"}:
             said = member.get("statusMessage", "")
             raise Failure(f"{share.arn} is {member['status']}. {rules.MEMBERSHIP.advice}", said)

@@ -113,6 +113,10 @@ class Held(Holding):
             self.association.remove()
         self.association.wait_until_deletable(self.row)
 
+    def taken(self) -> bool:
+        now = self.association.shared()
+        return bool(self.row and now and created(now) > created(self.row))
+
 
 def current_row(rows: list[Json], share: str) -> Json | None:
     """The resource's live or latest association with the share. Ended ones stay listed."""

@@ -7,6 +7,7 @@ from cfn_settle.core.errors import Failure, NotYet
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Holding, Removal, Resource, Result
+from cfn_settle.core.run import Run
 from cfn_settle.core.schema import Property, Text
 from cfn_settle.ram_association.association import Association, Held, created, updated
 from cfn_settle.ram_association.rules import ASSOCIATION, DISASSOCIATION, RULES
@@ -41,6 +42,11 @@ class RamResourceAssociation(Resource):
     type_name = "Custom::RamResourceAssociation"
     rules = RULES
     attributes = {"Status": "`ASSOCIATED`."}
+
+    def __init__(self, run: Run) -> None:
+        super().__init__(run)
+        # No association that is newer than this was made by this request.
+        self._worked_until = clock.now()
 
     @classmethod
     def schema(cls) -> Schema:
@@ -86,17 +92,21 @@ class RamResourceAssociation(Resource):
             # RAM has disassociated the resource, but Resolver may still show it as shared.
             return Held(association, None) if marked else None
         begun = self.run.recall("associate")
+        called_at = (begun or {}).get("called_at")
+        if removal.undo and created(row) > (called_at or self._worked_until) + _CLOCK_SKEW:
+            return None  # Someone else has shared the resource since this request was cancelled.
         if begun is None:
             since = created(row) if marked else None
             return Held(association, row, marked, since, created(row))
-        called = "called_at" in begun
-        if called and created(row) > begun["called_at"] + _CLOCK_SKEW:
-            return None  # Someone removed this request's association, and made another.
-        return Held(association, row, called and self._is_new(row), created_at=created(row))
+        made = called_at is not None and self._is_new(row)
+        return Held(association, row, made, created_at=created(row))
 
     def _share(self, association: Association) -> tuple[Json, Json]:
         run = self.run
-        begun = run.once("associate", lambda: run.until(lambda: self._begin(association)))
+        try:
+            begun = run.once("associate", lambda: run.until(lambda: self._begin(association)))
+        finally:
+            self._worked_until = clock.now()
         return begun, run.until(lambda: self._associated(association, begun))
 
     def _begin(self, association: Association) -> Json:
