@@ -40,10 +40,6 @@ SCHEMA = Schema(
 )
 
 
-def why_stay(physical_id: str, properties: Json) -> str | None:
-    return RamShareAccepter.why_released(physical_id, properties) or None
-
-
 class RamShareAccepter(Resource):
     """RAM has nowhere to put a tag, so the physical id ends in `|accepted` or `|adopted`."""
 

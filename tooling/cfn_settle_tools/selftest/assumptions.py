@@ -270,8 +270,14 @@ _COMMANDS = (
     ),
     Assumption(
         "retain-except-on-create",
-        "`RetainExceptOnCreate` deletes a resource when the update that created it rolls back",
-        "A `finish` that is reverted leaves a second service.",
+        "`RetainExceptOnCreate` deletes a resource when the update that created it rolls back, and "
+        "retains one that a later update removes, also by its `Condition`",
+        "A `finish` that is reverted leaves a second service, or `finish` deletes the service.",
+    ),
+    Assumption(
+        "import-parameters",
+        "An import accepts `UsePreviousValue` for every parameter",
+        "The command that `migrate` prints for the way back is refused. Give the values.",
     ),
     Assumption(
         "blue-green-transform",
