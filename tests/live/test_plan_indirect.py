@@ -59,6 +59,8 @@ def test_a_token_and_a_cluster_from_ssm(cloud, account, aws, plan):
     assert plan(written).it["Action"] == "no change"
     aws.ssm.parameters["/cluster"] = "other"
     assert plan(written).it["Action"] == "replace"
+    aws.ssm.parameters["/app/token"] = f"{token}-new"
+    assert "refuses a changed ServiceToken" in plan(written).it["Reason"]
 
 
 def test_a_service_that_a_macro_made_is_deleted_with_the_macro(account, plan):

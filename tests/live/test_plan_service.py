@@ -257,4 +257,6 @@ def test_question_marks_in_the_deployed_template_are_no_change(account, plan):
         It=service(TaskDefinition=ref("Task")),
     )
     account.given(document)
-    assert plan(document).it["Action"] == "no change"
+    said = plan(document)
+    assert said.it["Action"] == "no change"
+    assert said.not_checked[0].startswith("Whether text beyond ASCII changed.")

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cfn_settle.core.arn import Arn
+from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.plan.result import CannotTell
@@ -26,7 +26,12 @@ _NAMED_BY = {
     SSM_PARAMETER: "Name",
     TASK_DEFINITION: "Family",
 }
-_ARNS = {CLUSTER: ("ecs", "cluster"), ROLE: ("iam", "role"), SHARE: ("ram", "resource-share")}
+_ARNS = {
+    CLUSTER: ("ecs", "cluster"),
+    ROLE: ("iam", "role"),
+    SHARE: ("ram", "resource-share"),
+    TASK_DEFINITION: ("ecs", "task-definition"),
+}
 # A generated name is <stack>-<logical id>-<random>. For a role, long parts are cut to fit.
 _ROOM_IN_A_ROLE_NAME = 49
 _NEVER_CUT = 24
@@ -66,12 +71,13 @@ class Declared:
             value = self._after.resource(logical_id, "Arn")
             if is_open(value):
                 path = self.properties(logical_id).get("Path", "/")
-                value = self._reader.arn(service, f"{stem}{path}{self._name(kind, logical_id)}")
+                value = f"{path}{self._name(kind, logical_id)}".removeprefix("/")
         if is_open(value):
             raise CannotTell("Its ARN is not known until the deploy.")
-        return (
-            str(value) if Arn.parse(value).service else self._reader.arn(service, f"{stem}/{value}")
-        )
+        if kind == TASK_DEFINITION and ":" not in name_in(value) and not value.endswith("*"):
+            value += ":*"  # A family stands for its latest revision.
+        arn = Arn.parse(value)
+        return str(value) if arn.service else self._reader.arn(service, f"{stem}/{value}")
 
     def _name(self, kind: str, logical_id: str) -> str:
         if kind not in _NAMED_BY:

@@ -14,8 +14,6 @@ from cfn_settle_tools.plan.result import CannotTell, Outcome
 from cfn_settle_tools.plan.values import is_open
 from cfn_settle_tools.template.verdict import HARMLESS, Action
 
-_NEW_SERVICE = {Action.ADDED, Action.REPLACEMENT}
-
 
 class ServicePlanner(Planner):
     def target(self) -> str | None:
@@ -75,7 +73,7 @@ class ServicePlanner(Planner):
         needed, sent = self.prerequisites, self._sent(outcome)
         cluster = self.new.get("Cluster", "default") if self.new else cluster_of(self.physical_id)
         self.need("EcsClusterArns", cluster)
-        if outcome.action in _NEW_SERVICE:
+        if self.new:
             needed.cluster(cluster)
         for balancer in maps(sent.get("LoadBalancers")):
             for each in (balancer, *maps([balancer.get("AdvancedConfiguration")])):
@@ -136,7 +134,7 @@ class ServicePlanner(Planner):
 
     def _sent(self, outcome: Outcome) -> Json:
         """The properties that reach ECS."""
-        if outcome.action in {*_NEW_SERVICE, Action.UNKNOWN}:
+        if outcome.action in {Action.ADDED, Action.REPLACEMENT, Action.UNKNOWN}:
             return self.new
         params = self._decision().update.params if outcome.action is Action.IN_PLACE else {}
         return {name: self.new[name] for name in map(property_name, params) if name in self.new}

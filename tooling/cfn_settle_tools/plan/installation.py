@@ -1,5 +1,6 @@
 """Whether the pack is there for a resource: installed, new enough, and allowed to do the work."""
 
+import re
 from collections import defaultdict
 from fnmatch import fnmatchcase
 from typing import Any
@@ -8,7 +9,7 @@ from cfn_settle import __version__
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.packs import Pack, packs_in, serving
 from cfn_settle_tools.catalog import short_name
-from cfn_settle_tools.plan.declared import CLUSTER, ROLE, SHARE, Declared
+from cfn_settle_tools.plan.declared import CLUSTER, ROLE, SHARE, TASK_DEFINITION, Declared
 from cfn_settle_tools.plan.releases import too_new
 from cfn_settle_tools.plan.result import CannotTell
 from cfn_settle_tools.plan.update import Context
@@ -21,6 +22,7 @@ from cfn_settle_tools.template.references import attributes_in
 _BOUNDS = {
     "EcsClusterArns": CLUSTER,
     "EcsRoleArns": ROLE,
+    "EcsTaskDefinitionArns": TASK_DEFINITION,
     "InstanceRoleArns": ROLE,
     "RamShareArns": SHARE,
     "RamSenderAccountIds": "",
@@ -66,6 +68,7 @@ class Installation:
                 return
             wanted = self._resolved(parameter, value)
             if not _allows([self._resolved(parameter, item) for item in listed], wanted):
+                wanted = re.sub(r"(:task-definition/.+):\d+$", r"\1:*", wanted)  # Every revision.
                 self._lacking[pack.stack_name, parameter].setdefault(wanted, subject)
 
     def is_blank(self, subject: str, parameter: str) -> bool:

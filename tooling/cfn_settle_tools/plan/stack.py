@@ -62,8 +62,8 @@ def plan_deploy(settings: Settings) -> StackPlan:
         fix = _NOT_UPDATABLE.get(stack.status, "Wait for that to end.")
         plan.fail("", f"Stack {stack.name} is {stack.status}, and cannot be updated. {fix}")
     elif stack and not stack.matches_template:
-        why = f"The stack is {stack.status}, so they are those of the template that failed."
-        plan.not_checked.append(Finding("", f"The old values. {why}"))
+        why = f"The stack is {stack.status}, and CloudFormation has the template that failed."
+        plan.not_checked.append(Finding("", f"The values before the update. {why}"))
     context = Context(reader, stacks, Targets(reader), plan)
     update = Update(context, stack, template, (settings.template,), settings.overrides)
     _plan_stack(update)
@@ -79,7 +79,7 @@ def _plan_stack(update: Update) -> Comparison:
     update.context.templates.append(Declared(update.context.reader, comparison, plan.stack_name))
     for macro in records.macros(update.template):
         text = f"What {macro} makes or changes. Macros are not run."
-        plan.not_checked.append(Finding(update.prefix.removesuffix("/"), text))
+        plan.not_checked.append(Finding(update.subject, text))
     for logical_id in _nested_in_order(comparison):
         with plan.checking(f"{update.prefix}{logical_id}", "The nested stack"):
             try:
@@ -90,7 +90,7 @@ def _plan_stack(update: Update) -> Comparison:
             if child is None:
                 continue
             if version := version_in(child.template):
-                packs[logical_id] = Pack(child.prefix[:-1], version, child.new.parameters)
+                packs[logical_id] = Pack(child.subject, version, child.new.parameters)
             else:
                 outputs |= _outputs(logical_id, _plan_stack(child))
                 comparison = update.compare(outputs)

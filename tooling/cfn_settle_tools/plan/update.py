@@ -19,7 +19,7 @@ from cfn_settle_tools.account.targets import Targets
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.plan import records
 from cfn_settle_tools.plan.declared import Declared
-from cfn_settle_tools.plan.result import StackPlan
+from cfn_settle_tools.plan.result import Finding, StackPlan
 from cfn_settle_tools.plan.values import is_open, known
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.comparison import Comparison
@@ -54,6 +54,10 @@ class Update:
     given: Mapping[str, str]
     prefix: str = ""
 
+    @property
+    def subject(self) -> str:
+        return self.prefix.removesuffix("/")
+
     @cached_property
     def old(self) -> Version:
         reader, stacks = self.context.reader, self.context.stacks
@@ -63,6 +67,9 @@ class Update:
             return Version({}, {}, reader.region, refs, templates.exports(stacks))
         deployed = templates.deployed(reader, stacks, self.stack)
         template = records.unmangled(deployed.template, self.template)
+        if {**template, "Description": ""} != {**deployed.template, "Description": ""}:
+            text = "Whether text beyond ASCII changed. CloudFormation returns it as question marks."
+            self.context.plan.not_checked.append(Finding(self.subject, text))
         template = records.with_unwritten(template, self.template, self.stack, self._types)
         parameters = records.unmangled(deployed.parameters, self.given)
         return replace(deployed, template=template, parameters=parameters)
@@ -137,7 +144,7 @@ class Update:
         single = declared.get("Type") == "String" and not is_open(value)
         if single and isinstance(allowed, list) and value not in allowed:
             text = f"Parameter {name} must be one of {', '.join(map(str, allowed))}."
-            self.context.plan.fail(self.prefix.removesuffix("/"), text)
+            self.context.plan.fail(self.subject, text)
 
     def _parameter(self, name: str, declared: Json) -> str | None:
         """`sam deploy` keeps a value that is not given. A nested stack takes the default."""
@@ -148,14 +155,14 @@ class Update:
             return self.old.parameters.get(name)
         if "Default" in declared:
             return as_parameter(Before(self.old).value(declared["Default"]))
-        subject = self.prefix.removesuffix("/")
-        self.context.plan.fail(subject, f"Parameter {name} has no default, and is given no value.")
+        text = f"Parameter {name} has no default, and is given no value."
+        self.context.plan.fail(self.subject, text)
         return None
 
     def _with_ssm_values(self, old: Json, new: Json) -> tuple[Json, Json]:
         """Resolves the dynamic references that say which function and which service is meant.
 
-        A service's ARN gives its old cluster and name. A token is taken to be what it was.
+        The old values are the stack's: its events have the token, and a service's ARN the rest.
         """
         old, new = deepcopy(old), deepcopy(new)
         evaluator = self._evaluator()
@@ -163,15 +170,24 @@ class Update:
             after = section(resource, "Properties")
             before = section(section(section(old, "Resources"), logical_id), "Properties")
             arn = self.held[logical_id].physical_id if logical_id in self.held else ""
-            deployed = dict(zip(("Cluster", "ServiceName"), arn.split("/")[1:], strict=False))
+            in_arn = dict(zip(("Cluster", "ServiceName"), arn.split("/")[1:], strict=False))
             for name in ("ServiceToken", "Cluster", "ServiceName"):
                 path = _ssm_path(after.get(name), evaluator)
                 if path and (value := self._from_ssm(path)):
                     if before.get(name) == after[name]:
-                        stays = deployed.get(name) in {None, name_in(value)}
-                        before[name] = value if stays else deployed[name]
+                        was = (
+                            self._token(logical_id) if name == "ServiceToken" else in_arn.get(name)
+                        )
+                        before[name] = value if was in {None, name_in(value)} else was
                     after[name] = value
         return old, new
+
+    def _token(self, logical_id: str) -> str | None:
+        """None if the events mask it, or show the reference and not its value."""
+        record = self.held.get(logical_id)
+        events = self.stack.events_since_success([record]) if self.stack and record else []
+        tokens = [each.token for each in events if each.logical_id == logical_id]
+        return next((token for token in reversed(tokens) if token.startswith("arn:")), None)
 
     def _from_ssm(self, name: str) -> str | None:
         """Without decryption: CloudFormation takes no SecureString in these places."""
