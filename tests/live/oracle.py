@@ -1,8 +1,10 @@
 """What a deploy did, told from the local AWS and the requests alone. No decision is asked."""
 
+from collections import Counter
 from copy import deepcopy
 
 from cfn_settle_tools.catalog import TYPES
+from tests.support import sent
 
 _SERVICE_TYPES = {"AWS::ECS::Service", "Custom::EcsService"}
 _CHANGES_BY_ITSELF = {"deployments", "events", "pendingCount", "runningCount", "tags"}
@@ -24,6 +26,8 @@ class Snapshot:
 
 
 def _targets(aws):
+    runs = Counter(params["startedBy"] for params in sent(aws, "RunTask"))
+    yield from ((started_by, {"runs": count}) for started_by, count in runs.items())
     for arn in aws.ecs.active():
         found = aws.ecs.find(arn)
         settings = {k: v for k, v in found.state.items() if k not in _CHANGES_BY_ITSELF}
@@ -37,14 +41,15 @@ def _targets(aws):
 
 
 def _action(name, before, after, operation):
-    (_, old), (_, new) = (side.held.get(name, (None, None)) for side in (before, after))
+    (_, old), (kind, new) = (side.held.get(name, (None, None)) for side in (before, after))
+    is_task = kind == "Custom::EcsTask"  # It has a target only once it has run.
     changed = before.targets.get(new or old) != after.targets.get(new or old)
     if old and new and old != new:
         return "replace"
-    if old and new and old in before.targets:
+    if old and new and (is_task or old in before.targets):
         return "in place" if changed else "no change"
     if new:
-        return "create" if changed else "adopt"
+        return "create" if changed or is_task else "adopt"
     asked = any(each.event["LogicalResourceId"] == name for each in operation.sent("Delete"))
     return "delete" if changed else "release" if asked else "retain"
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.live.deployer import native, ref, template, web
+from tests.live.deployer import native, ref, task, template, web
+from tests.simulation.stack import Declared
 from tests.support import TGW, accepter, association, only_for, profile
 
 ROLE = "arn:aws:iam::111122223333:role/{}-role".format
@@ -152,6 +153,24 @@ def test_leave_on_delete_decides_a_memberships_removal(aws, deploy):
 def test_a_share_of_this_account_cannot_be_accepted(aws, deploy):
     said = deploy(template(It=accepter(aws.ram.add_share(owner=aws.account.number))))
     assert (said.code, said.it["Action"]) == (2, "refused")
+
+
+def test_a_task_runs_when_the_plan_says_so(account, deploy):
+    def migration(**properties):
+        given = {"Cluster": "main", "TaskDefinition": ref("Task")} | properties
+        return template(Task=task(), It=Declared("Custom::EcsTask", given))
+
+    account.given(template())
+    account.install(EcsTaskDefinitionArns="")
+    [failure] = deploy(migration()).failures
+    assert failure.endswith(":task-definition/shop:*")
+    account.install(EcsTaskDefinitionArns=failure.rpartition("=")[2])
+    secret = {"Environment": [{"Name": "PASSWORD", "Value": "hunter2"}]}
+    steps = migration(), migration(OnTimeout="Stop"), migration(**secret), template()
+    plans = list(map(deploy, steps))
+    assert [each.it["Action"] for each in plans] == ["create", "no change", "in place", "release"]
+    assert "PASSWORD" in plans[2].out
+    assert "hunter2" not in plans[2].out
 
 
 def test_changed_resources_of_other_types_are_counted(account, plan):

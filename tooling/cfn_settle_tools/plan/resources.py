@@ -10,6 +10,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
 from cfn_settle.core.stack import deletion, previous
 from cfn_settle.ecs_service import EcsService
+from cfn_settle.ecs_task import EcsTask
 from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.ram_accepter import RamShareAccepter
 from cfn_settle.ram_association import RamResourceAssociation
@@ -17,6 +18,7 @@ from cfn_settle_tools.account.packs import Pack
 from cfn_settle_tools.account.templates import has_no_echo
 from cfn_settle_tools.plan.declared import TASK_DEFINITION, Declared
 from cfn_settle_tools.plan.ecs_service import ServicePlanner
+from cfn_settle_tools.plan.ecs_task import TaskPlanner
 from cfn_settle_tools.plan.installation import Installation
 from cfn_settle_tools.plan.instance_profile import InstanceProfilePlanner
 from cfn_settle_tools.plan.planner import Planner
@@ -33,6 +35,7 @@ from cfn_settle_tools.template.versions import Before
 
 _PLANNERS: dict[type[Resource] | None, type[Planner]] = {
     EcsService: ServicePlanner,
+    EcsTask: TaskPlanner,
     InstanceProfileAssociation: InstanceProfilePlanner,
     RamShareAccepter: AccepterPlanner,
     RamResourceAssociation: AssociationPlanner,

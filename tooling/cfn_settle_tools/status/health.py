@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.ownership import Owner
@@ -10,6 +11,7 @@ from cfn_settle.ecs_service import EcsService, drift, tags
 from cfn_settle.ecs_service.drift import Drift
 from cfn_settle.ecs_service.properties import native
 from cfn_settle.ecs_service.rollout.facts import Done, Failed
+from cfn_settle.ecs_task import EcsTask
 from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.instance_profile.claim import Claim
 from cfn_settle.instance_profile.profile import same_name
@@ -18,6 +20,7 @@ from cfn_settle.ram_association import RamResourceAssociation
 from cfn_settle_tools.account.inventory import Deployed
 from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.account.targets import Targets, cluster_of
+from cfn_settle_tools.status import ecs_task
 from cfn_settle_tools.status.result import ADOPTED, CREATED, Health, State, compared
 from cfn_settle_tools.status.rollout import Rollout
 
@@ -42,6 +45,7 @@ class Inspector:
         self._targets = Targets(reader)
         self._by_kind: dict[type[Resource], Callable[[Deployed, str], Health]] = {
             EcsService: self._service,
+            EcsTask: partial(ecs_task.health, reader),
             InstanceProfileAssociation: self._profile,
             RamShareAccepter: self._membership,
             RamResourceAssociation: self._association,

@@ -19,6 +19,7 @@ from cfn_settle.instance_profile.profile import among
 from cfn_settle_tools.account.reader import Reader, in_parallel
 from cfn_settle_tools.account.stacks import Stack, Stacks
 from cfn_settle_tools.account.targets import Targets, cluster_of
+from cfn_settle_tools.status import ecs_task
 from cfn_settle_tools.status.result import ORPHANED, RETAINED, Leftover
 
 Commands = list[list[str]]
@@ -47,6 +48,7 @@ class Leftovers:
         self._targets.load(tagged)
         found = in_parallel(self._service, filter(EcsService.target_of, tagged))
         found += in_parallel(self._instance, filter(InstanceProfileAssociation.target_of, tagged))
+        found += ecs_task.left_running(self._reader, self._stacks, names, self._options)
         stacks = chosen or [*self._stacks.all(), *self._stacks.deleted()]
         untagged = in_parallel(lambda stack: list(self._left_by_native(stack, held)), stacks)
         leftovers = [*(each for left in untagged for each in left), *filter(None, found)]

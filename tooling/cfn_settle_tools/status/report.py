@@ -12,6 +12,7 @@ from cfn_settle_tools.account.terminal import Span, line, table
 from cfn_settle_tools.catalog import short_name
 from cfn_settle_tools.status.result import (
     ADOPTED,
+    LEFT_RUNNING,
     NATIVE,
     ORPHANED,
     RETAINED,
@@ -30,6 +31,7 @@ _STYLES = {
     State.UNKNOWN: "magenta",
     RETAINED: "cyan",
     ORPHANED: "red",
+    LEFT_RUNNING: "yellow",
 }
 _INDENT = " " * 4
 

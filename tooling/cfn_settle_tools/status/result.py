@@ -12,7 +12,7 @@ from cfn_settle_tools.account.packs import Pack
 from cfn_settle_tools.account.stacks import Stack
 
 CREATED, ADOPTED = "created", "adopted"
-RETAINED, ORPHANED = "retained", "orphaned"
+RETAINED, ORPHANED, LEFT_RUNNING = "retained", "orphaned", "left running"
 # The stages of a service in a move.
 STAGES = NATIVE, _, OURS = "native", ADOPTED, "ours"
 
@@ -75,7 +75,7 @@ class Status:
 
     @property
     def in_trouble(self) -> bool:
-        orphans = any(each.mark == ORPHANED for each in self.leftovers)
+        orphans = any(each.mark != RETAINED for each in self.leftovers)
         return orphans or any(health.state in TROUBLE for _, health in self.resources)
 
     def users(self, pack: Pack | None) -> list[Deployed]:
