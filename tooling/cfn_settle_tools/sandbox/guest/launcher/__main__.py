@@ -31,9 +31,9 @@ def main(descriptor: str, certificate: str, function_python: str) -> None:
     from hypercorn.config import Config
     from ministack.app import app
 
-    from . import operations, providers, reads
+    from . import api, operations, providers
 
-    for part in (operations, providers, reads):
+    for part in (api, operations, providers):
         part.install()
     # ministack runs functions with this interpreter. Its own would lend them its packages.
     sys.executable = function_python

@@ -89,8 +89,11 @@ async def pause(seconds: float) -> None:
 
 def _ministack(request: Request) -> None:
     resource, new, stack = request.resource, request.properties, request.stack.name
+    # ministack knows an instance profile by its ARN. On AWS, Ref gives its name.
+    is_profile = resource.type == "AWS::IAM::InstanceProfile"
+    known_as = resource.attributes.get("Arn") if is_profile else resource.id
     if request.action == "Delete":
-        provisioners._delete_resource(resource.type, resource.id, new, stack, resource.name)
+        provisioners._delete_resource(resource.type, known_as, new, stack, resource.name)
         _ask_model("deleted", resource.type, resource.id)
         return
     provisioners._NAME_SEED.set(resource.seed)
@@ -100,8 +103,10 @@ def _ministack(request: Request) -> None:
         result = provisioners._provision_resource(resource.type, resource.name, new, stack)
     else:
         change = (request.old_properties, new, stack, resource.name, resource.attributes)
-        result = provisioners._update_resource(resource.type, resource.id, *change)
+        result = provisioners._update_resource(resource.type, known_as, *change)
     resource.id, resource.attributes = result
+    if is_profile:
+        resource.id = resource.id.rpartition("/")[2]
     resource.seed = provisioners._NAME_SEED.get()
     _ask_model("made", resource.type, resource.attributes.get("Arn", resource.id), new)
 

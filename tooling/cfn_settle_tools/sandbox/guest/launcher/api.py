@@ -1,5 +1,7 @@
-"""The two reads that ministack answers with less than AWS does."""
+"""The calls that ministack answers with less than AWS does."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 from xml.sax.saxutils import escape
 
@@ -16,8 +18,17 @@ _OPERATION_STARTS = {
 
 
 def install() -> None:
-    handlers._ACTION_HANDLERS["DescribeStackEvents"] = _describe_stack_events
-    handlers._ACTION_HANDLERS["DescribeStackResources"] = _describe_stack_resources
+    actions = handlers._ACTION_HANDLERS
+    actions["DescribeStackEvents"] = _describe_stack_events
+    actions["DescribeStackResources"] = _describe_stack_resources
+    for name in [name for name in actions if "ChangeSet" in name]:
+        actions[name] = partial(_by_stack_name, actions[name])
+
+
+def _by_stack_name(action: Callable[[Json], Any], params: Json) -> Any:
+    """AWS takes a stack's id wherever it takes its name."""
+    stack = handlers._resolve_stack(_p(params, "StackName"))
+    return action(params | {"StackName": stack["StackName"]} if stack else params)
 
 
 def _describe_stack_events(params: Json) -> Any:
