@@ -1,6 +1,9 @@
 """`cfn-settle selftest` as a user runs it, on the sandbox."""
 
 import re
+import signal
+from functools import partial
+from subprocess import PIPE, Popen
 
 import pytest
 
@@ -35,5 +38,23 @@ def test_every_check_passes_and_nothing_is_left(local, tmp_path, monkeypatch, op
     assert NOT_AWS in report
     assert re.search(r"Checks: \d+ passed\. ", report)
     assert probed == {each.name for each in ASSUMPTIONS.values() if each.tried_in in MODES[options]}
+    assert [stack["StackName"] for stack in stacks] == ["cfn-settle"]
+    assert local.aws.ecs.active() == []
+
+
+def test_ctrl_c_cleans_up_though_it_also_ends_the_pipe(local, tmp_path):
+    local.install_pack(**BOUNDS)
+    file = tmp_path / "report.md"
+    command = [CFN_SETTLE, "selftest", "--yes", "--report", file]
+    # A shell starts its background jobs with SIGINT ignored.
+    hear_it = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with Popen(command, stdout=PIPE, text=True, preexec_fn=hear_it) as process:
+        next(line for line in process.stdout if "Update it in place" in line)
+        process.stdout.close()
+        process.send_signal(signal.SIGINT)
+
+    stacks = local.client("cloudformation").describe_stacks()["Stacks"]
+    assert process.returncode == 130
+    assert "| Update it in place | interrupted |" in file.read_text()
     assert [stack["StackName"] for stack in stacks] == ["cfn-settle"]
     assert local.aws.ecs.active() == []
