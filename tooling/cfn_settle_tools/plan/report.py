@@ -1,12 +1,12 @@
 """A plan as text, as Markdown for a pull request, and as JSON."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from rich.text import Text
 
 from cfn_settle.core.request import Json
+from cfn_settle_tools.account.markdown import backticks, code
 from cfn_settle_tools.account.terminal import line
 from cfn_settle_tools.plan.result import Finding, ResourcePlan, StackPlan
 from cfn_settle_tools.plan.values import readable
@@ -39,7 +39,7 @@ def as_text(plan: StackPlan, stopped_by: list[str]) -> list[Text]:
 
 def as_markdown(plan: StackPlan, stopped_by: list[str]) -> str:
     """All that comes from AWS or a template is in a code span or block, where nothing renders."""
-    parts = [f"### cfn-settle plan for {_code(plan.stack_name)}", _summary(plan)]
+    parts = [f"### cfn-settle plan for {code(plan.stack_name)}", _summary(plan)]
     if stopped_by:
         parts.append(f"**{_stop(stopped_by)}**")
     rows = [
@@ -48,7 +48,7 @@ def as_markdown(plan: StackPlan, stopped_by: list[str]) -> str:
     if rows:
         parts.append("\n".join(["| Resource | Type | Action |", "|---|---|---|", *rows]))
     details = "\n".join([_title(plan), "", *(each.plain for each in _details(plan))]).rstrip()
-    fence = _backticks(details, 3)
+    fence = backticks(details, 3)
     return "\n\n".join([*parts, f"{fence}diff\n{details}\n{fence}"])
 
 
@@ -162,15 +162,5 @@ def _stop(kinds: list[str]) -> str:
     return f"Stopped by: {', '.join(kinds)}. To go ahead anyway, add --allow {' '.join(kinds)}"
 
 
-def _code(text: str) -> str:
-    text = printable(text)
-    ticks = _backticks(text, 1)
-    return f"`{text}`" if ticks == "`" else f"{ticks} {text} {ticks}"
-
-
 def _cell(text: str) -> str:
-    return _code(text).replace("|", "\\|")
-
-
-def _backticks(text: str, fewest: int) -> str:
-    return "`" * max([fewest, *(len(run) + 1 for run in re.findall("`+", text))])
+    return code(text).replace("|", "\\|")
