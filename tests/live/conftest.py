@@ -19,10 +19,13 @@ from cfn_settle_tools.local_aws import wire
 from tests.live import oracle
 from tests.live.deployer import Deployer
 from tests.simulation.cloud import DUMMY_ENVIRONMENT
+from tests.simulation.direct import DirectClient, typed_result
 from tests.support import ROOT
 
 POLICY = json.loads((ROOT / "examples/pipeline/read-only-policy.json").read_text())
 GRANTED = {action for statement in POLICY["Statement"] for action in statement["Action"]}
+# In these, the commands go through all of botocore.
+OVER_HTTP = {"test_commands"}
 _lock = threading.Lock()
 _current = SimpleNamespace(aws=None, calls=None)
 
@@ -52,6 +55,22 @@ def local_session(**where):
 
 
 _shared_session = cache(local_session)
+
+
+def _perform(call):
+    with _lock:
+        _current.calls.append(call)
+        return typed_result(call, _current.aws.perform(call))
+
+
+def _direct_session(profile_name, region_name):
+    """Validates each call and hands it to the model with no HTTP between."""
+
+    def client(service, region_name, config):
+        signs_as = service.replace("resourcegroupstaggingapi", "tagging")
+        return DirectClient(_perform, lambda _: None, signs_as, region_name)
+
+    return SimpleNamespace(region_name=region_name or "us-east-1", client=client)
 
 
 @dataclass
@@ -84,7 +103,7 @@ class Said:
 
 @pytest.fixture
 def through_botocore():
-    """The commands' calls go through all of botocore. The handlers' calls need not."""
+    """Of the handlers' calls, which are not under test here."""
     return False
 
 
@@ -126,13 +145,14 @@ def pauses(cloud, monkeypatch):
 
 
 @pytest.fixture
-def run(account, calls, pauses, capsys, monkeypatch, tmp_path):
+def run(request, account, calls, pauses, capsys, monkeypatch, tmp_path):
     for name in list(os.environ):
         if name.startswith("AWS_") or name in {"FORCE_COLOR", "TTY_COMPATIBLE", "NO_COLOR"}:
             monkeypatch.delenv(name)
     for name, value in (DUMMY_ENVIRONMENT | {"AWS_DEFAULT_REGION": "us-east-1"}).items():
         monkeypatch.setenv(name, value)
-    monkeypatch.setattr(reader, "boto3", SimpleNamespace(Session=_shared_session))
+    session = _shared_session if request.path.stem in OVER_HTTP else _direct_session
+    monkeypatch.setattr(reader, "boto3", SimpleNamespace(Session=session))
     monkeypatch.chdir(tmp_path)
     _current.aws = account.aws
 

@@ -37,6 +37,12 @@ def test_the_policy_grants_the_read_calls_and_nothing_else():
     assert all(a.partition(":")[2].startswith(("Describe", "Filter", "Get", "List")) for a in reads)
 
 
+def test_each_type_is_read_through_botocore(account, subject, plan, status):
+    account.given(template(It=subject.declare()))
+    assert status().it["State"] == "in sync"
+    assert plan(template(It=subject.declare(1))).it["Action"] == "replace"
+
+
 def test_no_other_call_can_be_made(run, calls):
     with pytest.raises(ValueError, match="not among the read calls"):
         reader.Reader(None, None).read("ecs", "DeleteService", service="web")
