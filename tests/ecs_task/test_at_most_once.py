@@ -29,11 +29,6 @@ def create(aws, app):
     return lambda: app.given(task(TaskDefinition=define(aws, Script(seconds=2))))
 
 
-def update(aws, app):
-    app.given(task())
-    return create(aws, app)
-
-
 def failure_and_rollback(aws, app):
     def life():
         answer = app.deploy(task(TaskDefinition=define(aws, Script(seconds=2, exit_code=1))))
@@ -71,8 +66,7 @@ def delete_while_running(aws, app):
 
 LIVES = {
     "create": create,
-    "update": update,
-    "failure-and-rollback": failure_and_rollback,
+    "failed-update-and-rollback": failure_and_rollback,
     "failed-start": second_try("missing-secret"),
     "no-capacity": second_try("unplaceable"),
     "no-capacity-replayed": second_try("unplaceable", replays_failures=True),

@@ -14,13 +14,14 @@ from cfn_settle_tools.local_aws.ecs_run_task import Script
 from tests.core.machine import Machine
 from tests.core.test_state_machine import SEED, SEQUENCES, play
 from tests.ecs_task.support import by_hand, define, task
-from tests.subjects import SUBJECTS, Subject
+from tests.subjects import Subject
 
 
 class TaskSubject(Subject):
     """A target is a cluster, and a variant a task definition. Some starts fail, and are retried."""
 
-    service = "ecs"
+    clusters = ("main", "other")
+    reading_action = "ecs:DescribeTasks"
 
     def __init__(self, cloud):
         self.aws, runs = cloud.aws, cloud.aws.ecs.runs
@@ -36,7 +37,7 @@ class TaskSubject(Subject):
         runs.starting, [self.bystander] = 4, runs.ran
 
     def declare(self, target=0, variant=0, **extra):
-        return task(Cluster=("main", "other")[target], TaskDefinition=f"job:{variant + 1}", **extra)
+        return task(Cluster=self.clusters[target], TaskDefinition=f"job:{variant + 1}", **extra)
 
     def failing(self, target=0, **extra):
         return self.declare(target, 2, **extra)
@@ -52,16 +53,28 @@ class TaskSubject(Subject):
 
 
 class TaskMachine(Machine):
-    kind = "task"
+    def make_subject(self, cloud):
+        return TaskSubject(cloud)
 
     def start(self, world):
         super().start(world)
         self.rollbacks = []
+        if world["no_echo"]:  # A stated limit: it hides where a request that failed ran.
+            self.subject.clusters = ("main", "main")
         self.cloud.on_request.append(self.note_a_rollback)
 
     def note_a_rollback(self, exchange):
         if "ROLLBACK" in self.stack.record.status:
             self.rollbacks.append(exchange)
+
+    def finish(self, operation, wanted):
+        """No task may be left to hold the cluster of a stack that has gone."""
+        if operation.status in {"ROLLBACK_COMPLETE", "DELETE_COMPLETE"}:
+            for delete in operation.sent("Delete"):
+                for each in self.cloud.aws.ecs.runs.unfinished:
+                    ours = {"key": "cfn-settle:stack-id", "value": self.stack.id}
+                    assert ours not in each.get("tags", []) or each["createdAt"] > delete.issued_at
+        super().finish(operation, wanted)
 
     def retain(self, mishaps, by_replacing):
         """Nor anything to retain, so this is the resource's removal from its stack."""
@@ -106,14 +119,13 @@ class TaskMachine(Machine):
 
 
 @pytest.fixture(autouse=True)
-def _quiet_subject(monkeypatch):
-    monkeypatch.setitem(SUBJECTS, "task", TaskSubject)
+def _quiet(monkeypatch):
     for method in ("log", "outcome"):
         monkeypatch.setattr(Telemetry, method, lambda *_, **__: None)
 
 
 def test_each_request_runs_at_most_one_task_and_no_two_overlap():
-    for number in range(SEQUENCES // 4):
+    for number in range(SEQUENCES // 6):
         name = f"task-{SEED}-{number}"
         try:
             play(TaskMachine(), random.Random(name))

@@ -31,13 +31,14 @@ class OwnTasks:
         return self.run.api(service).without_retries().read(operation, **params)
 
     def unfinished(self) -> list[Json]:
-        found = {task["taskArn"]: task for task in self._find(self.read)}
+        found = {task["taskArn"]: task for task in self._find(self.read, self._places)}
         return [task for task in found.values() if not tasks.has_stopped(task)]
 
     def name_those_running(self) -> None:
         """For a request that leaves them alone, and must not fail or wait over them."""
+        clusters = [Place(place.cluster) for place in self._places]
         try:
-            for task in self._find(self.read_once):
+            for task in self._find(self.read_once, clusters):
                 if task["desiredStatus"] == "RUNNING":
                     self.run.note(tasks.left_running(task["taskArn"]))
         except AwsError as error:
@@ -56,8 +57,12 @@ class OwnTasks:
             where = {"cluster": tasks.cluster_of(arn), "task": arn}
             self.run.api("ecs").change("StopTask", **where, reason=f"cfn-settle: {reason}")
 
-    def _find(self, read: Read) -> Iterator[Json]:
-        for place in dict.fromkeys([self.place, *self.former]):
+    @property
+    def _places(self) -> list[Place]:
+        return [self.place, *self.former]
+
+    def _find(self, read: Read, places: list[Place]) -> Iterator[Json]:
+        for place in dict.fromkeys(places):
             try:
                 yield from tasks.find(read, place, self.started_by)
             except AwsError as error:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from cfn_settle.core.arn import Arn
+from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.errors import AwsError, Failure
 from cfn_settle.core.properties import Schema
@@ -54,9 +54,8 @@ class EcsTask(Resource):
         return self._apply(physical_id, old, new)
 
     def find(self, removal: Removal) -> Holding | None:
-        own = OwnTasks(
-            self.run, removal.target, Place.of(removal.properties), self._failed_places()
-        )
+        place = Place.of(removal.properties)
+        own = OwnTasks(self.run, removal.target, place, self._failed_places())
         if not removal.whole_stack:
             own.name_those_running()
             return None
@@ -71,14 +70,8 @@ class EcsTask(Resource):
 
     def _apply(self, started_by: str, old: Json | None, new: Json) -> Result:
         run, place, former = self.run, Place.of(new), [Place.of(old)] if old else []
-
-        def decide() -> tuple[str, str]:
-            decision = whether_to_run(self._occasion(old, new))
-            return decision.verdict.name, decision.sentence
-
-        # Once a task has started, a hand-off must not decide otherwise.
-        verdict, sentence = run.once("whether-to-run", decide)
-        match Verdict[verdict]:
+        _, verdict, sentence = whether_to_run(self._occasion(old, new))
+        match verdict:
             case Verdict.REFUSE:
                 raise Failure(sentence)
             case Verdict.SKIP:
@@ -126,6 +119,6 @@ class _Unfinished(Holding):
         running = [task["taskArn"] for task in self.tasks if task["desiredStatus"] != "STOPPED"]
         self.own.stop(running, "Its stack is being deleted.")
         for arn in running:
-            run.note(f"Task {arn} was stopped, as its stack is being deleted.")
+            run.note(f"Task {name_in(arn)} was stopped, as its stack is being deleted.")
         for task in self.tasks:
             run.until(partial(self.own.stopped, task["taskArn"], rules.TASK_STOPPING))

@@ -20,10 +20,10 @@ STARTED_BY = re.compile(r"cfn-settle/[\w-]+/[\w-]+/[0-9a-f]{16}", re.ASCII)
 
 
 class Place(NamedTuple):
-    """Where a resource's tasks are, by its properties."""
+    """Where a resource's tasks are. Without `family`, only those that still run are found."""
 
     cluster: str
-    family: str
+    family: str = ""
 
     @classmethod
     def of(cls, properties: Json) -> Self:

@@ -18,9 +18,10 @@ from cfn_settle_tools.status.result import LEFT_RUNNING, Health, Leftover, State
 
 
 def health(reader: Reader, resource: Deployed, started_by: str) -> Health:
-    if "Cluster" not in (resource.properties or {}) or "Cluster" in resource.unknown:
+    given = resource.properties or {}
+    if "Cluster" not in given:
         return Health(State.UNKNOWN, details=("The stack hides its Cluster.",))
-    place = tasks.Place.of(resource.properties or {})._replace(family="")
+    place = tasks.Place(name_in(given["Cluster"]))
     running = [_state(task) for task in tasks.find(reader.read, place, started_by)]
     return Health(State.ROLLING_OUT if running else State.IN_SYNC, details=tuple(running))
 
