@@ -1,5 +1,7 @@
 """Plans Custom::EcsService against the live service, by the handler's own rows."""
 
+from functools import cached_property
+
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
@@ -34,7 +36,7 @@ class ServicePlanner(Planner):
         return Outcome(Action.ADOPTED, "Only its tags change.", restarts=False)
 
     def update(self) -> Outcome | None:
-        verdict, decision = self.verdict, self._decision()
+        verdict, decision = self.verdict, self._decision
         action, update = Action(decision.effect.value), decision.update
         deciding = () if verdict.effect in HARMLESS else verdict.because
         deciding += () if action in HARMLESS or decision.row == "not-ours" else decision.because
@@ -122,6 +124,7 @@ class ServicePlanner(Planner):
         holder = stacks.holder_of(arn)
         return None if (holder, arn) == (self.stack_id, self.physical_id) else holder
 
+    @cached_property
     def _decision(self) -> planning.Decision:
         arn, live = self.physical_id, self.context.targets.service(self.physical_id)
         # An open value that stays the same can be read from the service's ARN.
@@ -136,7 +139,7 @@ class ServicePlanner(Planner):
         """The properties that reach ECS."""
         if outcome.action in {Action.ADDED, Action.REPLACEMENT, Action.UNKNOWN}:
             return self.new
-        params = self._decision().update.params if outcome.action is Action.IN_PLACE else {}
+        params = self._decision.update.params if outcome.action is Action.IN_PLACE else {}
         return {name: self.new[name] for name in map(property_name, params) if name in self.new}
 
     def _who_is_in_charge(self) -> str:
