@@ -7,6 +7,7 @@ from unittest.mock import patch
 from cfn_settle.core import clock, run
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Request
+from cfn_settle.core.stack import barrier
 from cfn_settle.core.stack.records import Record, Summary
 from tests.simulation.functions import Context
 
@@ -43,7 +44,8 @@ def sibling(status, physical_id, at=-5):
 class Reads:
     """The record and the status follow from the events, which are oldest first, unless given."""
 
-    def __init__(self, events, /, **given):
+    def __init__(self, on_denial, events, /, **given):
+        self.on_denial = on_denial
         own = [event for event in events if event.logical_id == "It"]
         statuses = [event for event in events if event.physical_id == STACK]
         last = (statuses or [stack("UPDATE_COMPLETE", -999)])[-1]
@@ -59,15 +61,16 @@ class Reads:
 
     def read(self, name):
         if self.given[name] is DENIED:
-            raise DENIED
+            self.on_denial(DENIED)
+            return []
         return self.given[name]
 
     def record(self, *_):
-        return self.read("record")
+        return self.read("record") or None
 
     def summary(self, _):
-        root_id = ROOT if self.given["root"] else ""
-        return Summary(self.read("status"), self.given["since"], {}, root_id, express=False)
+        status, root_id = self.read("status"), ROOT if self.given["root"] else ""
+        return Summary(status, self.given["since"], {}, root_id, express=False) if status else None
 
     def resources(self, _):
         return self.read("siblings")
@@ -95,7 +98,7 @@ def running(action, physical_id, events, /, at=1, lag=None, **given):
     with (
         patch.object(clock, "now", lambda: ISSUED + at),
         patch.object(clock, "sleep", side_effect=Waits),
-        patch.object(run, "StackReader", lambda *_: Reads(events, **given)),
+        patch.object(barrier, "StackReader", lambda *args: Reads(args[-1], events, **given)),
     ):
         request = Request.parse(event)
         request.callback_context["watch"] = {} if lag is None else {"lag": lag}

@@ -47,6 +47,15 @@ UPDATES = {
         CURRENT,
     ),
     "rolled back at once": ([STARTED, FAILED_AT_ONCE, ROLLBACK], {"at": 2}, SUPERSEDED),
+    "rolled back with no failure logged": (
+        [
+            STARTED,
+            stack("UPDATE_ROLLBACK_IN_PROGRESS", 8),
+            it("UPDATE_IN_PROGRESS", 9, properties=OLD),
+        ],
+        {"at": 10},
+        SUPERSEDED,
+    ),
     "a much later request": ([], {"record": it("UPDATE_IN_PROGRESS", 90), "at": 99}, SUPERSEDED),
     "denied": ([], {"record": DENIED, "events": DENIED, "status": DENIED}, CURRENT),
     "denied the events": ([], {"events": DENIED, "record": FAILED_AT_ONCE}, CANCELLED),
@@ -62,7 +71,11 @@ CREATES = {
     "never shown while the stack deploys": ([DEPLOYING], {"at": 36}, CURRENT),
     "not listed in a stack at rest": ([], {}, BEHIND),
     "still not listed": ([], {"at": 36}, ABSENT),
-    "not listed in a later operation": ([stack("UPDATE_IN_PROGRESS", 90)], {"at": 99}, ABSENT),
+    "not listed in a later operation": (
+        [CREATING, it("CREATE_FAILED", 9), stack("UPDATE_IN_PROGRESS", 90)],
+        {"record": None, "at": 99},
+        CANCELLED,
+    ),
     "the stack is deleted": ([CREATING, it("DELETE_IN_PROGRESS", 9)], {"at": 10}, CANCELLED),
     "old, and cancelled in the events alone": (
         [CREATING, it("CREATE_FAILED", 9)],
@@ -80,7 +93,7 @@ CREATES = {
 def verdict(action, events, given):
     try:
         with running(action, "", events, **given) as run:
-            return decide(IS_CURRENT, run.barrier.latest()).verdict
+            return decide(IS_CURRENT, run.barrier.history()).verdict
     except Waits:
         return BEHIND
 

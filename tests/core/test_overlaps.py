@@ -110,7 +110,7 @@ def test_an_undo_that_reads_its_own_stale_tags_spares_a_new_stacks_profile(cloud
         return 200
 
     def show_the_tags_of(moment, call):
-        if call.operation == "DescribeInstances":
+        if call.operation == "DescribeInstances" and cloud.timeline.time() < moment + minutes(1):
             aws.ec2.replica.next_lags.append(cloud.timeline.time() - moment)
 
     def land_after_the_delete_began():

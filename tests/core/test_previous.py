@@ -8,7 +8,6 @@ from tests.core.stacks import MASKED, STACK, it, stack
 from tests.support import changes, service
 
 BREAKER = {"DeploymentCircuitBreaker": {"Enable": True, "Rollback": True}}
-LONG_BAKE = {"Strategy": "BLUE_GREEN", "BakeTimeInMinutes": 120}
 NO_ROOM = {"MaximumPercent": 50}
 IGNORING = {"IgnoreDrift": ["TaskDefinition"]}
 
@@ -37,7 +36,7 @@ def test_old_properties(old, new, attempts, expected, readable):
 @pytest.mark.parametrize(
     ("first", "failed", "retry"),
     [
-        ({}, {"DeploymentConfiguration": LONG_BAKE}, {"WaitFor": "Serving"}),
+        ({}, {"Nonsense": 1}, {"Nonsense": None}),
         (IGNORING, {"DeploymentConfiguration": NO_ROOM}, {"DeploymentConfiguration": {}}),
     ],
 )

@@ -56,6 +56,7 @@ def test_there_is_a_line_for_each_retry_each_state_and_the_outcome(aws, app, log
     refusals = [call for call in aws.calls if call.error]
     assert [line["rule"] for line in of("retry")] == ["target-group-unattached"] * len(refusals)
     assert [line["message"].rpartition(": ")[2] for line in of("state")] == [
+        "The target group has no load balancer.",
         "0 of 1 running.",
         "1 of 1 running.",
     ]

@@ -47,17 +47,14 @@ class Schema:
         """
         if not isinstance(raw, dict):
             return {}, [Problem((), "must be a map.")]
-        problems = list(_oversized(raw))
-        too_large = {problem.path[0] for problem in problems}
-        modest = {name: value for name, value in raw.items() if name not in too_large}
-        found: list[Problem] = []
+        oversized, found = list(_oversized(raw)), list[Problem]()
+        modest = _without(raw, oversized)
         parsed = Struct({**self.members, **COMMON}).convert(modest, (), found) or {}
-        problems += (problem for problem in found if problem.path[0] not in too_large)
-        broken = {problem.path[0] for problem in problems}
-        valid = {name: value for name, value in parsed.items() if name not in broken}
+        valid = _without(parsed, oversized + found)
         unfit = [] if deployed else [*secret_references(modest), *self.unfit(modest)]
-        refused = {problem.path for problem in unfit}
-        problems = unfit + [problem for problem in problems if problem.path not in refused]
+        problems = unfit + oversized
+        reported = {problem.path for problem in problems}
+        problems += (problem for problem in found if problem.path not in reported)
         return valid, problems or list(self.review(valid))
 
     def parse(self, raw: object, *, deployed: bool = False) -> Json:
@@ -85,6 +82,11 @@ def secret_references(value: object, path: Path = ()) -> Iterator[Problem]:
     elif isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from secret_references(item, (*path, key))
+
+
+def _without(properties: Json, problems: list[Problem]) -> Json:
+    broken = {problem.path[0] for problem in problems}
+    return {name: value for name, value in properties.items() if name not in broken}
 
 
 def _oversized(raw: Json) -> Iterable[Problem]:

@@ -11,8 +11,8 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Rule
 from cfn_settle.core.run import Run
 from cfn_settle.core.stack import targets
-from cfn_settle.core.stack.barrier import around, since
 from cfn_settle.core.stack.deletion import Cause as Cause
+from cfn_settle.core.stack.event_log import around, since
 from cfn_settle.core.stack.targets import Provenance as Provenance
 
 

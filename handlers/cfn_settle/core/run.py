@@ -12,7 +12,8 @@ from cfn_settle.core.aws.retrier import Retrier
 from cfn_settle.core.errors import HandOff, NotYet, OutOfTime, WatchdogFired
 from cfn_settle.core.request import Json, Request
 from cfn_settle.core.rules import Pace, Rule, Wait
-from cfn_settle.core.stack.barrier import Barrier, since
+from cfn_settle.core.stack.barrier import Barrier
+from cfn_settle.core.stack.event_log import since
 from cfn_settle.core.stack.guard import Guard
 from cfn_settle.core.stack.history import History, Operation
 from cfn_settle.core.stack.reader import StackReader
@@ -57,7 +58,7 @@ class Run:
         self.old_properties_unknown = False
         self._rules = rules
         self.stack = StackReader(self.api("cloudformation"), request)
-        self.barrier = Barrier(request, self.stack, self.retrier)
+        self.barrier = Barrier(request, self.api("cloudformation"))
         self.guard = Guard(request, self.barrier, self.retrier)
 
     def api(self, service: str, region: str = "") -> Api:
@@ -102,6 +103,9 @@ class Run:
         """Whether `condition` stays true for longer than a stale read could make it seem."""
         return self.insist(lambda: None if condition() else "refuted") is None
 
+    def pause(self, seconds: float) -> None:
+        self._pause(min(seconds, (self.retrier.deadline - clock.now()) / 3))
+
     def once(self, step: str, work: Callable[[], T]) -> T:
         """Do a step, or after a hand-off recall its result, which must be JSON.
 
@@ -142,12 +146,12 @@ class Run:
 
     def other_resources(self) -> tuple[Record, ...] | None:
         """What else the stack holds. None if IAM denies the read."""
-        records = self.barrier.other_resources()
-        return None if records is None else tuple(each for each in records if not each.dropped)
+        held = tuple(each for each in self.barrier.other_resources() if not each.dropped)
+        return None if self.barrier.denied else held
 
     def express(self) -> bool:
         """Whether the stack deploys in Express mode, where what we refer to may not be ready."""
-        return self.request.action != "Delete" and self.barrier.express
+        return self.request.action != "Delete" and self._express
 
     def stack_tags(self) -> dict[str, str]:
         return self._summary.tags if self._summary else {}
@@ -155,6 +159,13 @@ class Run:
     @cached_property
     def _summary(self) -> Summary | None:
         return self.stack.summary(self.request.stack_id)
+
+    @cached_property
+    def _express(self) -> bool:
+        """Express mode reaches nested stacks, and may show on the root alone."""
+        own = self.barrier.reader.summary(self.request.stack_id)
+        root = self.barrier.reader.summary(own.root_id) if own and own.root_id else None
+        return any(summary.express for summary in (own, root) if summary)
 
     @cached_property
     def _history(self) -> History:

@@ -37,8 +37,14 @@ class Type(ABC):
             return None
         parsed = self.convert(value, path, problems)
         if parsed is None:
-            problems.append(Problem(path, f"must be {self.expects}, not {_show(value)}."))
+            problems.append(Problem(path, f"must be {self.expects}, not {self.shown(value)}."))
         return parsed
+
+    def shown(self, value: object) -> str:
+        if isinstance(value, dict | list):
+            return "a map" if isinstance(value, dict) else "a list"
+        text = json.dumps(value, ensure_ascii=False, default=str)
+        return text if len(text) <= 200 else f"{text[:200]}…"
 
     @property
     @abstractmethod
@@ -116,6 +122,10 @@ class StringMap(Type):
     """Free-form: keys and values stay as written."""
 
     expects = "a map of strings"
+
+    def shown(self, value: object) -> str:
+        """A log driver's options can hold a token."""
+        return "text" if isinstance(value, str) else super().shown(value)
 
     def convert(self, value: object, path: Path, problems: list[Problem]) -> Any:
         if not isinstance(value, dict):
@@ -201,10 +211,3 @@ def _as_text(value: object) -> str | None:
     if isinstance(value, str) and not re.search("[\ud800-\udfff]", value):
         return value
     return None
-
-
-def _show(value: object) -> str:
-    if isinstance(value, dict | list):
-        return "a map" if isinstance(value, dict) else "a list"
-    text = json.dumps(value, ensure_ascii=False, default=str)
-    return text if len(text) <= 200 else f"{text[:200]}…"

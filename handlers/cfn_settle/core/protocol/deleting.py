@@ -10,8 +10,9 @@ from cfn_settle.core.errors import AwsError, DeletionStopped, NotYet
 from cfn_settle.core.resource import Holding, Removal, Resource, target_in_events
 from cfn_settle.core.run import Run
 from cfn_settle.core.stack import evidence
-from cfn_settle.core.stack.barrier import STACK_BEHIND, around, since
+from cfn_settle.core.stack.barrier import STACK_BEHIND
 from cfn_settle.core.stack.deletion import MAY_DELETE, Cause, Deletion, Verdict
+from cfn_settle.core.stack.event_log import around, since
 from cfn_settle.core.stack.history import History
 from cfn_settle.core.stack.targets import made_by_failed_attempt
 
@@ -43,7 +44,7 @@ class _Remover:
     def remove(self) -> None:
         run, name = self._run, self._target.name
         # A later request may be taking the target over, so the target is read after that.
-        run.until(lambda: _decide(self._by_requests(self._barrier.latest())))
+        run.until(lambda: _decide(self._by_requests(self._barrier.history())))
         if (holding := self._find()) is None:
             return
         users = self._users(holding)
@@ -75,23 +76,27 @@ class _Remover:
         types = {resource.type_name, resource.native_type, self._request.event.get("ResourceType")}
         peers = (
             record
-            for record in self._barrier.other_resources() or []
+            for record in self._barrier.other_resources()
             if record.resource_type in types and record.logical_id != holding.predecessor
         )
+        ids = resource.physical_ids(self._target.name)
+        holders = {each: self._barrier.reader.holders(each) for each in ids}
         return Deletion(
             sibling=evidence.sibling(peers, self._target, shared=resource.shares_targets),
-            other_stack=self._barrier.other_stack(resource.physical_ids(self._target.name), types),
+            other_stack=evidence.other_stack(holders, types, self._request.stack_id),
         )
 
     def _facts(self, holding: Holding, users: Deletion) -> Deletion:
         removal, target = self._removal, self._target
         claimed_at, created_at = holding.since or 0, self._created_at(holding)
-        back_to = since(created_at) if holding.marked else around(created_at)
-        history = self._barrier.confirmed(back_to, through=max(self._through, claimed_at))
+        unmarked = not holding.marked and created_at < math.inf
+        through = max(self._through, claimed_at)
+        back_to = around(created_at) if unmarked else since(created_at)
+        history = self._barrier.history(back_to, through=through, confirm=True)
         return self._by_requests(history)._replace(
             claimed_later=self._claimed_later(history, claimed_at),
             predates_operation=evidence.predates_operation(history, target, created_at),
-            unproven=not holding.marked and evidence.unproven(history, target, created_at),
+            unproven=unmarked and not made_by_failed_attempt(history, target, created_at),
             sibling=users.sibling,
             other_stack=users.other_stack,
             denied="" if self._is_sole_owner() else history.denied,
@@ -109,7 +114,7 @@ class _Remover:
     def _claimed_later(self, history: History, claimed_at: float) -> bool:
         if not self._request.precedes(claimed_at):
             return False
-        # A target without tags dates from the call that made it, and a cancelled request's is late.
+        # An untagged target dates from its creation, which a cancelled request's call can delay.
         return self._removal.undo or not made_by_failed_attempt(history, self._target, claimed_at)
 
     def _is_sole_owner(self) -> bool:

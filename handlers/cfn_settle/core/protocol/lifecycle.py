@@ -1,7 +1,7 @@
 """Create, Update and Delete, the same for every type."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 from cfn_settle.core import clock
@@ -18,6 +18,7 @@ from cfn_settle.core.protocol.deleting import delete_target
 from cfn_settle.core.protocol.response import Response
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Removal, Resource, Result, target_in_events
+from cfn_settle.core.run import STALE_READS
 from cfn_settle.core.stack import previous, targets
 from cfn_settle.core.stack.barrier import STACK_BEHIND
 from cfn_settle.core.stack.records import Record
@@ -55,7 +56,7 @@ class Lifecycle:
             return self.create()
         old = self._old_properties()
         # A request that is no longer current still needs its target, to undo an earlier delivery.
-        with self._run.guard.checking(None):
+        with self._unless_abandoned(), self._run.guard.checking(None):
             target = self._run.once(_REPLACEMENT, lambda: self._replacement(physical_id, old, new))
         if target is not None:
             return self._make(target, lambda: self._replace(physical_id, old, target, new))
@@ -85,7 +86,7 @@ class Lifecycle:
             return
 
         def was_taken() -> bool:
-            history = self._run.barrier.latest()
+            history = self._run.barrier.history()
             if not (history.ended or history.denied):
                 raise NotYet(STACK_BEHIND, "The stack does not show the response yet.")
             ids = {attempt.physical_id for attempt in history.from_request}
@@ -164,10 +165,19 @@ class Lifecycle:
 
     def _while_current(self, work: Callable[[], Result]) -> Result:
         self._run.guard.before_change()
-        try:
+        if self._run.retrying():
+            # Reads of the target may not show yet what the failed attempt did last.
+            failed_at = self._run.barrier.history().earlier[-1].ended
+            self._run.pause(STALE_READS - (self._request.issued_at - failed_at - 1))
+        with self._unless_abandoned():
             return work()
+
+    @contextmanager
+    def _unless_abandoned(self) -> Iterator[None]:
+        try:
+            yield
         except Failure:
-            # A later request may be the cause, as when a rollback overtakes a deployment.
+            # A later request may be the cause, as when a rollback replaces our deployment.
             self._run.guard.poll()
             raise
 

@@ -28,8 +28,7 @@ def _answered(history: History) -> bool:
 
 def _expected(history: History) -> bool:
     listed = bool(history.earlier) and not history.earlier[-1].deletes
-    deploying = history.latest.status in {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"}
-    return listed or (deploying and history.latest.began < history.issued_before)
+    return listed or history.latest.status in {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"}
 
 
 IS_CURRENT: tuple[Row[History, Currency], ...] = (

@@ -5,35 +5,56 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from cfn_settle.core import clock
+from cfn_settle.core.decision import always
+from cfn_settle.core.request import MAX_SERVICE_TIMEOUT
 from cfn_settle.core.stack.reader import StackReader
 from cfn_settle.core.stack.records import Record
 
+# Says of an event that no older one is needed.
+Reach = Callable[[Record], bool]
+
+# Fifty calls. A target that is older than these events is not shown to be ours.
+MAX_EVENTS = 5000
 # Seconds for which a read is acted on.
-FRESH = 1
+_FRESH = 1
+
+
+def since(moment: float) -> Reach:
+    return lambda event: event.at < moment
+
+
+def around(moment: float) -> Reach:
+    """Far enough back to hold the start of any attempt that was under way at `moment`."""
+    return since(moment - MAX_SERVICE_TIMEOUT)
 
 
 class EventLog:
-    """`events` are newest first, and are only ever added to: a stale read takes none away.
+    """`events` are newest first, and are only ever added to: a stale read takes none away."""
 
-    An event is stamped before it is read, so `lag` is the least age that the newest one has had.
-    """
-
-    def __init__(self, stack_id: str, lag: float = math.inf) -> None:
+    def __init__(self, stack_id: str, issued_at: float) -> None:
         self.events: list[Record] = []
         self.read_at = -math.inf
-        self.lag = lag
         self._stack_id = stack_id
-        self._older: str | None = None
+        self._issued_at = issued_at
+        self._older = ""
 
     @property
     def complete_since(self) -> float:
-        if self._older is None:
-            return math.inf
         return self.events[-1].at if self._older and self.events else 0
 
-    def refresh(self, reader: StackReader) -> None:
-        """Throttled pages take long, so this ends on a first page that is fresh."""
-        while clock.now() - self.read_at > FRESH:
+    def read(self, reader: StackReader, back_to: Reach = always) -> list[Record]:
+        """Back to when the stack was last COMPLETE before the request, and further `back_to`."""
+        self._read_newer(reader)
+        self._read_older(reader, self._completes_stack, math.inf)
+        self._read_older(reader, back_to, MAX_EVENTS)
+        self._read_newer(reader)  # Throttled pages take long.
+        return self.events
+
+    def expire(self) -> None:
+        self.read_at = -math.inf
+
+    def _read_newer(self, reader: StackReader) -> None:
+        while clock.now() - self.read_at > _FRESH:
             page, token = reader.events(self._stack_id)
             read_at = clock.now()
             if self.events:
@@ -41,15 +62,6 @@ class EventLog:
             else:
                 self.events, self._older = page, token
             self.read_at = read_at
-            self.lag = min([self.lag, *(read_at - newest.at for newest in page[:1])])
-
-    def read_back(
-        self, reader: StackReader, to: Callable[[Record], bool], limit: float = math.inf
-    ) -> None:
-        page = self.events
-        while self._older and len(self.events) < limit and not any(map(to, page)):
-            page, self._older = reader.events(self._stack_id, self._older)
-            self.events = self.events + page
 
     def _unseen(self, reader: StackReader, page: list[Record], token: str) -> list[Record]:
         seen, newest = set(self.events), self.events[0].at
@@ -57,3 +69,13 @@ class EventLog:
         if token and len(unseen) == len(page):
             unseen += self._unseen(reader, *reader.events(self._stack_id, token))
         return unseen
+
+    def _read_older(self, reader: StackReader, to: Reach, limit: float) -> None:
+        page = self.events
+        while self._older and len(self.events) < limit and not any(map(to, page)):
+            page, self._older = reader.events(self._stack_id, self._older)
+            self.events = self.events + page
+
+    def _completes_stack(self, event: Record) -> bool:
+        completes = event.physical_id == self._stack_id and event.status.endswith("_COMPLETE")
+        return completes and event.at < self._issued_at

@@ -1,13 +1,13 @@
 """The facts of a Deletion, from the history."""
 
-import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
+from cfn_settle.core.arn import stack_name
 from cfn_settle.core.request import Request
 from cfn_settle.core.stack.deletion import Deletion
 from cfn_settle.core.stack.history import Attempt, History
 from cfn_settle.core.stack.records import Record
-from cfn_settle.core.stack.targets import Target, last_attempts, made_by_failed_attempt
+from cfn_settle.core.stack.targets import Target, last_attempts
 
 
 def for_delete(history: History, target: Target, request: Request) -> Deletion:
@@ -29,7 +29,7 @@ def for_undo(history: History, target: Target, request: Request, changed_at: flo
     return Deletion(
         retained=any(each.outcome == "SKIPPED" for each in last),
         current_as=request.logical_id if _current(history, target) else "",
-        awaits_cleanup=not all(map(_is_deletion, last)),
+        awaits_cleanup=not all(each.deleted for each in last),
         seen_deleted=_deleted_after(history, target, max(changed_at, request.issued_at)),
         later_request=_later_request_may_want(history, target),
     )
@@ -42,13 +42,8 @@ def predates_operation(history: History, target: Target, created_at: float) -> b
     return any(map(target.concerns, before)) or created_at < min(began, history.complete_since)
 
 
-def unproven(history: History, target: Target, created_at: float) -> bool:
-    """For a target that no tag or id marks as ours, so that only its age can."""
-    return created_at < math.inf and not made_by_failed_attempt(history, target, created_at)
-
-
 def sibling(peers: Iterable[Record], target: Target, *, shared: bool) -> str:
-    """A native service is retained so that ours can take over, so that is no use of it."""
+    """A retained peer counts only if targets are shared: a native service is retained for ours."""
     for peer in peers:
         uses = peer.live or (shared and peer.status == "DELETE_SKIPPED")
         if uses and target.named_by(peer.physical_id):
@@ -56,34 +51,37 @@ def sibling(peers: Iterable[Record], target: Target, *, shared: bool) -> str:
     return ""
 
 
+def other_stack(holders: dict[str, list[Record]], types: Collection[object], own: str) -> str:
+    """The name of another stack that uses the target, from what each of its ids turned up."""
+    for physical_id, records in holders.items():
+        for record in records:
+            unlisted = record.physical_id != physical_id
+            uses = unlisted or (record.live and record.resource_type in types)
+            if uses and record.stack_id != own:
+                return stack_name(record.stack_id)
+    return ""
+
+
 def _current(history: History, target: Target) -> Attempt | None:
     """The resource's latest Create or Update, if that left it with this target."""
-    live = [
-        each
-        for each in history.recent
-        if each.action == "Update" or (each.action == "Create" and each.succeeded)
-    ]
+    live = [each for each in history.recent if each.action == "Update" or each.applied]
     last = last_attempts(history, target).get(live[-1].physical_id) if live else None
-    return live[-1] if last and not _is_deletion(last) else None
+    return live[-1] if last and not last.deleted else None
 
 
 def _deleted_after(history: History, target: Target, changed_at: float) -> bool:
-    """From then on any stack may make it again. An earlier Delete may have missed the change."""
+    """Whether a Delete removed the target after our last change. If it exists, it is another's."""
     own, retried = history.own, not all(each.deletes for each in history.later)
     # The Delete of a cancelled Create names no target, and goes by the last attempt's properties.
     by_properties = own is not None and own.action == "Create" and not retried
     return any(
         by_properties or target.named_by(each.physical_id)
         for each in history.later
-        if _is_deletion(each) and each.began > changed_at
+        if each.deleted and each.began > changed_at
     )
 
 
 def _later_request_may_want(history: History, target: Target) -> bool:
-    """Any may, but for a rollback to another target."""
+    """Any later request may take the target over, except a rollback to another target."""
     running = (each for each in history.later if each.running and not each.deletes)
     return any(target.wanted_by(each) or not each.operation.rolls_back for each in running)
-
-
-def _is_deletion(attempt: Attempt) -> bool:
-    return attempt.deletes and attempt.succeeded

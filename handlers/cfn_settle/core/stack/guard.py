@@ -38,7 +38,7 @@ class Guard:
 
     def before_change(self) -> None:
         if check := self._check:
-            self._retrier.until(lambda: check(self._barrier.latest()))
+            self._retrier.until(lambda: check(self._barrier.history()))
             self._checked_at = clock.now()
 
     def after_change(self) -> None:
@@ -51,7 +51,7 @@ class Guard:
         return float(self._carried.get("changed_at", 0))
 
     def during_wait(self) -> None:
-        if not self._barrier.reading and clock.now() - self._checked_at >= POLL_INTERVAL:
+        if not self._barrier.waiting and clock.now() - self._checked_at >= POLL_INTERVAL:
             self.poll()
 
     def poll(self) -> None:

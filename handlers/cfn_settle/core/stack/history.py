@@ -49,11 +49,11 @@ class Attempt(NamedTuple):
     action: str
     operation: Operation
     began: float
+    ended: float
+    outcome: str
     id_before: str
     physical_id: str
     properties: Json | None
-    outcome: str = "IN_PROGRESS"
-    ended: float = math.inf
 
     @property
     def running(self) -> bool:
@@ -67,6 +67,14 @@ class Attempt(NamedTuple):
     def deletes(self) -> bool:
         return self.action == "Delete"
 
+    @property
+    def applied(self) -> bool:
+        return self.succeeded and not self.deletes
+
+    @property
+    def deleted(self) -> bool:
+        return self.succeeded and self.deletes
+
 
 class History(NamedTuple):
     """One resource's attempts, oldest first: the request's `own`, and those around it.
@@ -79,7 +87,6 @@ class History(NamedTuple):
     earlier: tuple[Attempt, ...]
     own: Attempt | None = None
     later: tuple[Attempt, ...] = ()
-    issued_before: float = math.inf
     complete_since: float = 0
     denied: str = ""
 
@@ -93,6 +100,16 @@ class History(NamedTuple):
             elif event.status and event.logical_id == logical_id:
                 _add(attempts, event, operation)
         return cls(operation, tuple(attempts))
+
+    def split(self, own: Attempt | None, moment: float) -> "History":
+        """Around a request's own attempt or, if the events do not show that, around its date."""
+        attempts = self.attempts
+        index = attempts.index(own) if own else sum(each.began < moment for each in attempts)
+        later = attempts[index + 1 :] if own else attempts[index:]
+        return self._replace(earlier=attempts[:index], own=own, later=later)
+
+    def covers(self, moment: float) -> bool:
+        return not self.denied and self.complete_since <= moment
 
     @property
     def operation(self) -> Operation:
@@ -128,35 +145,25 @@ class History(NamedTuple):
     @property
     def last_applied(self) -> Json | None:
         """The properties that the resource last succeeded with. None if the events hide them."""
-        applied = [each for each in self.earlier if each.succeeded and not each.deletes]
+        applied = [each for each in self.earlier if each.applied]
         return applied[-1].properties if applied else None
 
 
 def _add(attempts: list[Attempt], event: Record, operation: Operation) -> None:
-    """Start an attempt with this event, or carry one on."""
-    action, _, outcome = event.status.partition("_")
-    action, physical_id = action.capitalize(), event.physical_id
-    if action == "Delete":
-        # A stack that is deleted during a Create logs no failure for that Create.
-        attempts[:] = [
-            each._replace(outcome="FAILED", ended=event.at)
-            if each.running and not each.deletes
-            else each
-            for each in attempts
-        ]
-    index = _running(attempts, action, physical_id)
-    if index == len(attempts):
-        attempts.append(Attempt(action, operation, event.at, physical_id, "", event.given))
+    """Carry an attempt on with this event, or start one. Several ids can be deleted at once."""
+    verb, _, outcome = event.status.partition("_")
+    action, physical_id = verb.capitalize(), event.physical_id
     ended = math.inf if outcome == "IN_PROGRESS" else event.at
-    attempts[index] = attempts[index]._replace(
-        physical_id=physical_id, outcome=outcome, ended=ended
-    )
-
-
-def _running(attempts: list[Attempt], action: str, physical_id: str) -> int:
-    """The index of the attempt that an event belongs to. Several ids can be deleted at once."""
     for index, each in enumerate(attempts):
-        same_id = each.physical_id == physical_id
-        if each.running and each.action == action and (same_id or not each.deletes):
-            return index
-    return len(attempts)
+        if not each.running:
+            continue
+        same = each.action == action and (each.physical_id == physical_id or not each.deletes)
+        if same and (outcome != "IN_PROGRESS" or each.operation == operation):
+            attempts[index] = each._replace(physical_id=physical_id, outcome=outcome, ended=ended)
+            return
+        if not each.deletes:
+            # A cancelled attempt may log no failure, as when its stack is deleted.
+            attempts[index] = each._replace(outcome="FAILED", ended=event.at)
+    attempts.append(
+        Attempt(action, operation, event.at, ended, outcome, physical_id, physical_id, event.given)
+    )

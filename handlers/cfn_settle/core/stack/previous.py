@@ -1,10 +1,12 @@
 """What an Update starts from, where OldResourceProperties and the physical id do not say."""
 
+import re
+
 from cfn_settle.core.request import Json
 from cfn_settle.core.stack.history import History
 
 # A NoEcho value or a dynamic reference, as an event may show it.
-_HIDDEN = ("****", "{{resolve:")
+_HIDDEN = re.compile(r"\*{4}|\{\{resolve:")
 
 
 def id_before_operation(history: History) -> str:
@@ -23,34 +25,23 @@ def old_properties(old: Json, new: Json, history: History) -> tuple[Json, bool]:
     if not history.retrying:
         return old, True
     attempts = _possibly_applied(history)
-    if attempts is None:
+    if not attempts:
         return old, False
-    unchanged = [name for name in set(new).union(*attempts) if old.get(name) == new.get(name)]
-    result, known = dict(old), True
-    for name in set(unchanged) - {"ServiceToken"}:
-        values = [given.get(name) for given in attempts]
-        if _is_hidden(values):
-            known = False
-        else:
-            result[name] = _first_other(values, new.get(name))
-    return {name: value for name, value in result.items() if value is not None}, known
+    result = dict(old)
+    for name in set(new).union(*attempts) - {"ServiceToken"}:
+        others = [given.get(name) for given in attempts if given.get(name) != new.get(name)]
+        if others and old.get(name) == new.get(name):
+            result[name] = others[0]
+    return {name: value for name, value in result.items() if value is not None}, True
 
 
-def _possibly_applied(history: History) -> list[Json] | None:
-    """The properties of each attempt, newest first, back to the last that succeeded."""
+def _possibly_applied(history: History) -> list[Json]:
+    """Each attempt's properties back to the last success, newest first. Empty if any is hidden."""
     found = []
     for attempt in reversed([each for each in history.earlier if not each.deletes]):
-        if attempt.properties is None:
+        if attempt.properties is None or _HIDDEN.search(str(attempt.properties)):
             break
         found.append(attempt.properties)
         if attempt.succeeded:
             return found
-    return None
-
-
-def _is_hidden(values: list[object]) -> bool:
-    return any(mark in str(values) for mark in _HIDDEN)
-
-
-def _first_other(values: list[object], value: object) -> object:
-    return next((each for each in values if each != value), value)
+    return []

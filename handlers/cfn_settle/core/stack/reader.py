@@ -1,5 +1,7 @@
 """The calls to CloudFormation."""
 
+from collections.abc import Callable
+
 from cfn_settle.core.aws import Api
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json, Request
@@ -7,14 +9,15 @@ from cfn_settle.core.stack.records import Record, Summary
 
 
 class StackReader:
-    """A stack or a resource that does not exist reads as empty."""
+    """A stack or a resource that does not exist reads as empty. With `on_denial`, so does one
+    that may not be read."""
 
-    def __init__(self, api: Api, request: Request) -> None:
+    def __init__(
+        self, api: Api, request: Request, on_denial: Callable[[AwsError], None] | None = None
+    ) -> None:
         self._api = api
         self._request = request
-
-    def without_retries(self) -> "StackReader":
-        return StackReader(self._api.without_retries(), self._request)
+        self._on_denial = on_denial
 
     def record(self, stack_id: str, logical_id: str) -> Record | None:
         found = self._read(
@@ -61,4 +64,7 @@ class StackReader:
         except AwsError as error:
             if error.code == "ValidationError" and "does not exist" in error.message:
                 return {}
-            raise
+            if error.transient or self._on_denial is None:
+                raise
+            self._on_denial(error)
+            return {}

@@ -81,10 +81,21 @@ class Summary(NamedTuple):
             express=row.get("DeploymentConfig", {}).get("Mode") == "EXPRESS",
         )
 
+    def as_event(self, stack_id: str) -> Record:
+        return Record(stack_id, "", "", stack_id, self.status, self.since)
+
 
 def without_token(properties: object) -> Json:
     named = properties if isinstance(properties, dict) else {}
     return {name: value for name, value in named.items() if name != "ServiceToken"}
+
+
+def with_status(events: list[Record], status: Record | None) -> list[Record]:
+    """The events, led by a resource's status if that is newer than they are."""
+    if status is None:
+        return events
+    shown = any(each.logical_id == status.logical_id and each.at >= status.at for each in events)
+    return events if shown else [status, *events]
 
 
 def current_records(records: Iterable[Record]) -> list[Record]:

@@ -60,7 +60,7 @@ def id_awaiting_cleanup(history: History, target: Target) -> str:
 def let_go(history: History, target: Target, since: float) -> bool:
     """Whether the stack has retained or deleted the target since then. True if that is unknown."""
     concerned = [each for each in history.attempts if each.ended >= since and target.concerns(each)]
-    return concerned[-1].deletes if concerned else history.complete_since > since
+    return concerned[-1].deletes if concerned else not history.covers(since)
 
 
 def made_by_failed_attempt(history: History, target: Target, created_at: float) -> bool:
@@ -74,14 +74,13 @@ def made_by_failed_attempt(history: History, target: Target, created_at: float) 
 
 
 def provenance(history: History, target: Target, created_at: float) -> Provenance:
-    answers = (each for each in history.attempts if each.succeeded and not each.deletes)
-    for each in answers:
-        if each.ended >= created_at and target.named_by(each.physical_id):
+    for each in history.attempts:
+        if each.applied and each.ended >= created_at and target.named_by(each.physical_id):
             if each.began <= created_at:
                 return Provenance.MADE
             # An update of only a policy logs the same events as any other, and sends no request.
             if each.id_before != each.physical_id:
                 return Provenance.ADOPTED
-    unread = history.complete_since > created_at
-    unknown = unread or made_by_failed_attempt(history, target, created_at)
-    return Provenance.UNKNOWN if unknown else Provenance.LATER
+    if history.covers(created_at) and not made_by_failed_attempt(history, target, created_at):
+        return Provenance.LATER
+    return Provenance.UNKNOWN
