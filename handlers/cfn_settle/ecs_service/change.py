@@ -18,6 +18,10 @@ class Change:
     `arn` is None where only the templates are known. With an `arn`, no `live` means that the
     service is gone. `ours` says that it carries this resource's tags. `old_applied` is False in
     the retry of a failed update, if `old` is that update's and nothing says what came before.
+
+    The last two are for the update that finishes a move. `second_service` names another service
+    that the native resource has. `adoption_unfinished` says that no deploy has completed since
+    this resource was added.
     """
 
     old: Json
@@ -28,6 +32,8 @@ class Change:
     rollback: bool = False
     old_applied: bool = True
     lookups: Lookups = field(default_factory=Lookups)
+    second_service: str = ""
+    adoption_unfinished: bool = False
 
     @cached_property
     def before(self) -> Json:

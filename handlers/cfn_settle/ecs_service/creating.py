@@ -8,7 +8,7 @@ from cfn_settle.core.arn import name_in, stack_name
 from cfn_settle.core.decision import Decision, Row, always
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common.tags import LIMIT
-from cfn_settle.ecs_service import drift, settings, tags
+from cfn_settle.ecs_service import deleting, drift, settings, tags
 from cfn_settle.ecs_service.properties import SHORT_ARN
 
 
@@ -70,7 +70,7 @@ class Creation:
 
     @property
     def adopts(self) -> bool:
-        return self.beside_native or self.new.get("AdoptExisting") is True
+        return deleting.adopts(self.new)
 
     def skips_adoption(self) -> bool:
         return self.holds_native is True and not self.beside_native

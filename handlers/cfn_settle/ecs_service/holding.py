@@ -1,23 +1,54 @@
 """Letting go of a service: deleting it, or releasing it."""
 
 import math
+from contextlib import suppress
 
-from cfn_settle.core.errors import NotYet
+from cfn_settle.core.errors import Failure, NotYet
 from cfn_settle.core.ownership import PREFIX
 from cfn_settle.core.request import Json
-from cfn_settle.core.resource import Cause, Holding, Removal
-from cfn_settle.ecs_service import tags
+from cfn_settle.core.resource import Holding, Provenance, Removal, Resource
+from cfn_settle.ecs_service import deleting, move, state, tags
+from cfn_settle.ecs_service.deleting import Fate, Leaving
 from cfn_settle.ecs_service.rules import DRAINING, READ_BACK, SERVICE_VISIBLE
 from cfn_settle.ecs_service.service import Service
 
 
-def find_holding(service: Service, removal: Removal) -> Holding | None:
+def find_holding(resource: Resource, removal: Removal) -> Holding | None:
+    run, properties = resource.run, removal.properties
+    service = Service(run, removal.target)
+    native = move.native_id(run, properties, or_retained=True) if removal.whole_stack else ""
+    if native and (second := move.second_service(run, native, service.arn)):
+        run.note(f"{second} runs on if {properties['MovedFrom']} is retained, so check on it.")
+    live = _tagged(service) or (None if run.recall("ecs") else service.active())
+    if live is None:
+        return None
+    ours = service.owner(live) is not None
+    leaving = Leaving(
+        properties,
+        live,
+        ours,
+        removal.whole_stack,
+        native_has_it=native == service.arn,
+        settled=removal.settled,
+        provenance=resource.provenance(service.arn, state.created(live))
+        if removal.settled and not ours
+        else Provenance.UNKNOWN,
+    )
+    _, fate, why = deleting.decide(leaving)
+    if fate is Fate.KEEP:
+        if removal.settled:
+            run.note(why)
+        return None
+    return HeldService(service, leaving, fate, why) if ours or fate is not Fate.RELEASE else None
+
+
+def _tagged(service: Service) -> Json | None:
+    """The service, if it has our tags. Never an earlier namesake of one that is being undone."""
     run, made = service.run, service.run.recall("ecs")
 
     def ours(*or_else: str) -> Json | None:
-        """Never an earlier service of the same name than the one that is being undone."""
         live = service.ours(*or_else)
-        earlier = live and made and live["createdAt"].timestamp() < made["created_at"] - 0.5
+        earlier = live and made and state.created(live) < made["created_at"] - 0.5
         return None if earlier else live
 
     def visible() -> None:
@@ -26,37 +57,32 @@ def find_holding(service: Service, removal: Removal) -> Holding | None:
 
     if made:
         run.until(visible)
-    live = run.insist(lambda: ours("DRAINING"))
-    owner = live and service.owner(live)
-    if not live or not owner:
-        if removal.cause in {Cause.DELETE, Cause.ROLLBACK} and service.foreign():
-            run.note(f"{service.name} was not deleted: it does not carry our tags.")
-        return None
-    adopting = removal.properties.get("AdoptExisting") or "AdoptFrom" in removal.properties
-    adopted = adopting or tags.read(live).get(tags.ORIGIN) == "adopted"
-    return HeldService(service, live, owner.since, adopted=adopted)
+    return run.insist(lambda: ours("DRAINING"))
 
 
 class HeldService(Holding):
-    def __init__(self, service: Service, live: Json, since: float, *, adopted: bool) -> None:
-        self.since = since
-        # Releasing harms nothing, however old the service is.
-        self.created_at = math.inf if adopted else live["createdAt"].timestamp()
+    def __init__(self, service: Service, leaving: Leaving, fate: Fate, why: str) -> None:
+        live = leaving.live
+        self.since = leaving.owner.since if leaving.owner else None
+        # An adopted service is older than the operation, and that is no reason to keep our tags.
+        self.created_at = math.inf if leaving.was_adopted() else state.created(live)
+        self.predecessor = leaving.properties["MovedFrom"] if leaving.native_has_it else ""
         self._service = service
         self._run = service.run
+        self._fate, self._why = fate, why
         self._created_at = live["createdAt"]
         self._our_keys = [key for key in tags.read(live) if key.startswith(PREFIX)]
-        self._adopted = adopted
         self._going = live["status"] != "ACTIVE"
 
     def give_up(self) -> None:
-        if self._adopted:
+        if self._fate is Fate.FAIL:
+            raise Failure(self._why)
+        if self._fate is Fate.RELEASE:
             self._release()
-            self._run.note(
-                f"{self._service.name} was adopted, so it is released and keeps running."
-            )
         else:
             self._run.until(self._delete)
+        if self._why:
+            self._run.note(self._why)
 
     def leave_to(self, logical_id: str) -> None:
         self._release()
@@ -68,7 +94,8 @@ class HeldService(Holding):
                 raise NotYet(READ_BACK, "The service still shows our tags.")
 
         if not self._going:
-            self._service.retag([], self._our_keys)
+            with suppress(NotYet):  # The service has been deleted since it was read.
+                self._service.retag([], self._our_keys)
             self._run.until(released)
 
     def _delete(self) -> None:
@@ -76,7 +103,7 @@ class HeldService(Holding):
             try:
                 self._service.delete()
             except NotYet:
-                # Not found or not ACTIVE: a new service that is not visible yet, or one going.
+                # "Not found" or "not ACTIVE": the service is either too new, or already draining.
                 live = self._read()
                 if live and live["status"] == "ACTIVE":
                     raise

@@ -9,8 +9,19 @@ from cfn_settle.core.errors import Failure, NotYet, OutOfTime
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Effect, Holding, Plan, Removal, Resource, Result
-from cfn_settle.ecs_service import apply, naming, planning, properties, replacing, rules, settings
+from cfn_settle.ecs_service import (
+    apply,
+    deleting,
+    move,
+    naming,
+    planning,
+    properties,
+    replacing,
+    rules,
+    settings,
+)
 from cfn_settle.ecs_service.change import Change, looked_up
+from cfn_settle.ecs_service.creating import Creation
 from cfn_settle.ecs_service.holding import find_holding
 from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.rollout.waiter import Waiter
@@ -19,7 +30,7 @@ from cfn_settle.ecs_service.service import Service
 
 class EcsService(Resource):
     type_name = "Custom::EcsService"
-    native_type = "AWS::ECS::Service"
+    native_type = move.NATIVE_TYPE
     shares_targets = False
     rules = rules.RULES
     attributes = {
@@ -43,8 +54,12 @@ class EcsService(Resource):
 
     @classmethod
     def why_released(cls, physical_id: str, properties: Json) -> str:
-        adopts = "AdoptFrom" in properties or properties.get("AdoptExisting") is True
-        return "it was adopted, and keeps running" if adopts else ""
+        adopted = deleting.adopts(properties, physical_id)
+        return "it was adopted, and keeps running" if adopted else ""
+
+    @classmethod
+    def physical_ids(cls, target: str) -> tuple[str, ...]:
+        return (target,) if target else ()
 
     def target_for(self, properties: Json, salt: str = "") -> str | None:
         request = self.run.request
@@ -53,7 +68,7 @@ class EcsService(Resource):
 
     def replacement(self, physical_id: str, old: Json, new: Json) -> str | None:
         run, current = self.run, Service(self.run, physical_id)
-        change = self._change(current, old, new)
+        change = move.with_stack(run, self._change(current, old, new))
         # The service is read only if the templates or its ARN suggest a replacement.
         suspects = (change, replace(change, arn=None))
         if change.old_applied and not any(map(planning.replacement, suspects)):
@@ -68,7 +83,9 @@ class EcsService(Resource):
 
     def create(self, target: str, properties: Json) -> Result:
         service = Service(self.run, target)
-        if "AdoptFrom" in properties or properties["AdoptExisting"]:
+        if "AdoptFrom" not in properties and (native := move.native_id(self.run, properties)) != "":
+            apply.require(Creation(properties, target, holds_native=True if native else None))
+        if deleting.adopts(properties):
             return self._settle(service, properties, lambda: apply.adopt(service, properties))
         given = settings.of(properties)
         return self._settle(service, properties, lambda: apply.launch(service, properties, given))
@@ -96,14 +113,12 @@ class EcsService(Resource):
         return self._settle(service, new, lambda: self._update(service, old, new))
 
     def find(self, removal: Removal) -> Holding | None:
-        return find_holding(Service(self.run, removal.target), removal)
+        return find_holding(self, removal)
 
     def _update(self, service: Service, old: Json, new: Json) -> Applied | None:
         """None if there is nothing to wait for."""
         live = self.run.insist(service.ours) or service.active()
         change = self._with_service(self._change(service, old, new), live)
-        if live and (owner := service.owner(live)):
-            return apply.update(service, change, live, owner)
         decision = planning.plan(change, planning.SAME_SERVICE)
         match decision.row:
             case "nothing-to-undo":
@@ -116,12 +131,15 @@ class EcsService(Resource):
                 return apply.launch(service, new, settings.of(new))
             case "not-ours":
                 raise Failure(decision.why)
+        if live and (owner := service.owner(live)):
+            return apply.update(service, change, live, owner)
         # The native resource removed our tags. Once they show again, the update goes on as usual.
         apply.adopt(service, old)
         raise NotYet(rules.READ_BACK, "The service does not show our tags.")
 
     def _change(self, service: Service, old: Json, new: Json) -> Change:
-        return Change(old, new, service.arn, rollback=self.run.rolling_back())
+        rollback, known = self.run.rolling_back(), not self.run.old_properties_unknown
+        return Change(old, new, service.arn, rollback=rollback, old_applied=known)
 
     def _with_service(self, change: Change, live: Json | None) -> Change:
         if live is None:

@@ -110,6 +110,12 @@ SERVICE_NOT_FOUND = Lag(
     reread=True,
     advice="ECS lists {service}, yet refuses to change it. Deploy again.",
 )
+TAGGED_SERVICE_NOT_FOUND = replace(
+    SERVICE_NOT_FOUND,
+    operations=("TagResource", "UntagResource"),
+    code="ResourceNotFoundException",
+    advice="ECS lists {resourceArn}, yet refuses to tag it. Deploy again.",
+)
 SERVICE_NOT_ACTIVE = Lag(
     name="service-not-active",
     operations=("UpdateService", "DeleteService"),
@@ -185,6 +191,7 @@ RULES = (
     DEPENDENCY_NOT_FOUND,
     NAME_TAKEN,
     SERVICE_NOT_FOUND,
+    TAGGED_SERVICE_NOT_FOUND,
     SERVICE_NOT_ACTIVE,
     DEPLOYMENTS_ACTIVE,
     DEPENDENT_OBJECT,

@@ -1,16 +1,17 @@
-"""One ECS service, addressed by its ARN: the calls on it, with every kind of not-found made one."""
+"""The calls on one ECS service. A missing cluster or service reads as None."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
 from cfn_settle.core.arn import name_in
+from cfn_settle.core.aws import Api
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Lag
 from cfn_settle.core.run import Run
-from cfn_settle.ecs_service import listener, tags
+from cfn_settle.ecs_service import listener, log_options, tags
 from cfn_settle.ecs_service.rules import ROLE_NOT_ASSUMABLE
 
 
@@ -18,6 +19,11 @@ from cfn_settle.ecs_service.rules import ROLE_NOT_ASSUMABLE
 class Service:
     run: Run
     arn: str
+    # The log driver option values that have been read or sent, and that AWS might quote.
+    _option_values: set[str] = field(default_factory=set, compare=False, repr=False)
+
+    def __post_init__(self) -> None:
+        self._option_values.update(log_options.values_in(self.run.request.event))
 
     @property
     def cluster(self) -> str:
@@ -29,8 +35,12 @@ class Service:
 
     def describe(self) -> Json | None:
         try:
-            found = self.run.api("ecs").read(
-                "DescribeServices", cluster=self.cluster, services=[self.name], include=["TAGS"]
+            found = self.read(
+                "ecs",
+                "DescribeServices",
+                cluster=self.cluster,
+                services=[self.name],
+                include=["TAGS"],
             )
         except AwsError as error:
             if error.code in {"ClusterNotFoundException", "ServiceNotFoundException"}:
@@ -39,11 +49,11 @@ class Service:
         return next(iter(found.get("services", [])), None)
 
     def read(self, service: str, operation: str, /, **params: Any) -> Json:
-        return self.run.api(service).read(operation, **params)
+        return self._screened(self._api(service).read(operation, **params))
 
     def read_once(self, service: str, operation: str, /, **params: Any) -> Json:
         """For an answer that can be done without."""
-        return self.run.api(service).without_retries().read(operation, **params)
+        return self._screened(self._api(service).without_retries().read(operation, **params))
 
     def log_failed_read(self, error: Exception) -> None:
         level = "warning" if isinstance(error, AwsError) and error.transient else "exception"
@@ -74,7 +84,9 @@ class Service:
         run, owner = self.run, Owner.read(tags.read(shown))
         if owner and not owner.sent(run.request) and owner.still_holds(self.arn, run.stack):
             return owner.stack_id
-        return run.stack.manager_of(self.arn)
+        # A look-up by physical id gives one stack at most, and may lag.
+        here = any(each.physical_id == self.arn for each in run.other_resources() or ())
+        return run.stack.manager_of(self.arn) or (run.request.stack_id if here else None)
 
     def create(self, params: Json) -> Json:
         token = self.run.request.token("CreateService", self.arn)
@@ -98,10 +110,20 @@ class Service:
             ecs.change("TagResource", resourceArn=self.arn, tags=put)
 
     def _write(self, operation: str, params: Json) -> Json:
-        ecs = self.run.api("ecs").checking(lambda lag: self._rule_out_typos(lag, params))
+        self._option_values.update(log_options.values_in(params))
+        ecs = self._api("ecs").checking(lambda lag: self._rule_out_typos(lag, params))
         write = partial(ecs.change, operation, **params | {"cluster": self.cluster})
-        service: Json = listener.once_attached(self.run, write)["service"]
+        service: Json = self._screened(listener.once_attached(self.run, write))["service"]
         return service
+
+    def _api(self, service: str) -> Api:
+        conceal = partial(log_options.concealed, values=self._option_values)
+        return self.run.api(service).concealing(conceal)
+
+    def _screened(self, answer: Json) -> Json:
+        self._option_values.update(log_options.values_in(answer.get("services")))
+        screened: Json = log_options.concealed_in(answer, self._option_values)
+        return screened
 
     def _rule_out_typos(self, lag: Lag, params: Json) -> None:
         """ECS blames the role for a role or a target group that does not exist, too."""

@@ -80,7 +80,9 @@ class Ecs(EcsReads):
         return arn
 
     def add_service(self, *, short_arn: bool = False, **params: Any) -> Service:
-        """A steady service that someone else made a day ago."""
+        """A steady service that someone else made a day ago, or now if its name was in use."""
+        key = f"{last(params.get('cluster', 'default'))}/{params['serviceName']}"
+        age = 0 if key in self.replica.published() else _A_DAY
         made = self.create_service(Call("ecs", "CreateService", params, self._account.region))
         service = self.find(made["service"]["serviceArn"])
         if short_arn:
@@ -90,7 +92,7 @@ class Ecs(EcsReads):
         self.scheduler.skip_ahead(service)
         state = service.state
         for each in (state, *state["events"], *service.deployments, *service.records):
-            each["createdAt"] -= _A_DAY
+            each["createdAt"] -= age
         self.scheduler.publish(service, long_ago=True)
         return service
 

@@ -72,8 +72,12 @@ class Surroundings:
         """`merged` is what the service would be after the call."""
         params = call.params
         if "taskDefinition" in params:
-            self.task_definition(params["taskDefinition"])
-            self._account.authorize(call, "iam:PassRole", self._account.arn("iam", "role/task"))
+            described = self.task_definition(params["taskDefinition"])[1].described
+            roles = [
+                described[key] for key in ("taskRoleArn", "executionRoleArn") if key in described
+            ]
+            for role in roles or [self._account.arn("iam", "role/task")]:
+                self._account.authorize(call, "iam:PassRole", role)
         if self.linked_role_at > self._account.now:
             self._account.authorize(call, "iam:CreateServiceLinkedRole")
             raise invalid(
