@@ -171,3 +171,11 @@ def test_a_probe_that_is_denied_decides_nothing(selftest, aws):
     said = selftest("--yes")
     assert "empty-update" in said.verdicts("not exercised")
     assert said.code == 0
+
+
+def test_a_delete_that_never_tried_to_leave_confirms_nothing_about_leaving(selftest, aws):
+    selftest.only("accepter")
+    aws.deny("cloudformation:DescribeStackResources")
+    said = selftest("--yes", "--sender-profile", "sender")
+    assert {"leave-authorization", "left-share-unlisted"} <= said.verdicts("not exercised")
+    assert said.checks["Leave the share"] == "failed"

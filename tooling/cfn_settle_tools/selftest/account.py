@@ -72,7 +72,7 @@ class Account(Reader):
 
     def invitation(self, share: str) -> str:
         """Empty until one has arrived."""
-        asked = {"resourceShareArns": [share], "absent": "UnknownResourceException"}
+        asked: Json = {"resourceShareArns": [share], "absent": "UnknownResourceException"}
         found = self.find("ram", "GetResourceShareInvitations", **asked) or {}
         rows = found.get("resourceShareInvitations", [])
         return next((row["resourceShareInvitationArn"] for row in rows), "")

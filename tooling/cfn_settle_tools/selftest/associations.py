@@ -61,8 +61,9 @@ def accepter(run: Run) -> None:
         first = run.create("accepter", joining())
         first.wait().expect("CREATE_COMPLETE")
         run.expect("its membership", lambda: account.is_member(share), True)
+        invited = account.invitation(share)
 
-    if first.ids["Member"].endswith("|adopted"):
+    if not invited:
         why = "The accounts are in one organization, whose shares cannot be left."
         run.record(Check("Leave the share", Result.SKIPPED, detail=why))
         return
@@ -78,15 +79,11 @@ def accepter(run: Run) -> None:
 
     with run.check("Leave the share"):
         deletion = second.delete().wait()
-        bounded = "*" not in run.pack.parameters.get("RamSenderAccountIds", "")
-        run.probe(
-            "leave-authorization",
-            lambda: probes.leave_authorization(deletion, "Member", bounded=bounded),
-        )
-        run.probe(
-            "left-share-unlisted",
-            lambda: probes.left_share_unlisted(deletion, "Member", listed=account.is_member(share)),
-        )
+        failure, left = deletion.reason("Member"), not account.is_member(share)
+        senders = run.pack.parameters["RamSenderAccountIds"]
+        authorized = partial(probes.leave_authorization, failure, left=left, senders=senders)
+        run.probe("leave-authorization", authorized)
+        run.probe("left-share-unlisted", lambda: probes.left_share_unlisted(failure, left=left))
         deletion.expect("DELETE_COMPLETE")
         run.expect("its membership", lambda: account.is_member(share), False)
 

@@ -6,8 +6,8 @@ from contextlib import contextmanager, suppress
 from cfn_settle.core import clock
 from cfn_settle.core.errors import AwsError
 from cfn_settle_tools.account.reader import CannotRun
-from cfn_settle_tools.account.terminal import line, show
 from cfn_settle_tools.selftest.account import Account
+from cfn_settle_tools.selftest.run import progress
 from cfn_settle_tools.selftest.stack import PREFIX, TAG, Stack, Unexpected
 
 _DRAINING = clock.minutes(10)
@@ -41,9 +41,7 @@ def _delete(stacks: Sequence[Stack], left: dict[Stack, str]) -> None:
     for stack in stacks:
         with _noting(stack, left):
             if _exists(stack):
-                # Ctrl-C also ends a `| tee`, and rich exits when its pipe is closed.
-                with suppress(SystemExit):
-                    show(line(("deleting       ", "dim"), stack.name))
+                progress("deleting", "dim", stack.name)
                 _bring_to_rest(stack)
                 _delete_services(stack)
                 deleting.append(stack if stack.status == "DELETE_COMPLETE" else stack.delete())

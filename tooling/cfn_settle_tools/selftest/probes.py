@@ -132,22 +132,22 @@ def accept_again(account: Account, invitation: str, token: str, *, works: bool) 
     return Observation(works, "RAM accepted it again.")
 
 
-def leave_authorization(deletion: Operation, logical_id: str, *, bounded: bool) -> Observation:
-    reason = deletion.reason(logical_id)
-    if "denied ram:DisassociateResourceShare" in reason:
-        return Observation(False, reason)
-    if reason or not bounded:
-        return Observation(None, reason or "RamSenderAccountIds allows every account.")
+def leave_authorization(failure: str, *, left: bool, senders: str) -> Observation:
+    if "denied ram:DisassociateResourceShare" in failure:
+        return Observation(False, failure)
+    if not left:
+        return Observation(None, "The account did not leave the share.")
+    if "*" in senders:
+        return Observation(None, "RamSenderAccountIds allows every account.")
     return Observation(True, "The role was allowed to leave.")
 
 
-def left_share_unlisted(deletion: Operation, logical_id: str, *, listed: bool) -> Observation:
-    reason = deletion.reason(logical_id)
-    if not listed:
-        return Observation(True, "RAM no longer lists the share.")
-    if "RAM still lists" in reason:
-        return Observation(False, reason)
-    return Observation(None, "The account did not leave the share.")
+def left_share_unlisted(failure: str, *, left: bool) -> Observation:
+    if "RAM still lists" in failure:
+        return Observation(False, failure)
+    if not left:
+        return Observation(None, "The account did not leave the share.")
+    return Observation(True, "RAM no longer lists the share.")
 
 
 def resolver_grants(creation: Operation, logical_id: str, *, widened: bool) -> Observation:

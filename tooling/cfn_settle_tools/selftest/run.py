@@ -1,7 +1,7 @@
 """One run of selftest: what its scenarios are given, and what they have found."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from secrets import token_hex
@@ -57,6 +57,12 @@ class Observation:
         ]
 
 
+def progress(word: str, style: str, text: str) -> None:
+    # rich exits when its pipe is closed, and Ctrl-C also ends a `| tee`. The cleanup must go on.
+    with suppress(SystemExit):
+        show(line((f"{word:<15}", style), text))
+
+
 class CheckFailed(Exception):
     """Ends a scenario. The failure is already on record."""
 
@@ -97,7 +103,7 @@ class Run:
     @contextmanager
     def check(self, name: str) -> Iterator[None]:
         began = clock.now()
-        show(line(("started        ", "dim"), name))
+        progress("started", "dim", name)
         try:
             yield
         except (Unexpected, AwsError, CannotRun) as error:
@@ -113,7 +119,7 @@ class Run:
         style = {Result.PASSED: "green", Result.FAILED: "red"}.get(check.result, "yellow")
         took = f" ({clock.spell(check.seconds)})" if check.seconds else ""
         detail = f": {check.detail}" if check.detail else ""
-        show(line((f"{check.result:<15}", style), check.name, took, detail))
+        progress(check.result, style, f"{check.name}{took}{detail}")
 
     def expect(self, what: str, read: Callable[[], object], wanted: object) -> None:
         """Ask AWS itself, whatever the pack has answered."""
@@ -131,4 +137,4 @@ class Run:
             observation = Observation(None, str(error))
         self.observations[ASSUMPTIONS[name].name] = observation
         style = "red" if observation.verdict is Verdict.REFUTED else "cyan"
-        show(line((f"{observation.verdict:<15}", style), f"{name}: {observation.seen}"))
+        progress(observation.verdict, style, f"{name}: {observation.seen}")
