@@ -70,3 +70,15 @@ def test_a_log_drivers_option_is_named_and_its_value_is_not(account, aws, plan, 
     printed += [status(format=format.replace("markdown", "text")).out]
     assert ["splunk-token" in each for each in printed] == [True] * 4
     assert "hunter" not in "".join(printed)
+
+
+def test_a_stop_reason_that_quotes_an_option_is_masked(cloud, account, aws, status):
+    aws.ecs.namespaces.add("shop", True)
+    account.given(logging_with("hunter1"))
+    outside(aws, "UpdateService", WEB, taskDefinition="broken:1")
+    cloud.sleep(600)
+    for task in aws.ecs.find(WEB).stopped:
+        task["stoppedReason"] = "failed to initialize logging driver: bad token hunter1"
+    said = status()
+    assert "bad token ****" in said.out
+    assert "hunter1" not in said.out

@@ -80,6 +80,20 @@ def test_a_reverted_finish_is_refused(account, aws, deploy, steps):
     assert len(aws.ecs.active()) == 1
 
 
+def test_with_rollback_off_finish_waits_for_adopt_to_complete(account, deploy, steps):
+    (adopt, first), (finish, second) = steps
+    account.given(NATIVE)
+    account.deploy(adopt, "app", first, then_fail=True, rollback=False)
+    assert "has not completed" in deploy(finish, **second).resources["WebSettled"]["Reason"]
+
+
+def test_with_rollback_off_finish_does_not_abandon_a_second_service(account, deploy, steps):
+    (adopt, first), (finish, second) = steps
+    account.given(finish, **second)
+    account.deploy(adopt, "app", first, rollback=False)
+    assert "a second service" in deploy(finish, **second).resources["WebSettled"]["Reason"]
+
+
 def test_a_straight_return_to_the_native_template_is_stopped(account, plan, deploy, steps):
     (adopt, first), (finish, second) = steps
     account.given(NATIVE)

@@ -174,7 +174,17 @@ def test_a_service_that_lost_our_tags(account, aws, deploy):
     account.given(web())
     untag(aws, WEB)
     assert deploy(web(DesiredCount=2)).it["Action"] == "refused"
-    deploy(template())
+    said = deploy(template())
+    assert said.it["Action"] == "delete"
+    assert "had lost our tags" in said.it["Reason"]
+
+
+def test_a_later_service_of_the_same_name_is_left_alone(cloud, account, aws, deploy):
+    account.given(web())
+    outside(aws, "DeleteService", WEB, force=True)
+    cloud.sleep(2 * 24 * 3600)
+    foreign(aws)
+    assert deploy(template()).it["Action"] == "release"
 
 
 @pytest.mark.parametrize(("revision", "action"), [("web:1", "adopt"), ("web:2", "refused")])

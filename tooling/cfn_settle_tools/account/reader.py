@@ -14,6 +14,7 @@ from cfn_settle import __version__
 from cfn_settle.core.arn import Arn
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
+from cfn_settle.ecs_service import log_options
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -89,6 +90,7 @@ class Reader:
         if not self.region:
             raise CannotRun("No region is set. Give --region, or set AWS_REGION.")
         self._clients: dict[tuple[str, str], Any] = {}
+        self._option_values: set[str] = set()
         self._lock = Lock()
         caller = Arn.parse(self.read("sts", "GetCallerIdentity")["Arn"])
         self.partition, self.account = caller.partition, caller.account
@@ -115,7 +117,7 @@ class Reader:
             raise AwsError(operation, "InvalidParameter", _sentence(error)) from None
         except exceptions.BotoCoreError as error:
             raise CannotRun(_sentence(error)) from None
-        return response
+        return self._concealed(response) if service == "ecs" else response
 
     def find(
         self, service: str, operation: str, region: str = "", /, *, absent: str, **params: Any
@@ -139,6 +141,13 @@ class Reader:
             if not token:
                 return
             params |= token
+
+    def _concealed(self, answer: Json) -> Json:
+        """A service's events and its tasks' stop reasons may quote a log driver's option."""
+        with self._lock:
+            values = self._option_values = self._option_values | log_options.values_in(answer)
+        concealed: Json = log_options.concealed_in(answer, values)
+        return concealed
 
     def _client(self, service: str, region: str) -> Any:
         # Clients can be shared between threads, and the session that makes them cannot.

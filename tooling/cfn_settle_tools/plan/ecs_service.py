@@ -1,12 +1,25 @@
 """Plans Custom::EcsService against the live service, by the handler's own rows."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
+from cfn_settle.core.stack.history import History
+from cfn_settle.core.stack.targets import Target, provenance
 from cfn_settle.ecs_common.shapes import property_name
-from cfn_settle.ecs_service import EcsService, creating, in_place, naming, planning, settings, tags
+from cfn_settle.ecs_service import (
+    EcsService,
+    creating,
+    deleting,
+    in_place,
+    naming,
+    planning,
+    settings,
+    state,
+    tags,
+)
 from cfn_settle.ecs_service.change import Change, looked_up
 from cfn_settle.ecs_service.properties import native
 from cfn_settle_tools.account.targets import cluster_of
@@ -15,6 +28,8 @@ from cfn_settle_tools.plan.prerequisites import maps
 from cfn_settle_tools.plan.result import CannotTell, Outcome
 from cfn_settle_tools.plan.values import is_open
 from cfn_settle_tools.template.verdict import HARMLESS, Action
+
+_FATES = {deleting.Fate.DELETE: Action.DELETED, deleting.Fate.FAIL: Action.REFUSED}
 
 
 class ServicePlanner(Planner):
@@ -27,7 +42,7 @@ class ServicePlanner(Planner):
         return None if is_open(arn) else arn
 
     def create(self) -> Outcome | None:
-        if not _adopts(self.new):
+        if not deleting.adopts(self.new):
             return self._creation(self.target())
         with self.context.plan.checking(self.name, "Whether the service can be adopted"):
             if self.target() is None:
@@ -57,14 +72,18 @@ class ServicePlanner(Planner):
 
     def remove(self) -> Outcome:
         name, live = name_in(self.physical_id), self.context.targets.service(self.physical_id)
-        if live is None:
+        if live is None or self.stack is None:
             return Outcome(Action.RELEASED, f"{name} is already gone.")
-        if not self._is_ours(live):
-            return Outcome(Action.RELEASED, f"{name} keeps running: it does not carry our tags.")
-        if tags.read(live).get(tags.ORIGIN) == "adopted" or _adopts(self.old):
-            return Outcome(Action.RELEASED, f"{name} keeps running: it was adopted.")
-        why = f"Service {name} is deleted (tasks running: {live['runningCount']})."
-        return Outcome(Action.DELETED, why)
+        leaving = deleting.Leaving(self.old, live, self._is_ours(live))
+        if not leaving.ours:
+            events = list(self.stack.past_events())
+            history = History.of(events, self.stack.id, self.logical_id)
+            target = Target(self.physical_id, EcsService.target_of, lambda _: None)
+            leaving = replace(leaving, provenance=provenance(history, target, state.created(live)))
+        _, fate, why = deleting.decide(leaving)
+        if fate is deleting.Fate.DELETE:
+            why = f"Service {name} is deleted (tasks running: {live['runningCount']}). {why}"
+        return Outcome(_FATES.get(fate, Action.RELEASED), why.strip())
 
     def untouched(self) -> Outcome | None:
         live = self.context.targets.service(self.physical_id)
@@ -95,7 +114,6 @@ class ServicePlanner(Planner):
     def _creation(self, arn: str | None) -> Outcome:
         live = self.context.targets.service(arn) if arn else None
         known = {name: value for name, value in self.new.items() if not is_open(value)}
-        natives = self.stack.of_type(EcsService.native_type) if self.stack else []
         creation = creating.Creation(
             known,
             arn or "",
@@ -103,7 +121,7 @@ class ServicePlanner(Planner):
             live,
             self._is_ours(live),
             self._manager(arn, live) if arn and live else None,
-            holds_native=any(each.logical_id == known.get("MovedFrom") for each in natives),
+            holds_native=bool(self._native_service()),
         )
         _, step, why = creating.decide(creation)
         if step is creating.Step.RESUME and live:
@@ -133,7 +151,28 @@ class ServicePlanner(Planner):
         filled = {name: in_arn[name] for name in kept & {*in_arn} if is_open(self.new[name])}
         old, new, ours = self.old | filled, self.new | filled, self._is_ours(live)
         change = Change(old, new, arn, live, ours, old_applied=self.old_applied)
+        if (
+            self.stack
+            and "AdoptFrom" in old.keys() - new.keys()
+            and (moved := self._native_service())
+        ):
+            second = moved != arn and self.context.targets.service(moved)
+            # With rollback off, the deploy that adopted the service may never have completed.
+            recent = (
+                [] if self.stack.matches_template else self.stack.history(self.logical_id).recent
+            )
+            change = replace(
+                change,
+                second_service=name_in(moved) if second else "",
+                adoption_unfinished=any(each.action == "Create" for each in recent),
+            )
         return planning.plan(looked_up(change, self.context.reader.read))
+
+    def _native_service(self) -> str:
+        """The ARN of the stack's native service that MovedFrom names, if it has one."""
+        natives = self.stack.of_type(EcsService.native_type) if self.stack else []
+        named = (each for each in natives if each.logical_id == self.new.get("MovedFrom"))
+        return next((each.physical_id for each in named if each.created), "")
 
     def _sent(self, outcome: Outcome) -> Json:
         """The properties that reach ECS."""
@@ -143,13 +182,9 @@ class ServicePlanner(Planner):
         return {name: self.new[name] for name in map(property_name, params) if name in self.new}
 
     def _who_is_in_charge(self) -> str:
-        if _adopts(self.old) and not _adopts(self.new):
+        if deleting.adopts(self.old) and not deleting.adopts(self.new):
             return "The service becomes this resource's own: Delete will delete it."
         return "The native resource is in charge of the service." if "AdoptFrom" in self.new else ""
 
     def _is_ours(self, live: Json | None) -> bool:
         return self.is_owner(Owner.read(tags.read(live or {})))
-
-
-def _adopts(properties: Json) -> bool:
-    return "AdoptFrom" in properties or properties.get("AdoptExisting") is True
