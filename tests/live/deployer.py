@@ -1,11 +1,13 @@
 """Deploys templates on the virtual clock: the native resources that tests need, then the pack's."""
 
 import json
+from functools import partial
 from itertools import count
 
 from cfn_settle.ecs_common.shapes import api_key
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.local_aws.base import Call
+from cfn_settle_tools.template.references import dependencies, dependencies_first
 from cfn_settle_tools.template.versions import Before, Version
 from tests.simulation.stack import Declared
 from tests.simulation.templates import Submitted, add_pack, keep_templates
@@ -88,8 +90,8 @@ class Deployer:
         stack.no_echo = any(each.get("NoEcho") for each in declared.values())
         earlier = json.loads(self.records.submitted[stack.id].body).get("Resources", {})
         ours, natives, had = {}, set(), {*stack.record.resources}
-        natives_first = sorted(document["Resources"].items(), key=lambda r: r[1]["Type"] in TYPES)
-        for logical_id, each in natives_first:
+        for logical_id in _in_order(document):
+            each = document["Resources"][logical_id]
             if not evaluator.exists(logical_id):
                 continue
             properties = evaluator.properties(logical_id)
@@ -162,6 +164,13 @@ class Deployer:
                     f"Outputs.{o['OutputKey']}": o["OutputValue"] for o in outputs
                 }
         return {"": name}
+
+
+def _in_order(document):
+    order = []
+    for name in document["Resources"]:
+        order += dependencies_first(name, partial(dependencies, document), order)
+    return [name for name in order if name in document["Resources"]]
 
 
 def outside(aws, operation, arn, **params):
