@@ -48,10 +48,10 @@ def test_retry_timeout_replaces_the_budget(aws, app):
     assert len(sent(aws, "RunTask")) == 1
 
 
-@pytest.mark.parametrize("details_lag", [0, 6])
-def test_a_failed_start_is_not_tried_again_once_the_container_has_run(aws, app, details_lag):
+@pytest.mark.parametrize(("exit_code", "details_lag"), [(143, 0), (143, 6), (None, 6)])
+def test_a_failed_start_is_not_retried_once_a_container_has_run(aws, app, exit_code, details_lag):
     stop = ("TaskFailedToStart", "CannotPullContainerError: the sidecar's registry timed out")
-    name = define(aws, Script(exit_code=143, stop=stop, details_lag=details_lag))
+    name = define(aws, Script(exit_code=exit_code, stop=stop, details_lag=details_lag))
     answer = app.deploy(task(TaskDefinition=name))
     assert answer.reason.startswith("The task failed to start.")
     assert len(aws.ecs.runs.tasks) == 1

@@ -76,6 +76,14 @@ class Facts:
         return list(self.task.get("containers", []))
 
     @property
+    def complete(self) -> bool:
+        return "stopCode" in self.task and self.exit_code is not None
+
+    @property
+    def ran(self) -> bool:
+        return "startedAt" in self.task or any("exitCode" in each for each in self.listed)
+
+    @property
     def failed_to_start(self) -> bool:
         return self.task.get("stopCode") == "TaskFailedToStart"
 
@@ -86,12 +94,11 @@ class Facts:
     @property
     def may_start_next_time(self) -> bool:
         """Only if it is certain that no container ran, and the cause is one that may heal."""
-        ran = "startedAt" in self.task or any("exitCode" in each for each in self.listed)
         said = " ".join([self.task.get("stoppedReason", ""), *map(_reason, self.listed)])
         row = of_stop(self.task)
         known = row is not UNKNOWN and not any(fragment in said for fragment in _UNCERTAIN)
         heals = row.kind in {Kind.TRANSIENT, Kind.CAPACITY}
-        return self.failed_to_start and not ran and known and heals
+        return self.failed_to_start and not self.ran and known and heals
 
     @property
     def failed_sidecar(self) -> str:

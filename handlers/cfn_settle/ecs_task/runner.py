@@ -12,7 +12,7 @@ from cfn_settle.ecs_common.findings import Finding, sentences
 from cfn_settle.ecs_common.stops import Kind, of_stop
 from cfn_settle.ecs_task import outcome, overrides, properties, rules, tasks
 from cfn_settle.ecs_task.launcher import Launcher
-from cfn_settle.ecs_task.outcome import Containers, Verdict
+from cfn_settle.ecs_task.outcome import Containers, Facts, Verdict
 from cfn_settle.ecs_task.own_tasks import OwnTasks
 
 
@@ -97,15 +97,21 @@ class Runner:
             if self._given["OnTimeout"] == "Stop":
                 self._stop(arn)
             raise
-        if _is_complete(task, containers):
-            return task
+        return self._confirmed(Facts(task, containers))
 
-        # One read does not prove that a container never ran.
-        def read() -> Json | None:
-            again = tasks.describe_one(self._own.read, arn)
-            return again if _is_complete(again, containers) else None
+    def _confirmed(self, first: Facts) -> Json:
+        """One read does not prove that a container never ran, or has no exit code."""
+        reads = [first]
 
-        return self._run.insist(read) or task
+        def read_again() -> Json | None:
+            task = tasks.describe_one(self._own.read, first.task["taskArn"])
+            if tasks.has_stopped(task):
+                reads.append(Facts(task, first.containers))
+            return task if reads[-1].complete else None
+
+        if not first.complete:
+            self._run.insist(read_again)
+        return max(reads, key=lambda facts: (facts.complete, facts.ran)).task
 
     def _wait(self, arn: str, wait: Wait, subject: str = "Task") -> Json:
         """However the request ends during the wait, its reason names the task."""
@@ -130,8 +136,3 @@ class Runner:
             yield from outcome.log(self._own.read_once, task, containers, quoted=quoted)
         except AwsError as error:
             self._run.telemetry.log("diagnosis", f"The log was not read: {error}", "warning")
-
-
-def _is_complete(task: Json, containers: Containers) -> bool:
-    facts = outcome.Facts(task, containers)
-    return tasks.has_stopped(task) and "stopCode" in task and facts.exit_code is not None
