@@ -37,12 +37,15 @@ class Type(ABC):
             return None
         parsed = self.convert(value, path, problems)
         if parsed is None:
-            problems.append(Problem(path, f"must be {self.expects}, not {self.shown(value)}."))
+            problems.append(Problem(path, f"must be {self.expects}, not {self._shown(value)}."))
         return parsed
 
-    def shown(self, value: object) -> str:
+    def _shown(self, value: object) -> str:
+        """Text in place of a map or a list is not quoted: it may be JSON that holds a token."""
         if isinstance(value, dict | list):
             return "a map" if isinstance(value, dict) else "a list"
+        if isinstance(value, str) and not isinstance(self, Scalar):
+            return "a string"
         text = json.dumps(value, ensure_ascii=False, default=str)
         return text if len(text) <= 200 else f"{text[:200]}…"
 
@@ -122,10 +125,6 @@ class StringMap(Type):
     """Free-form: keys and values stay as written."""
 
     expects = "a map of strings"
-
-    def shown(self, value: object) -> str:
-        """A log driver's options can hold a token."""
-        return "text" if isinstance(value, str) else super().shown(value)
 
     def convert(self, value: object, path: Path, problems: list[Problem]) -> Any:
         if not isinstance(value, dict):
