@@ -12,6 +12,7 @@ class Subject:
     # What lets a declaration take the place of what was retained.
     over_retained = {}
     deletes_what_is_added_back = False
+    shared_between_stacks = False
 
     def blind(self):
         """Deny the read that follows the creating call, so that a Create fails half done."""
@@ -75,6 +76,7 @@ class EcsSubject(Subject):
 
 class ProfileSubject(Subject):
     over_retained = {"ReplaceExisting": True}
+    shared_between_stacks = True
     reading_action = "ec2:DescribeInstances"
     creating_call = "AssociateIamInstanceProfile"
     removing_call = "DisassociateIamInstanceProfile"
@@ -148,6 +150,7 @@ class AccepterSubject(Subject):
 
 
 class AssociationSubject(Subject):
+    shared_between_stacks = True
     reading_action = "ram:GetResourceShareAssociations"
     creating_call = "AssociateResourceShare"
     removing_call = "DisassociateResourceShare"

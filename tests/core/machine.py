@@ -81,6 +81,7 @@ class Machine(RuleBasedStateMachine):
             cloud.aws.limit("cloudformation:*", world["reads_per_second"])
         self.world = world
         self.drifted, self.drifted_at = False, 0
+        self.contested = False
         self.retained = Counter()
         self.new_stack()
 
@@ -132,9 +133,21 @@ class Machine(RuleBasedStateMachine):
 
     def deploy(self, declared, wanted, *, no_rollback=False, then_fail=False):
         template, rollback = {"It": declared} if declared else {}, not (no_rollback or self.stuck)
+        self.contested |= self.another_stack_has_yet_to_undo()
         operation = self.stack.deploy(template, then_fail=then_fail, rollback=rollback)
         self.finish(operation, wanted)
         return operation
+
+    def another_stack_has_yet_to_undo(self):
+        """A stated limit: this stack may be refused that target, or adopt it and lose it."""
+        latest = {each.event.get("RequestId"): each for each in self.cloud.functions.invocations}
+        return self.subject.shared_between_stacks and any(
+            invocation is None or invocation.ended is None or invocation.error
+            for exchange in self.cloud.exchanges.values()
+            if exchange.cancelled and exchange.action == "Update"
+            if exchange.event["StackId"] != self.stack.id
+            for invocation in [latest.get(exchange.event["RequestId"])]
+        )
 
     def finish(self, operation, wanted):
         self.cloud.after_call.clear()
@@ -167,8 +180,8 @@ class Machine(RuleBasedStateMachine):
         operation = self.deploy(declared, wanted, then_fail=then_fail, no_rollback=no_rollback)
         for exchange in operation.exchanges:
             # A stated limit: a read may still show a target that someone has just removed.
-            misled = exchange.issued_at < self.drifted_at + self.world["lag"]
-            assert exchange.cancelled or exchange.outcome.succeeded or misled, exchange.outcome
+            excused = self.contested or exchange.issued_at < self.drifted_at + self.world["lag"]
+            assert exchange.cancelled or exchange.outcome.succeeded or excused, exchange.outcome
         if self.stuck and any(exchange.outcome for exchange in operation.exchanges):
             self.added_back(target_)
 
@@ -218,7 +231,7 @@ class Machine(RuleBasedStateMachine):
 
     @invariant()
     def success_matches_the_world(self):
-        if self.wanted and not self.drifted:
+        if self.wanted and not (self.drifted or self.contested):
             assert self.subject.expected(*self.wanted)[0] in self.subject.world()
 
     @invariant()
@@ -239,4 +252,5 @@ class Machine(RuleBasedStateMachine):
                 assert self.stack.delete().status == "DELETE_COMPLETE"
                 self.cloud.settle()
             self.nothing_foreign_or_retained_is_touched()
-            assert self.subject.stays_after_rollback or self.targets() == self.retained
+            may_stay = self.subject.stays_after_rollback or self.contested
+            assert may_stay or self.targets() == self.retained

@@ -1,7 +1,5 @@
 """Kills the handler after each AWS call of a whole life, and lets Lambda deliver again."""
 
-from itertools import count
-
 import pytest
 
 from tests.simulation import Cloud
@@ -20,17 +18,19 @@ LIVES = {
 
 
 def live_through_a_crash(kind, before, after, crash_at):
-    """Whether the life had as many calls as that."""
+    """Whether the life had as many steps as that. A read that is repeated is one step."""
     with Cloud().running(through_botocore=False) as cloud:
         seed_account(cloud.aws)
-        subject, stack, calls = SUBJECTS[kind](cloud), cloud.stack(), count(1)
+        subject, stack, steps = SUBJECTS[kind](cloud), cloud.stack(), []
         foreign = subject.foreign()
         if before:
             stack.deploy({"It": subject.declare(*before)})
 
         def crash(call):
-            if next(calls) == crash_at:
-                raise Crash
+            if call.changes or steps[-1:] != [call.operation]:
+                steps.append(call.operation)
+                if len(steps) == crash_at:
+                    raise Crash
 
         cloud.after_call.append(crash)
         operation = stack.deploy({"It": subject.declare(*after)}) if after else stack.delete()
@@ -52,4 +52,4 @@ def test_a_crash_after_any_call_ends_as_if_there_had_been_none(kind, life):
     crash_at = 1
     while live_through_a_crash(kind, *LIVES[life], crash_at):
         crash_at += 1
-    assert crash_at > 3
+    assert crash_at > 2

@@ -1,8 +1,9 @@
 """Any JSON as properties gives a value or an error with a path, and never blocks Delete."""
 
+import math
+import random
+
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from cfn_settle.core import properties, schema
 from cfn_settle_tools.catalog import TYPES
@@ -12,73 +13,75 @@ from tests.support import TGW, changes, seed_account, service
 
 SHARE = "arn:aws:ram:us-east-1:444455556666:resource-share/1"
 WORDS = ["", " ", "1", "-1", "1e999", "True", "٣", "\ud800", "main", "web:1", "{}", SHARE, TGW]
+SCALARS = [
+    *WORDS,
+    "\0",
+    "a\nb",
+    "é€😀",
+    "{{",
+    None,
+    True,
+    False,
+    0,
+    -7,
+    2**70,
+    0.5,
+    1e308,
+    math.nan,
+]
 
-scalars = st.sampled_from(WORDS) | st.none() | st.booleans() | st.integers() | st.text(max_size=8)
-anything = st.recursive(
-    scalars | st.floats(),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=5), inner, max_size=3)
-    ),
-    max_leaves=5,
-)
+
+def anything(dice, depth=2):
+    roll, size = dice.random(), dice.randrange(3)
+    if depth == 0 or roll < 0.5:
+        return dice.choice(SCALARS)
+    if roll < 0.75:
+        return [anything(dice, depth - 1) for _ in range(size)]
+    return {dice.choice(WORDS): anything(dice, depth - 1) for _ in range(size)}
 
 
-@st.composite
-def nearly(draw, kind):
+def nearly(dice, kind):
     """Of the right shape for most of the way down, so that deep properties are reached."""
-    if draw(st.integers(0, 9)) == 9:
-        return draw(anything)
+    if dice.random() < 0.1:
+        return anything(dice)
     if isinstance(kind, schema.Struct):
-        names = draw(st.lists(st.sampled_from(list(kind.members)), max_size=4))
-        return {name: draw(nearly(kind.members[name].type)) for name in names}
+        names = dice.choices(list(kind.members), k=dice.randrange(5))
+        return {name: nearly(dice, kind.members[name].type) for name in names}
     if isinstance(kind, schema.ListOf):
-        return draw(st.lists(nearly(kind.item), max_size=2))
-    return draw(st.sampled_from(kind.values) if isinstance(kind, schema.Choice) else scalars)
+        return [nearly(dice, kind.item) for _ in range(dice.randrange(3))]
+    return dice.choice(kind.values if isinstance(kind, schema.Choice) else SCALARS)
 
 
-def properties_of(type_name):
-    return nearly(schema.Struct({**TYPES[type_name].schema().members, **properties.COMMON}))
-
-
-def fuzz(examples):
-    return settings(
-        max_examples=examples,
-        deadline=None,
-        derandomize=True,
-        database=None,
-        suppress_health_check=list(HealthCheck),
-    )
+def examples(type_name, count):
+    dice = random.Random(type_name)
+    whole = schema.Struct({**TYPES[type_name].schema().members, **properties.COMMON})
+    return [nearly(dice, whole) for _ in range(count)]
 
 
 @pytest.mark.parametrize("type_name", TYPES)
-@fuzz(200)
-@given(data=st.data())
-def test_any_json_is_parsed_or_its_path_is_named(type_name, data):
+def test_any_json_is_parsed_or_its_path_is_named(type_name):
     kind = TYPES[type_name]
-    raw = data.draw(properties_of(type_name))
-    valid, problems = kind.schema().inspect(raw)
     known = {*kind.schema().members, *properties.COMMON}
-    assert valid.keys() <= known
-    for problem in problems:
-        assert problem.path[0] in known | raw.keys() if isinstance(raw, dict) else not problem.path
-        assert str(problem).endswith((".", "?"))
-    assert not kind.plan(valid, valid).because
+    for raw in examples(type_name, 1000):
+        valid, problems = kind.schema().inspect(raw)
+        named = known | raw.keys() if isinstance(raw, dict) else set()
+        assert valid.keys() <= known, raw
+        assert {name for problem in problems for name in problem.path[:1]} <= named, raw
+        assert all(str(problem).endswith((".", "?")) for problem in problems), raw
+        assert not kind.plan(valid, valid).because, raw
 
 
 @pytest.mark.parametrize("type_name", TYPES)
-@fuzz(40)
-@given(data=st.data())
-def test_no_properties_block_delete_or_raise_a_fault(type_name, data):
-    raw = data.draw(properties_of(type_name))
-    if isinstance(raw, dict):
-        raw = {"Cluster": "main", "TaskDefinition": "web:1"} | raw if "Ecs" in type_name else raw
-        raw["ServiceTimeout"] = 100
-    with Cloud().running() as cloud:
-        seed_account(cloud.aws)
-        operation = cloud.stack().deploy({"It": Declared(type_name, raw)}, then_fail=True)
-        assert "did not expect" not in operation.answer.reason
-        assert (operation.status, cloud.aws.ecs.active()) == ("ROLLBACK_COMPLETE", [])
-        assert cloud.violations == []
+def test_no_properties_block_delete_or_raise_a_fault(type_name):
+    required = {"Cluster": "main", "TaskDefinition": "web:1"} if "Ecs" in type_name else {}
+    for given in examples(type_name, 40):
+        raw = required | given | {"ServiceTimeout": 100} if isinstance(given, dict) else given
+        with Cloud().running() as cloud:
+            seed_account(cloud.aws)
+            operation = cloud.stack().deploy({"It": Declared(type_name, raw)}, then_fail=True)
+            assert "did not expect" not in operation.answer.reason, raw
+            assert (operation.status, cloud.aws.ecs.active()) == ("ROLLBACK_COMPLETE", []), raw
+            assert cloud.violations == []
 
 
 def nested(depth):

@@ -69,7 +69,10 @@ def _typed(shape: Any, value: Any) -> Any:
     """A copy, with datetimes where the shape has timestamps."""
     if isinstance(value, dict):
         members = getattr(shape, "members", {})
-        return {key: _typed(members.get(key), item) for key, item in value.items()}
+        return {
+            key: item if isinstance(item, str) else _typed(members.get(key), item)
+            for key, item in value.items()
+        }
     if isinstance(value, list):
         return [_typed(shape and shape.member, item) for item in value]
     if shape is not None and shape.type_name == "timestamp":
