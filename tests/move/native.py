@@ -58,8 +58,8 @@ class NativeProvider:
         if event["RequestType"] == "Create":
             records = self._cloud.records
             ledger = Ledger(records.stacks[stack_id], records, self._cloud.timeline)
-            reason = {"ResourceStatusReason": "Resource creation Initiated"}
-            ledger.note(logical_id, NATIVE, "CREATE_IN_PROGRESS", arn, **reason)
+            said = "Resource creation Initiated"
+            ledger.note(logical_id, NATIVE, "CREATE_IN_PROGRESS", arn, ResourceStatusReason=said)
         return arn
 
     def _update(self, event: Json) -> str:
