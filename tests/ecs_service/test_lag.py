@@ -148,3 +148,50 @@ def test_a_service_that_never_shows_fails_after_five_minutes(aws, app):
     assert "as MISSING" in answer.reason
     assert minutes(5) < answer.took < minutes(5) + 3
     assert aws.ecs.active() == []
+
+
+def created(aws):
+    return [call for call in aws.calls if call.operation == "CreateService"]
+
+
+def test_a_late_listener_is_polled_for_and_the_write_seldom_repeated(aws, app):
+    group = aws.elb.add_target_group("web", attached_after=50)
+    app.given(service(behind=group))
+    assert len(created(aws)) == 2
+    assert created(aws)[-1].at < aws.elb.target_groups.get(group).attached_at + 5
+
+
+@pytest.mark.parametrize("reads", ["denied", "stale"])
+def test_ecs_has_the_last_word_on_a_listener(aws, app, monkeypatch, reads):
+    group = aws.elb.add_target_group("web", attached_after=50)
+    if reads == "denied":
+        aws.deny("elasticloadbalancing:DescribeTargetGroups")
+    else:
+        monkeypatch.setattr(aws.elb, "describe_target_groups", lambda _: {"TargetGroups": [{}]})
+    app.given(service(behind=group))
+    assert len(created(aws)) < 10
+
+
+def test_a_listener_that_never_comes_fails_with_ecss_own_words(aws, app):
+    answer = app.deploy(service(behind=aws.elb.add_target_group("web", attached_after=minutes(99))))
+    assert "No listener or rule forwards to target group" in answer.reason
+    assert f"{INVALID}: The target group with targetGroupArn" in answer.reason
+    assert answer.took < minutes(11)
+
+
+@pytest.mark.parametrize("express", [False, True])
+@pytest.mark.parametrize("late", ["cluster", "role", "target-group"])
+def test_in_express_mode_what_is_not_ready_is_no_typo(cloud, aws, app, late, express):
+    def ready(name):
+        return minutes(3) if name == late else 0
+
+    group = aws.account.arn("elasticloadbalancing", "targetgroup/web/73e2d6bc24d8a067")
+    aws.ecs.add_cluster("new", after=ready("cluster"))
+    cloud.timeline.spawn(lambda: aws.iam.add_role("ecs"), after=ready("role"))
+    cloud.timeline.spawn(
+        lambda: aws.elb.add_target_group("web", attached_after=minutes(2)),
+        after=ready("target-group"),
+    )
+    answer = app.deploy(service(Cluster="new", Role="ecs", behind=group), express=express)
+    assert answer.succeeded is express
+    assert len(aws.ecs.active()) == express

@@ -5,6 +5,7 @@ from cfnlint.schema import PROVIDER_SCHEMA_MANAGER
 
 from cfn_settle.core import schema
 from cfn_settle.ecs_service import properties
+from tests.simulation.stack import Deployed
 from tests.support import changes, sent, service
 
 ROLE = "arn:aws:iam::111122223333:role/ecs-infrastructure"
@@ -150,3 +151,29 @@ def test_ref_and_attributes(app):
     arn = "arn:aws:ecs:us-east-1:111122223333:service/main/web"
     assert answer.physical_id == arn
     assert answer.data == {"Name": "web", "ServiceArn": arn, "ClusterName": "main"}
+
+
+def hooked(details):
+    hook = {"LifecycleStages": ["PRE_SCALE_UP"], "HookDetails": details}
+    return service(DeploymentConfiguration={"LifecycleHooks": [hook]})
+
+
+@pytest.mark.parametrize("details", [{"dryRun": False}, {"limits": [{"retries": 3}]}, {"r": 0.5}])
+def test_hook_details_that_would_lose_their_types_are_refused(aws, app, details):
+    answer = app.deploy(hooked(details))
+    assert "LifecycleHooks[0].HookDetails holds a number or a boolean" in answer.reason
+    assert "Give it as JSON text" in answer.reason
+    assert aws.ecs.active() == []
+
+
+def test_hook_details_of_plain_strings_may_be_an_object(aws, app):
+    details = {"channel": "releases", "ticket": "007"}
+    found = aws.ecs.find(app.given(hooked(details)).physical_id)
+    assert found.configuration["lifecycleHooks"][0]["hookDetails"] == details
+
+
+def test_a_rollback_may_return_to_hook_details_that_an_earlier_release_took(aws, app):
+    deployed = app.given(hooked({"dryRun": "no"}))
+    app.stack.resources["It"] = Deployed(hooked({"dryRun": False}), deployed.physical_id)
+    assert not app.deploy(hooked({"dryRun": True})).succeeded
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"

@@ -20,7 +20,7 @@ class Fate(Enum):
     DELETE = "deleted"
     RELEASE = "released"
     KEEP = "left as it is"
-    FAIL = "the Delete fails"
+    FAIL = "left, and the Delete fails"
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Leaving:
         return self.whole_stack and self.native_has_it and holds_it
 
     def was_adopted(self) -> bool:
-        """`AdoptFrom` or `AdoptExisting` is set"""
+        """It is adopted, by `AdoptFrom` or `AdoptExisting`"""
         origin = tags.read(self.live).get(tags.ORIGIN) if self.ours else None
         return adopts(self.properties, self.live["serviceArn"]) or origin == "adopted"
 
@@ -67,7 +67,7 @@ class Leaving:
         return self.ours
 
     def was_never_ours(self) -> bool:
-        """It has no tags of ours, and this resource never succeeded with it or is older"""
+        """It lacks our tags, and is a later namesake or this resource's Create failed"""
         return not self.settled or self.provenance is Provenance.LATER
 
     def is_on_record(self) -> bool:

@@ -19,8 +19,9 @@ _KEEP_THEM = "To keep such changes, use IgnoreDrift."
 _REBALANCING_OFF = "AvailabilityZoneRebalancing was turned off, as the new settings rule it out."
 _UNKNOWN_CHANGES = (
     "The stack's events hide what the failed update before this one changed, so the service was "
-    "compared with the template. Settings in IgnoreDrift were left as they are."
+    "compared with the template. Settings that it leaves out, or names in IgnoreDrift, stay."
 )
+_KEEPS_COUNT = "The service was already running, and keeps its count of {}."
 
 
 @dataclass(frozen=True)
@@ -106,14 +107,20 @@ def _stays_rolled_back(change: Change, service: Json) -> str | None:
 
 def _retry(change: Change, service: Json) -> Update:
     """The failed update may have changed anything. Autoscaling may have raised the count since."""
-    after, count = change.after, service["desiredCount"]
-    keys = change.edited | (drift.UNREADABLE & after.keys() - change.ignored)
+    after, ignored, count = change.after, change.ignored, service["desiredCount"]
+    keys = {*change.edited, *drift.drifted(after, service, ignored)}
+    keys |= drift.UNREADABLE & after.keys() - ignored
     keys |= {"desiredCount"} if after.get("desiredCount", 0) > count else set()
-    update = _converge(after, service, change.ignored, keys, force=forces(after, keys))
-    kept = after.get("desiredCount", count) < count and "desiredCount" not in keys
-    return replace(update, overwritten=(*drift.describe(update.params, service),)).remarking(
-        _UNKNOWN_CHANGES, f"The service keeps its count of {count}." if kept else None
-    )
+    force = forces(after, keys) or state.has_failed(service)
+    # The failed update may have removed one of these, or someone else may have set it.
+    undeclared = {key: settings.CLEARED[key] for key in _undeclared(after, ignored | keys)}
+    keeps_count = after.get("desiredCount", count) < count and "desiredCount" not in keys
+    return replace(
+        sending(change.before, after, keys, service, force=force),
+        tags=Scope.EDITED if "tags" in ignored else Scope.ALL,
+        vouches=True,
+        left=(*drift.describe(undeclared, service),),
+    ).remarking(_UNKNOWN_CHANGES, _KEEPS_COUNT.format(count) if keeps_count else None)
 
 
 def decide_resume(new: Json, service: Json, *, given: Json | None = None) -> Update:
@@ -122,33 +129,34 @@ def decide_resume(new: Json, service: Json, *, given: Json | None = None) -> Upd
     Once the service has run, its count and the ignored settings are no longer the template's.
     `given` stands in for the template's settings.
     """
-    after, count = given or settings.of(new), service["desiredCount"]
-    other_count = after.get("desiredCount", count) != count and not settings.is_daemon(service)
-    if not state.has_been_steady(service):
-        return _converge(after, service, set(), {"desiredCount"} if other_count else set())
-    update = _converge(after, service, settings.named(new, "IgnoreDrift"), set())
-    return replace(update, overwritten=(*drift.describe(update.params, service),)).remarking(
-        f"The service was already running, and keeps its count of {count}." if other_count else None
-    )
-
-
-def _converge(
-    after: Json, service: Json, ignored: set[str], also: set[str], *, force: bool = False
-) -> Update:
-    """Makes the service match `after`, and clears what `after` does not give."""
-    # The cluster's default strategy and the version that LATEST stands for are not leftovers.
-    undeclared = settings.CLEARED.keys() - after.keys() - ignored - drift.UNREADABLE
-    undeclared -= {STRATEGY, "platformVersion"}
-    before = after | {key: drift.live(service, key) for key in undeclared}
+    after, has_run = given or settings.of(new), state.has_been_steady(service)
+    ignored = settings.named(new, "IgnoreDrift") if has_run else set()
+    before = after | {key: drift.live(service, key) for key in _undeclared(after, ignored)}
     if "deploymentConfiguration" not in ignored:
         members = service.get("deploymentConfiguration", {})
         guards = members.keys() & {"alarms", "deploymentCircuitBreaker", "lifecycleHooks"}
         declared = after.get("deploymentConfiguration", {})
         before["deploymentConfiguration"] = {name: members[name] for name in guards} | declared
-    keys = {*settings.changed(before, after), *drift.drifted(after, service, ignored), *also}
-    update = sending(before, after, keys, service, force=force or state.has_failed(service))
-    scope = Scope.EDITED if "tags" in ignored else Scope.ALL
-    return replace(update, tags=scope, vouches=True, overwritten=())
+    keys = {*settings.changed(before, after), *drift.drifted(after, service, ignored)}
+    count = service["desiredCount"]
+    other_count = after.get("desiredCount", count) != count and not settings.is_daemon(service)
+    if other_count and not has_run:
+        keys.add("desiredCount")
+    update = sending(before, after, keys, service, force=state.has_failed(service))
+    return replace(
+        update,
+        tags=Scope.EDITED if "tags" in ignored else Scope.ALL,
+        vouches=True,
+        overwritten=(*drift.describe(update.params, service),) if has_run else (),
+    ).remarking(_KEEPS_COUNT.format(count) if other_count and has_run else None)
+
+
+def _undeclared(after: Json, ignored: set[str]) -> list[str]:
+    """The settings that `after` leaves out, and that a service shows only if someone set them."""
+    chosen_by_ecs = {STRATEGY, "platformVersion"}
+    return sorted(
+        settings.CLEARED.keys() - after.keys() - ignored - drift.UNREADABLE - chosen_by_ecs
+    )
 
 
 def sending(

@@ -108,7 +108,7 @@ class Facts:
         return unread and dropped and forward and not self.causes
 
     def has_no_default(self) -> bool:
-        """The capacity is left to a cluster with no default, and the service is not EC2's"""
+        """The capacity is left to a cluster with no default, and the service was not created on EC2"""
         chosen = "launchType" in settings.named(self.new, "ReplaceOnChange")
         only_cause = self.causes == ["LaunchType"] and not chosen
         return only_cause and self.change.leaves_capacity_to_cluster
@@ -165,7 +165,8 @@ class Facts:
 
 ENDPOINT_IN_USE = (
     "The replacement needs the Service Connect name {endpoints}, which the old service holds "
-    "until the new one is up. Change DiscoveryName in the same update; ClientAliases can stay."
+    "until the new one is up. Give it another DiscoveryName, or first remove the endpoint in an "
+    "update of its own."
 )
 _REPLACES = "A change of {properties} replaces the service."
 
