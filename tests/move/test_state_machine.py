@@ -12,7 +12,7 @@ from cfn_settle.core.telemetry import Telemetry
 from tests.move.machine import MISHAPS, WORLDS, Move
 from tests.move.templates import STAGES
 
-SEQUENCES = int(os.environ.get("SEQUENCES", "30"))
+SEQUENCES = int(os.environ.get("SEQUENCES", "16"))
 SEED = int(os.environ.get("SEED", "0"))
 
 

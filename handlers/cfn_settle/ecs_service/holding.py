@@ -23,6 +23,9 @@ def find_holding(resource: Resource, removal: Removal) -> Holding | None:
     if live is None:
         return None
     ours = service.owner(live) is not None
+    provenance = Provenance.UNKNOWN
+    if removal.settled and not ours:
+        provenance = resource.provenance(service.arn, state.created(live))
     leaving = Leaving(
         properties,
         live,
@@ -30,16 +33,15 @@ def find_holding(resource: Resource, removal: Removal) -> Holding | None:
         removal.whole_stack,
         native_has_it=native == service.arn,
         settled=removal.settled,
-        provenance=resource.provenance(service.arn, state.created(live))
-        if removal.settled and not ours
-        else Provenance.UNKNOWN,
+        provenance=provenance,
     )
     _, fate, why = deleting.decide(leaving)
     if fate is Fate.KEEP:
         if removal.settled:
             run.note(why)
         return None
-    return HeldService(service, leaving, fate, why) if ours or fate is not Fate.RELEASE else None
+    nothing_to_release = fate is Fate.RELEASE and not ours
+    return None if nothing_to_release else HeldService(service, leaving, fate, why)
 
 
 def _tagged(service: Service) -> Json | None:

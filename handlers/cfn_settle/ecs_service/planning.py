@@ -108,7 +108,7 @@ class Facts:
         return unread and dropped and forward and not self.causes
 
     def has_no_default(self) -> bool:
-        """The capacity is left to a cluster with no default, and the service was not created on EC2"""
+        """The capacity is left to a cluster with no default, and ECS cannot return to EC2"""
         chosen = "launchType" in settings.named(self.new, "ReplaceOnChange")
         only_cause = self.causes == ["LaunchType"] and not chosen
         return only_cause and self.change.leaves_capacity_to_cluster
