@@ -91,6 +91,7 @@ def test_with_rollback_off_finish_does_not_abandon_a_second_service(account, dep
     (adopt, first), (finish, second) = steps
     account.given(finish, **second)
     account.deploy(adopt, "app", first, rollback=False)
+    finish["Resources"]["Task"] = task({"Image": "shop:2"})
     assert "a second service" in deploy(finish, **second).resources["WebSettled"]["Reason"]
 
 

@@ -29,6 +29,7 @@ from cfn_settle_tools.plan.result import CannotTell, Outcome
 from cfn_settle_tools.plan.values import is_open
 from cfn_settle_tools.template.verdict import HARMLESS, Action
 
+_REFUSED_WHATEVER_CHANGES = {"adoption-unfinished", "not-ours", "second-service"}
 _FATES = {deleting.Fate.DELETE: Action.DELETED, deleting.Fate.FAIL: Action.REFUSED}
 
 
@@ -53,8 +54,10 @@ class ServicePlanner(Planner):
     def update(self) -> Outcome | None:
         verdict, decision = self.verdict, self._decision
         action, update = Action(decision.effect.value), decision.update
+        if decision.row in _REFUSED_WHATEVER_CHANGES:
+            return Outcome(action, decision.why)
         deciding = () if verdict.effect in HARMLESS else verdict.because
-        deciding += () if action in HARMLESS or decision.row == "not-ours" else decision.because
+        deciding += () if action in HARMLESS else decision.because
         if any(is_open([self.old.get(name), self.new.get(name)]) for name in deciding):
             return None  # The templates' verdict has tried each value that it may take.
         if decision.row == "adopt-again":
@@ -151,22 +154,22 @@ class ServicePlanner(Planner):
         filled = {name: in_arn[name] for name in kept & {*in_arn} if is_open(self.new[name])}
         old, new, ours = self.old | filled, self.new | filled, self._is_ours(live)
         change = Change(old, new, arn, live, ours, old_applied=self.old_applied)
-        if (
-            self.stack
-            and "AdoptFrom" in old.keys() - new.keys()
-            and (moved := self._native_service())
-        ):
-            second = moved != arn and self.context.targets.service(moved)
-            # With rollback off, the deploy that adopted the service may never have completed.
-            recent = (
-                [] if self.stack.matches_template else self.stack.history(self.logical_id).recent
-            )
-            change = replace(
-                change,
-                second_service=name_in(moved) if second else "",
-                adoption_unfinished=any(each.action == "Create" for each in recent),
-            )
+        if "AdoptFrom" in old and "AdoptFrom" not in new:
+            change = self._with_stack(change)
         return planning.plan(looked_up(change, self.context.reader.read))
+
+    def _with_stack(self, change: Change) -> Change:
+        """For the update that finishes a move: what earlier ones left with rollback off."""
+        native_arn = self._native_service()
+        if not (native_arn and self.stack) or self.stack.matches_template:
+            return change
+        second = native_arn != change.arn and self.context.targets.service(native_arn)
+        attempts = self.stack.history(self.logical_id).recent
+        return replace(
+            change,
+            second_service=name_in(native_arn) if second else "",
+            adoption_unfinished=any(each.action == "Create" for each in attempts),
+        )
 
     def _native_service(self) -> str:
         """The ARN of the stack's native service that MovedFrom names, if it has one."""

@@ -8,7 +8,7 @@ from cfn_settle.core.decision import decide
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
-from cfn_settle.core.stack import deletion, previous
+from cfn_settle.core.stack import deletion
 from cfn_settle.ecs_service import EcsService
 from cfn_settle.ecs_task import EcsTask
 from cfn_settle.instance_profile import InstanceProfileAssociation
@@ -24,14 +24,14 @@ from cfn_settle_tools.plan.instance_profile import InstanceProfilePlanner
 from cfn_settle_tools.plan.planner import Planner
 from cfn_settle_tools.plan.prerequisites import Prerequisites, maps
 from cfn_settle_tools.plan.ram import AccepterPlanner, AssociationPlanner
+from cfn_settle_tools.plan.request import Request, request_for, written
 from cfn_settle_tools.plan.result import Edit, Outcome, ResourcePlan
 from cfn_settle_tools.plan.update import Update
-from cfn_settle_tools.plan.values import HIDDEN, edits, is_open, readable
+from cfn_settle_tools.plan.values import HIDDEN, edits, readable
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.comparison import Comparison
 from cfn_settle_tools.template.move_order import misstep
-from cfn_settle_tools.template.verdict import HARMLESS, Action, Verdict
-from cfn_settle_tools.template.versions import Before
+from cfn_settle_tools.template.verdict import HARMLESS, Action
 
 _PLANNERS: dict[type[Resource] | None, type[Planner]] = {
     EcsService: ServicePlanner,
@@ -53,68 +53,57 @@ class Resources:
         self._comparison = comparison
         self._declared = Declared(update.context.reader, comparison, update.context.plan.stack_name)
         self._installation = Installation(update.context, comparison, self._declared, nested)
-        self._planners = [self._planner(*each) for each in comparison.verdicts().items()]
+        verdicts = comparison.verdicts().items()
+        self._requests = [request_for(update, comparison, *each) for each in verdicts]
+        self._planners = {each.logical_id: self._planner(each) for each in self._requests}
 
     def plan(self) -> list[ResourcePlan]:
+        ids = (t for each in self._planners.values() for t in (each.physical_id, each.target()))
         with suppress(AwsError):  # Each resource reports it, when it reads its own target.
-            self._context.targets.load(
-                target for each in self._planners for target in (each.physical_id, each.target())
-            )
+            self._context.targets.load(ids)
         planned = [
-            self._planned(each)
-            for each in self._planners
+            self._planned(each, self._planners[each.logical_id])
+            for each in self._requests
             if each.physical_id or self._comparison.after.exists(each.logical_id) is not False
         ]
         self._installation.report()
         return planned
 
-    def _planner(self, logical_id: str, verdict: Verdict) -> Planner:
-        update, kind = self._update, self._kind(logical_id)
-        record = update.held.get(logical_id)
-        made = record and record.created and (kind is None or kind.target_of(record.physical_id))
-        physical_id = record.physical_id if record and made else ""
-        old, new, old_applied = self._requested(logical_id)
-        if kind and new:
-            requested = old != new or not physical_id or self._failed(logical_id)
-            new, problems = pack.schema_of(kind).inspect(new)
-            if problems and requested:
-                verdict = Verdict(Action.REFUSED, ("Properties",), str(problems[0]))
-            elif not physical_id and (record or verdict.effect is not Action.REFUSED):
-                # After a Create that failed with rollback off, both templates have the resource.
-                exists = self._comparison.after.exists(logical_id) is True
-                verdict = Verdict(Action.ADDED) if exists else verdict
-            new = {} if problems else new
-        name = f"{update.prefix}{logical_id}"
-        return _PLANNERS.get(kind, Planner)(
+    def _planner(self, request: Request) -> Planner:
+        old, new = (
+            pack.schema_of(request.kind).parse_lenient(each) if request.kind and each else {}
+            for each in (request.old if request.physical_id else {}, request.new)
+        )
+        name = f"{self._update.prefix}{request.logical_id}"
+        return _PLANNERS.get(request.kind, Planner)(
             self._context,
             self._installation,
             Prerequisites(self._context, self._declared, name),
             name,
-            update.stack,
-            logical_id,
-            physical_id,
-            pack.schema_of(kind).parse_lenient(old) if kind and physical_id else {},
-            new,
-            verdict,
-            old_applied,
+            self._update.stack,
+            request.logical_id,
+            request.physical_id,
+            old,
+            {} if "Properties" in request.verdict.because else new,
+            request.verdict,
+            request.old_applied,
         )
 
-    def _planned(self, planner: Planner) -> ResourcePlan:
-        logical_id, verdict = planner.logical_id, planner.verdict
-        removed = verdict.effect is Action.REMOVED
-        outcome = Outcome((removed and verdict.removal) or verdict.effect, verdict.why)
-        kind, (old, new, _) = self._kind(logical_id), self._requested(logical_id)
-        requested = verdict.effect is not Action.NO_CHANGE or old != new or self._failed(logical_id)
-        if kind and requested and outcome.action is not Action.RETAINED:
-            self._installation.check(planner.name, kind.type_name, logical_id, new)
-            planner.prerequisites.exports(planner.new)
-            with self._context.plan.checking(planner.name, "Its target in the account"):
-                outcome = self._in_the_account(kind, planner, outcome) or outcome
-                if outcome.action is not Action.REFUSED and (planner.new or removed):
+    def _planned(self, request: Request, planner: Planner) -> ResourcePlan:
+        verdict, old, new = request.verdict, request.old, request.new
+        removal = verdict.removal if verdict.effect is Action.REMOVED else None
+        outcome = Outcome(removal or verdict.effect, verdict.why)
+        with self._context.plan.checking(planner.name, "Its target in the account"):
+            if not request.is_sent:
+                outcome = (planner.untouched() if request.physical_id else None) or outcome
+            elif request.kind and removal is not Action.RETAINED:
+                self._installation.check(
+                    planner.name, request.kind.type_name, request.logical_id, new
+                )
+                planner.prerequisites.exports(planner.new)
+                outcome = self._in_the_account(request.kind, planner, outcome) or outcome
+                if outcome.action is not Action.REFUSED and (planner.new or removal):
                     planner.check(outcome)
-        elif planner.physical_id and not requested:
-            with self._context.plan.checking(planner.name, "Its target in the account"):
-                outcome = planner.untouched() or outcome
         secret = tuple(name for name in old | new if has_no_echo([old.get(name), new.get(name)]))
         outcome = outcome._replace(
             reason=readable(outcome.reason),
@@ -124,28 +113,27 @@ class Resources:
             ),
             possible=verdict.possible if outcome.action is Action.UNKNOWN else frozenset(),
         )
-        changes = (*edits(old, new), *self._images(planner)) if planner.physical_id and new else ()
-        declared_type = str(self._declaration(logical_id).get("Type"))
-        return ResourcePlan(planner.name, declared_type, planner.physical_id, outcome, changes)
+        changes = (*edits(old, new), *self._images(new)) if request.physical_id and new else ()
+        return ResourcePlan(planner.name, request.type, request.physical_id, outcome, changes)
 
     def _in_the_account(
         self, kind: type[Resource], planner: Planner, expected: Outcome
     ) -> Outcome | None:
-        verdict = planner.verdict
+        verdict, comparison = planner.verdict, self._comparison
         if verdict.effect is Action.REMOVED:
             return self._removal(kind, planner) if expected.action is Action.DELETED else None
         if verdict.effect is Action.ADDED and planner.new:
             return planner.create()
-        if _BEFORE_THE_HANDLER & {*verdict.because} or not (planner.new and planner.physical_id):
-            return None
-        if misstep(planner.logical_id, self._comparison.before, self._comparison.after):
+        decided = _BEFORE_THE_HANDLER & {*verdict.because}
+        out_of_order = misstep(planner.logical_id, comparison.before, comparison.after)
+        if decided or out_of_order or not (planner.new and planner.physical_id):
             return None
         # After a replacement that failed, both templates name a target that the id does not.
         moved = planner.target() not in {None, kind.target_of(planner.physical_id)}
         if moved and kind.shares_targets and verdict.effect in HARMLESS:
-            expected = Outcome(Action.REPLACEMENT, "The replacement that failed is tried again.")
-            return self._replacement(kind, planner, expected)
-        outcome = planner.update() or expected
+            outcome = Outcome(Action.REPLACEMENT, "The replacement that failed is tried again.")
+        else:
+            outcome = planner.update() or expected
         replaces = outcome.action is Action.REPLACEMENT
         return self._replacement(kind, planner, outcome) if replaces else outcome
 
@@ -182,50 +170,21 @@ class Resources:
         return Outcome(Action.RELEASED, f"The target stays: {decision.sentence}.")
 
     def _siblings_using(self, kind: type[Resource], planner: Planner, target: str) -> Iterator[str]:
-        for other in self._planners if kind.shares_targets else ():
+        for name, other in self._planners.items() if kind.shares_targets else ():
             if other is not planner and type(other) is type(planner) and other.target() == target:
-                yield other.logical_id
+                yield name
         for name in pack.of_type(self._comparison.new.template, kind.native_type):
             if name in self._update.held and self._update.held[name].physical_id == target:
                 yield name
 
-    def _images(self, planner: Planner) -> Iterator[Edit]:
+    def _images(self, new: Json) -> Iterator[Edit]:
         """A new revision has no number yet, so its images say more about it."""
-        if name := self._declared.find(TASK_DEFINITION, planner.new.get("TaskDefinition")):
-            old, new = (
+        if name := self._declared.find(TASK_DEFINITION, new.get("TaskDefinition")):
+            before, after = (
                 {
                     f"{name}.{container.get('Name')}.Image": container.get("Image")
-                    for container in maps(properties.get("ContainerDefinitions"))
+                    for container in maps(written(side, name).get("ContainerDefinitions"))
                 }
-                for properties in self._written(name)
+                for side in (self._comparison.before, self._comparison.after)
             )
-            yield from edits(old, new)
-
-    def _requested(self, logical_id: str) -> tuple[Json, Json, bool]:
-        """The old and new properties that the handler goes by, and whether it knows the old."""
-        (old, new), stack = self._written(logical_id), self._update.stack
-        if not (stack and new and self._failed(logical_id)):
-            return old, new, True
-        applied, known = previous.old_properties(old, new, stack.history(logical_id))
-        return applied | {name: old[name] for name in old if is_open(old[name])}, new, known
-
-    def _failed(self, logical_id: str) -> bool:
-        """With rollback off, the template on record is that of the update that failed."""
-        record = self._update.held.get(logical_id)
-        return record is not None and record.status == "UPDATE_FAILED"
-
-    def _written(self, logical_id: str) -> tuple[Json, Json]:
-        """The evaluated properties in each template. Empty where there are none to be had."""
-
-        def of(side: Before) -> Json:
-            properties = side.properties(logical_id) if side.exists(logical_id) is not False else {}
-            return properties if isinstance(properties, dict) else {}
-
-        return of(self._comparison.before), of(self._comparison.after)
-
-    def _declaration(self, logical_id: str) -> Json:
-        comparison = self._comparison
-        return comparison.new.resource(logical_id) or comparison.old.resource(logical_id)
-
-    def _kind(self, logical_id: str) -> type[Resource] | None:
-        return pack.kind_of(self._declaration(logical_id))
+            yield from edits(before, after)
