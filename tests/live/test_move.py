@@ -71,6 +71,14 @@ def test_a_new_stack_may_start_at_the_end_of_the_move(deploy, steps):
     assert actions(deploy(finish, **parameters)) == {"WebSettled": "create"}
 
 
+def test_after_the_move_a_replacement_is_this_resources_own(account, deploy, steps):
+    finish, parameters = steps[1]
+    account.given(finish, **parameters)
+    finish["Resources"]["WebSettled"]["Properties"]["Cluster"] = "other"
+    said = deploy(finish, **parameters)
+    assert "The old one: Service app-WebSettled" in said.resources["WebSettled"]["Reason"]
+
+
 def test_a_reverted_finish_is_refused(account, aws, deploy, steps):
     (adopt, first), (finish, second) = steps
     for document, parameters in ((NATIVE, {}), (adopt, first), (finish, second)):

@@ -22,7 +22,7 @@ class Request:
     """
 
     logical_id: str
-    type: str
+    type_name: str
     kind: type[Resource] | None
     physical_id: str
     old: Json

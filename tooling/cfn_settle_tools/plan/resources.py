@@ -114,7 +114,7 @@ class Resources:
             possible=verdict.possible if outcome.action is Action.UNKNOWN else frozenset(),
         )
         changes = (*edits(old, new), *self._images(new)) if request.physical_id and new else ()
-        return ResourcePlan(planner.name, request.type, request.physical_id, outcome, changes)
+        return ResourcePlan(planner.name, request.type_name, request.physical_id, outcome, changes)
 
     def _in_the_account(
         self, kind: type[Resource], planner: Planner, expected: Outcome
@@ -143,9 +143,10 @@ class Resources:
         if creation.action is Action.REFUSED:
             return creation
         # With AdoptFrom, the native resource decides what becomes of the old service.
-        native = pack.adopted_from(self._comparison.new.template, planner.logical_id)
-        declared = self._comparison.new.resource(native or planner.logical_id)
-        if self._comparison.after.value(declared.get("UpdateReplacePolicy")) in pack.RETAINING:
+        after = self._comparison.after
+        native = pack.adopted_from(after.template, planner.logical_id, after)
+        declared = after.version.resource(native or planner.logical_id)
+        if after.value(declared.get("UpdateReplacePolicy")) in pack.RETAINING:
             old = "UpdateReplacePolicy keeps it."
         elif native:
             old = f"CloudFormation deletes it, with its tasks, as it replaces {native}."
