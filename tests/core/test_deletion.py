@@ -116,7 +116,7 @@ DELETES = {
         "seen it deleted",
     ),
     "current under another id": (
-        [it("UPDATE_COMPLETE", -2, "web|adopted"), DELETING],
+        [BEGAN, DELETING],
         {"record": it("UPDATE_COMPLETE", -2, "web|adopted")},
         "the current It",
     ),
@@ -229,7 +229,7 @@ FAILED_CREATES = {
     ),
     "the record is behind": (AFTER_FAILURE, {"record": FAILED[-1]}, "Delete"),
     "a retry has taken it over": (
-        [*FAILED, it("CREATE_COMPLETE", -2, ID), AFTER_FAILURE[-1]],
+        AFTER_FAILURE,
         {"record": it("CREATE_COMPLETE", -2, ID)},
         "the current It",
     ),

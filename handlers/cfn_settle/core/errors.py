@@ -89,7 +89,7 @@ class HandOff(Interruption):
 
 
 class WatchdogFired(Interruption):
-    """The watchdog has answered or handed off, so this thread has no say any more."""
+    """The watchdog has answered or handed off, so this thread must do nothing more."""
 
 
 class RequestAbandoned(Interruption):

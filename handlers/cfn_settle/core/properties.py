@@ -66,7 +66,7 @@ class Schema:
         return parsed
 
     def parse_lenient(self, raw: object) -> Json:
-        """Delete follows the Create that these properties broke, and a rollback the Update."""
+        """The valid ones only. Invalid properties come back in the Delete or the rollback."""
         return self.inspect(raw)[0]
 
 

@@ -74,7 +74,7 @@ class Request:
 
     @property
     def lag_allowance(self) -> float:
-        """How long the stack gets to show this request. Without a date, it cannot be looked for."""
+        """How long to wait for the stack's events to show this request. 0 for an undated URL."""
         return min(MAX_STACK_LAG, self.service_timeout / 3) if _signed_at(self.url) else 0
 
     @property
@@ -155,7 +155,7 @@ def _signed_at(url: str) -> float | None:
 
 
 def _service_timeout(event: Json) -> int:
-    # AWS does not document where it arrives, and both places have been seen.
+    # AWS does not document where ServiceTimeout arrives, and both places have been seen.
     for place in (event.get("ResourceProperties"), event):
         text = str(place.get("ServiceTimeout")).strip() if isinstance(place, dict) else ""
         if re.fullmatch("[0-9]{1,4}", text) and 0 < int(text) <= MAX_SERVICE_TIMEOUT:

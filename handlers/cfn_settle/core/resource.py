@@ -67,10 +67,10 @@ class Removal:
 class Holding(ABC):
     """A target that this resource created or adopted. The core decides whether it may go."""
 
-    # When the request that last claimed it was issued, and when it was made, where known.
+    # When the request that last claimed the target was issued, and when the target was created.
     since: float | None = None
     created_at: float | None = None
-    # False if neither a tag nor the physical id says that it is ours, so only its age can.
+    # False if no tag or physical id marks the target as ours, so that only its age can tell.
     marked: bool = True
     # A resource of the stack that has handed the target over, and so does not count as using it.
     predecessor: str = ""

@@ -135,7 +135,7 @@ class Run:
         return self._history.retrying
 
     def failed_properties(self, start: float) -> list[Json]:
-        """Those of the attempts that failed since then, rolled back or not, unless masked."""
+        """The properties of each attempt that has failed since `start`, unless they are masked."""
         attempts = self.barrier.history(since(start)).earlier
         failed = (each for each in attempts if not each.succeeded and each.ended >= start)
         return [each.properties for each in failed if each.properties]

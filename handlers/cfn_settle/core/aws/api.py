@@ -28,11 +28,11 @@ class Api:
     retries: bool = True
 
     def without_retries(self) -> Self:
-        """The same calls with no retry of ours, for answers that can be done without."""
+        """The same calls with no retry of ours, for optional reads."""
         return replace(self, retries=False)
 
     def checking(self, on_lag: Callable[[Lag], None]) -> Self:
-        """The same calls, with a read before each retry that may unmask the lag as a typo."""
+        """The same calls, with a read before each retry that can tell a typo from lag."""
         return replace(self, on_lag=on_lag)
 
     def concealing(self, conceal: Callable[[str], str]) -> Self:

@@ -19,7 +19,7 @@ JITTER = 0.4
 SLOWDOWN = 3.0
 MAX_SLOWDOWN = 16.0
 RECOVERY = 0.9
-# However hard AWS pushes back. Slower, and a crowd's stragglers leave the rate limit unused.
+# The slowest pace under throttling. Any slower, and the last resources leave the rate limit unused.
 SLOWEST = Pace(shortest=15, share=1 / 10, longest=60)
 
 

@@ -37,7 +37,7 @@ class Lifecycle:
         self._request = resource.run.request
         self._context = self._request.callback_context
         self._raw = self._request.event.get("ResourceProperties")
-        self._may_go_unheard = ""
+        self._target_to_confirm = ""
 
     def create(self) -> Response:
         properties = self._accept()
@@ -50,8 +50,8 @@ class Lifecycle:
         resource, physical_id = self._resource, self._request.named_id
         new = self._accept()
         if resource.target_of(physical_id) is None:
-            # With rollback disabled, a resource whose Create failed can be sent an Update. If that
-            # fails too, no Delete will name what it made, just as with a replacement.
+            # With rollback disabled, a resource whose Create failed can be sent an Update. No
+            # Delete names the target of a failed Update, so this is undone like a replacement.
             self._run.once(_REPLACEMENT, lambda: resource.target_for(new))
             return self.create()
         old = self._old_properties()
@@ -81,27 +81,26 @@ class Lifecycle:
 
     def after_response(self, response: Response) -> None:
         """If a request was cancelled as it responded, no Delete may ever name its target."""
-        target, request = self._may_go_unheard, self._request
+        target, run = self._target_to_confirm, self._run
         if not target:
             return
 
         def was_taken() -> bool:
-            history = self._run.barrier.history()
+            history = run.barrier.history()
             if not (history.ended or history.denied):
                 raise NotYet(STACK_BEHIND, "The stack does not show the response yet.")
             ids = {attempt.physical_id for attempt in history.from_request}
             return response.physical_id in ids or not history.ended
 
         clock.sleep(_RESPONSE_SHOWS_IN)
-        run = self._run
         with suppress(OutOfTime, WatchdogFired), run.cleaning_up(), run.guard.checking(None):
-            if self._run.retrier.until(was_taken, within=2 * request.lag_allowance):
+            if run.retrier.until(was_taken, within=2 * self._request.lag_allowance):
                 return
             self._context[_UNDOING] = {"reason": "It was cancelled.", "answered": True}
-            self._run.notes.clear()
+            run.notes.clear()
             self._undo(target)
             message = f"CloudFormation did not take the response, so {target} is undone."
-            self._run.telemetry.log("undo", " ".join([message, *self._run.notes]), "warning")
+            run.telemetry.log("undo", " ".join([message, *run.notes]), "warning")
 
     def abort(self) -> None:
         """The wait cannot go on in another invocation. Undo a replacement in the time left."""
@@ -166,9 +165,9 @@ class Lifecycle:
     def _while_current(self, work: Callable[[], Result]) -> Result:
         self._run.guard.before_change()
         if self._run.retrying():
-            # Reads of the target may not show yet what the failed attempt did last.
+            # Reads of the target may not show the failed attempt's last change yet.
             failed_at = self._run.barrier.history().earlier[-1].ended
-            self._run.pause(STALE_READS - (self._request.issued_at - failed_at - 1))
+            self._run.pause(failed_at + STALE_READS - self._request.issued_at)
         with self._unless_abandoned():
             return work()
 
@@ -182,12 +181,12 @@ class Lifecycle:
             raise
 
     def _make(self, target: str, work: Callable[[], Result]) -> Response:
-        """After a failed Create, CloudFormation sends Delete. Of a failed replacement, or of work
-        that it has abandoned, it hears nothing, so those are undone here."""
+        """CloudFormation sends Delete after a failed Create. It never learns the id of a failed
+        replacement or of a cancelled request, so those targets are undone here."""
         if _UNDOING not in self._context:
             try:
                 result = self._while_current(work)
-                self._may_go_unheard = target
+                self._target_to_confirm = target
                 return self._succeed(result)
             except RequestAbandoned as abandoned:
                 if not abandoned.undo:
@@ -197,7 +196,7 @@ class Lifecycle:
                 raise
             except Exception as error:
                 if not self._run.recall(_REPLACEMENT):
-                    self._may_go_unheard = target
+                    self._target_to_confirm = target
                     raise
                 undoing = {"reason": self.explain(error), "answered": False}
             self._context[_UNDOING] = undoing
@@ -211,7 +210,7 @@ class Lifecycle:
         result = self._resource.replace(physical_id, old, target, new)
         if result.physical_id == target:
             return result
-        # A return to a target, as in a rollback, takes up its old id, which says who created it.
+        # A rollback to an earlier target reuses that target's id, which says who created it.
         named = target_in_events(self._resource, target)
         former_id = targets.id_awaiting_cleanup(self._run.barrier.history(), named)
         return replace(result, physical_id=former_id or result.physical_id)

@@ -91,11 +91,14 @@ def without_token(properties: object) -> Json:
 
 
 def with_status(events: list[Record], status: Record | None) -> list[Record]:
-    """The events, led by a resource's status if that is newer than they are."""
+    """The events, led by a resource's status if that is newer, or is missing from among them."""
     if status is None:
         return events
-    shown = any(each.logical_id == status.logical_id and each.at >= status.at for each in events)
-    return events if shown else [status, *events]
+    own = [event for event in events if event.logical_id == status.logical_id]
+    newer = all(event.at < status.at for event in own)
+    shown = {(event.status, event.physical_id) for event in own}
+    missing = (status.status, status.physical_id) not in shown
+    return [status, *events] if newer or (missing and status.at >= events[-1].at) else events
 
 
 def current_records(records: Iterable[Record]) -> list[Record]:
