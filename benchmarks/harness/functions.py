@@ -143,6 +143,8 @@ class Stack:
             usage, answer = function.wait(), self._answers[name]
             succeeded = answer["Status"] == "SUCCESS"
             outcomes[name] = Outcome(succeeded, answer["at"], answer["Reason"], usage)
+        with self._server.lock:
+            self._ledger.enter(f"{action.upper()}_COMPLETE")
         self._deployed = template
         return outcomes
 
