@@ -63,11 +63,11 @@ class Move:
         return operation
 
     def can_return_to_native(self):
-        """Once the native resource has let go, only `plan` and `check` can stop its template."""
-        native = self.stack.resources.get("Web")
-        return not self.serving or (
-            native and native.physical_id == self.serving.state["serviceArn"]
-        )
+        """Once the service is the custom resource's, only `plan` and `check` can stop that step."""
+        custom = self.stack.resources.get("WebSettled")
+        if not self.serving or custom is None or custom.broken:
+            return True
+        return custom.declared.properties.get("AdoptFrom") == self.serving.state["serviceArn"]
 
     def check(self):
         assert "ROLLBACK_FAILED" not in self.stack.record.status

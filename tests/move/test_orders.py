@@ -102,10 +102,12 @@ def test_with_rollback_disabled_that_second_service_must_go_first(cloud, aws):
     move.check()
 
 
-def test_the_second_deploy_waits_for_the_first_to_have_completed(cloud):
-    move = through(cloud, "native")
-    move.deploy("adopt", "another-fails", rollback=False)
-    assert "Web may not be retained yet" in last_reason(move.deploy("finish", rollback=False))
+@pytest.mark.parametrize(("done", "failed"), [((), "adopt"), (("adopt",), "native")])
+def test_the_second_deploy_is_refused_while_the_native_policy_is_in_doubt(cloud, done, failed):
+    move = through(cloud, "native", *done)
+    move.deploy(failed, "another-fails", rollback=False)
+    for _ in range(2):
+        assert "Web may not be retained" in last_reason(move.deploy("finish", rollback=False))
     assert move.deploy("adopt").status == "UPDATE_COMPLETE"
     assert move.deploy("finish").status == "UPDATE_COMPLETE"
     move.check()

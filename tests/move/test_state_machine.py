@@ -43,5 +43,6 @@ def take_a_step(move, dice):
     [mishap] = dice.choices(list(MISHAPS), [5, 2, 3, 1, 1])
     image = dice.choice(["web:1", "web:1", "web:2"])
     amount, rollback = dice.choice(MISHAPS[mishap]), dice.random() < 0.8
-    rollback &= move.stack.record.status != "CREATE_FAILED"  # There is no state to return to.
+    # CloudFormation updates a stack that failed and was not rolled back only with rollback off.
+    rollback &= not move.stack.record.status.endswith("_FAILED")
     move.deploy(stage, mishap, amount, image=image, rollback=rollback)

@@ -20,8 +20,8 @@ class Change:
     the retry of a failed update, if `old` is that update's and nothing says what came before.
 
     The last two are for the update that finishes a move. `second_service` names another service
-    that the native resource has. `adoption_unfinished` says that no deploy has completed since
-    this resource was added.
+    that the native resource has. `adoption_unfinished` says that the stack's last deploy failed
+    and was not rolled back, so that the native resource's DeletionPolicy is in doubt.
     """
 
     old: Json

@@ -18,9 +18,10 @@ def native_id(run: Run, properties: Json, *, or_retained: bool = False) -> str |
     """
     if "MovedFrom" not in properties:
         return ""
-    if (records := run.barrier.other_resources()) is None:
+    records = run.barrier.other_resources() if or_retained else run.other_resources()
+    if records is None:
         return None
-    absent = {"CREATE_FAILED", "DELETE_COMPLETE", "" if or_retained else "DELETE_SKIPPED"}
+    absent = {"CREATE_FAILED", "DELETE_COMPLETE"}
     for record in records:
         is_named = record.logical_id == properties["MovedFrom"]
         if is_named and record.resource_type == NATIVE_TYPE and record.status not in absent:
@@ -38,11 +39,14 @@ def second_service(run: Run, native: str, arn: str | None) -> str:
 
 def with_stack(run: Run, change: Change) -> Change:
     """For the update that finishes a move, what earlier ones left with rollback disabled."""
-    finishes = "AdoptFrom" in change.old and "AdoptFrom" not in change.new
-    if not finishes or change.rollback or not (native := native_id(run, change.new)):
+    had_adopt_from = "AdoptFrom" in change.old or not change.old_applied
+    finishes = had_adopt_from and "AdoptFrom" not in change.new and not change.rollback
+    if not finishes or not (native := native_id(run, change.new)):
         return change
+    operation = run.operation()
+    follows_a_failure = operation is not None and operation.follows.endswith("_FAILED")
     return replace(
         change,
         second_service=second_service(run, native, change.arn),
-        adoption_unfinished=any(each.action == "Create" for each in run.barrier.history().recent),
+        adoption_unfinished=follows_a_failure and native == change.arn,
     )

@@ -87,7 +87,7 @@ class Facts:
         return bool(self.second_service)
 
     def finishes_too_soon(self) -> bool:
-        """`AdoptFrom` is removed, and no deploy has completed since it was added"""
+        """`AdoptFrom` is removed, and the last deploy failed and was not rolled back"""
         return self.change.adoption_unfinished
 
     def may_name_itself(self) -> bool:
@@ -182,8 +182,8 @@ WHICH_SERVICE: tuple[Row[Facts, Effect], ...] = (
         "A failed update gave {native} a second service, {second_service}, which this template "
         "would leave running in no stack. Roll the stack back, or delete that service."),
     Row("adoption-unfinished", Facts.finishes_too_soon, Effect.REFUSED,
-        "The deploy that added AdoptFrom has not completed, so {native} may not be retained yet. "
-        "Deploy that template until it succeeds, then this one."),
+        "The last deploy did not complete, so {native} may not be retained. Deploy the template of "
+        "`cfn-settle migrate adopt` (or CfnSettleMove=adopt) until it succeeds, then this one."),
     Row("name-written-out", Facts.may_name_itself, Effect.UNKNOWN,
         "It is no change if ServiceName is the generated name, and otherwise a replacement."),
     Row("launch-type-unknown", Facts.may_have_another_launch_type, Effect.UNKNOWN,
