@@ -92,7 +92,7 @@ def test_with_rollback_off_finish_waits_for_adopt_to_complete(account, deploy, s
     (adopt, first), (finish, second) = steps
     account.given(NATIVE)
     account.deploy(adopt, "app", first, then_fail=True, rollback=False)
-    assert "has not completed" in deploy(finish, **second).resources["WebSettled"]["Reason"]
+    assert "did not complete" in deploy(finish, **second).resources["WebSettled"]["Reason"]
 
 
 def test_with_rollback_off_finish_does_not_abandon_a_second_service(account, deploy, steps):

@@ -154,21 +154,20 @@ class ServicePlanner(Planner):
         filled = {name: in_arn[name] for name in kept & {*in_arn} if is_open(self.new[name])}
         old, new, ours = self.old | filled, self.new | filled, self._is_ours(live)
         change = Change(old, new, arn, live, ours, old_applied=self.old_applied)
-        if "AdoptFrom" in old and "AdoptFrom" not in new:
+        if ("AdoptFrom" in old or not self.old_applied) and "AdoptFrom" not in new:
             change = self._with_stack(change)
         return planning.plan(looked_up(change, self.context.reader.read))
 
     def _with_stack(self, change: Change) -> Change:
         """For the update that finishes a move: what earlier ones left with rollback off."""
         native_arn = self._native_service()
-        if not (native_arn and self.stack) or self.stack.matches_template:
+        if not (native_arn and self.stack and self.stack.status.endswith("_FAILED")):
             return change
         second = native_arn != change.arn and self.context.targets.service(native_arn)
-        attempts = self.stack.history(self.logical_id).recent
         return replace(
             change,
             second_service=name_in(native_arn) if second else "",
-            adoption_unfinished=any(each.action == "Create" for each in attempts),
+            adoption_unfinished=native_arn == change.arn,
         )
 
     def _native_service(self) -> str:
