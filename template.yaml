@@ -209,6 +209,7 @@ Resources:
                   - ecs:DescribeServices
                   - ecs:DescribeTasks
                   - ecs:ListServiceDeployments
+                  - ecs:StopServiceDeployment
                   - ecs:UpdateService
                 Resource: !Sub arn:${AWS::Partition}:ecs:${AWS::Region}:${AWS::AccountId}:*
                 Condition:

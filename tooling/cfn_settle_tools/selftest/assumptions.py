@@ -150,6 +150,11 @@ _ECS = (
         "A service whose template names that role is refused, with AWS's text.",
     ),
     Assumption(
+        "stop-to-deregistered",
+        "`StopServiceDeployment` can roll back to a revision whose task definition is deregistered",
+        "The rollback deploys the old template's task definition, as the native type does.",
+    ),
+    Assumption(
         "hook-role",
         "A lifecycle hook's role is passed to `ecs.amazonaws.com`, as an infrastructure role is",
         "`iam:PassRole` is denied.",
