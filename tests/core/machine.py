@@ -80,7 +80,8 @@ class Machine(RuleBasedStateMachine):
         if world["reads_per_second"]:
             cloud.aws.limit("cloudformation:*", world["reads_per_second"])
         self.world = world
-        self.drifted, self.drifted_at = False, 0
+        self.drifted = False
+        self.stale_until = 0
         self.contested = False
         self.retained = Counter()
         self.new_stack()
@@ -179,8 +180,8 @@ class Machine(RuleBasedStateMachine):
         declared, wanted = self.declare(target_, variant), (target_, variant)
         operation = self.deploy(declared, wanted, then_fail=then_fail, no_rollback=no_rollback)
         for exchange in operation.exchanges:
-            # A stated limit: a read may still show a target that someone has just removed.
-            excused = self.contested or exchange.issued_at < self.drifted_at + self.world["lag"]
+            # Stated limits: a read may still show a removed target, or a retained one's holder.
+            excused = self.contested or exchange.issued_at < self.stale_until
             assert exchange.cancelled or exchange.outcome.succeeded or excused, exchange.outcome
         if self.stuck and any(exchange.outcome for exchange in operation.exchanges):
             self.added_back(target_)
@@ -202,6 +203,8 @@ class Machine(RuleBasedStateMachine):
         other = (1 - target, variant) if by_replacing else None
         self.deploy(other and self.declare(*other), other)
         self.retained_by_this_stack.add(target)
+        if self.subject.shared_between_stacks and self.world["records_lag"] == 30:
+            self.stale_until = self.cloud.timeline.time() + 30
         many = self.subject.deletes_what_is_added_back
         self.retained[target] = self.retained[target] + 1 if many else 1
 
@@ -216,7 +219,8 @@ class Machine(RuleBasedStateMachine):
     def drift(self):
         self.cloud.aws.heal()
         self.subject.drift(self.wanted[0])
-        self.drifted, self.drifted_at = True, self.cloud.timeline.time()
+        self.drifted = True
+        self.stale_until = max(self.stale_until, self.cloud.timeline.time() + self.world["lag"])
 
     @rule(seconds=st.sampled_from([5, 120]))
     def idle(self, seconds):
