@@ -63,9 +63,19 @@ def test_the_rollback_of_a_later_update_does_not_send_it_either(aws, app, found,
     assert "web:2" not in str(updates(aws)[mark:])
 
 
-def test_a_rollback_falls_back_on_the_template_if_what_ran_is_deregistered(aws, app, found):
+@pytest.mark.parametrize("image", ["broken:1", "web:3"])
+def test_a_rollback_returns_to_a_deregistered_revision_by_stopping_the_deployment(
+    cloud, aws, app, found, image
+):
     aws.ecs.task_definitions.get("web:1").active = False
-    app.deploy(baking("web:3"), then_fail=True)
+    app.deploy(baking(image), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert runs(found) == "web:1"
+
+
+def test_once_that_deployment_is_over_it_falls_back_on_the_template(aws, app, found):
+    aws.ecs.task_definitions.get("web:1").active = False
+    app.deploy(service(TaskDefinition="web:3"), then_fail=True)
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert found.state["taskDefinition"].endswith("web:2")
     assert "is deregistered" in app.last.exchanges[1].outcome.reason

@@ -25,9 +25,9 @@ from cfn_settle.ecs_service.change import Change
 from cfn_settle.ecs_service.creating import Creation, Step
 from cfn_settle.ecs_service.in_place import Update
 from cfn_settle.ecs_service.previous import Previous, before_the_operation
-from cfn_settle.ecs_service.rollout import applied
+from cfn_settle.ecs_service.rollout import applied, reads
 from cfn_settle.ecs_service.rollout.applied import Applied
-from cfn_settle.ecs_service.rules import NAME_TAKEN
+from cfn_settle.ecs_service.rules import DEPLOYMENT_VISIBLE, NAME_TAKEN
 from cfn_settle.ecs_service.service import Service
 
 Decide = Callable[[Json], Update]
@@ -73,15 +73,18 @@ def update(service: Service, change: Change, live: Json, owner: Owner) -> Applie
     if not change.rollback:
         return apply(partial(in_place.decide, change, timeout=service.run.service_timeout))
     previous = before_the_operation(service, live)
+    undo = partial(rollback.decide, old, new, previous=previous)
     try:
-        return apply(partial(rollback.decide, old, new, previous=previous))
+        return apply(undo)
     except AwsError as error:
         # CloudFormation deregisters a task definition that it has replaced, even one that runs.
         ran = dict(previous.settings)
         if not (INACTIVE_REVISION.matches(error) and ran.pop("taskDefinition", None)):
             raise
+    if returned := _stop_deployment(service, live):
+        return _apply(service, returned, owner, old, new, undo)
     service.run.note("The task definition that ran before is deregistered, so it was not restored.")
-    return apply(partial(rollback.decide, old, new, previous=replace(previous, settings=ran)))
+    return apply(partial(undo, previous=replace(previous, settings=ran)))
 
 
 def require(creation: Creation) -> None:
@@ -96,6 +99,29 @@ def _creation(service: Service, new: Json, live: Json | None) -> Creation:
         return Creation(new, service.arn, stack_id)
     ours = service.owner(live) is not None
     return Creation(new, service.arn, stack_id, live, ours, service.manager(live))
+
+
+def _stop_deployment(service: Service, live: Json) -> Json | None:
+    """Has ECS roll back a deployment that is under way, which needs no ACTIVE task definition.
+
+    Returns the service once it shows that, or None if there is no deployment to stop.
+    """
+    try:
+        latest = next(iter(reads.records(service.read, live)), None)
+        if latest is None or latest["status"] != "IN_PROGRESS":
+            return None
+        service.roll_back(latest["serviceDeploymentArn"])
+    except AwsError as error:
+        service.log_failed_read(error)
+        return None
+
+    def returned() -> Json:
+        shown = service.active()
+        if shown is None or shown.get("taskDefinition") == live.get("taskDefinition"):
+            raise NotYet(DEPLOYMENT_VISIBLE, "ECS has not begun to roll the deployment back.")
+        return shown
+
+    return service.run.until(returned)
 
 
 def _resume(service: Service, live: Json, new: Json, given: Json) -> Applied:

@@ -97,6 +97,11 @@ class Service:
     def update(self, params: Json) -> Json:
         return self._write("UpdateService", params | {"service": self.name})
 
+    def roll_back(self, deployment_arn: str) -> None:
+        self._api("ecs").change(
+            "StopServiceDeployment", serviceDeploymentArn=deployment_arn, stopType="ROLLBACK"
+        )
+
     def delete(self) -> None:
         # `force` saves scaling to zero first, which DAEMON refuses and a stale read can undo.
         self._write("DeleteService", {"service": self.name, "force": True})
