@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from cfn_settle.core import clock
+from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import AwsError, Failure, NotYet
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
@@ -115,9 +116,11 @@ def _stop_deployment(service: Service, live: Json) -> Json | None:
         service.log_failed_read(error)
         return None
 
+    stopped = name_in(latest["targetServiceRevisionArn"])
+
     def returned() -> Json:
         shown = service.active()
-        if shown is None or shown.get("taskDefinition") == live.get("taskDefinition"):
+        if shown is None or name_in(settings.primary(shown).get("id", "")) == stopped:
             raise NotYet(DEPLOYMENT_VISIBLE, "ECS has not begun to roll the deployment back.")
         return shown
 

@@ -110,11 +110,12 @@ def _retry(change: Change, service: Json) -> Update:
     after, ignored, count = change.after, change.ignored, service["desiredCount"]
     keys = {*change.edited, *drift.drifted(after, service, ignored)}
     keys |= drift.UNREADABLE & after.keys() - ignored
-    keys |= {"desiredCount"} if after.get("desiredCount", 0) > count else set()
+    declared = after["desiredCount"] if isinstance(after.get("desiredCount"), int) else count
+    keys |= {"desiredCount"} if declared > count else set()
     force = forces(after, keys) or state.has_failed(service)
     # The failed update may have removed one of these, or someone else may have set it.
     undeclared = {key: settings.CLEARED[key] for key in _undeclared(after, ignored | keys)}
-    keeps_count = after.get("desiredCount", count) < count and "desiredCount" not in keys
+    keeps_count = declared < count and "desiredCount" not in keys
     return replace(
         sending(change.before, after, keys, service, force=force),
         tags=Scope.EDITED if "tags" in ignored else Scope.ALL,

@@ -170,7 +170,7 @@ def _review(properties: Json) -> Iterator[Problem]:
                 f"needs the ARN of a Cloud Map service, not {given}. "
                 "Use the Arn attribute of an AWS::ServiceDiscovery::Service.",
             )
-    # ECS answers these mistakes in the words that it uses for IAM lag.
+    # ECS refuses a wrong kind of ARN with "Unable to assume role", which would be retried.
     for index, balancer in _known_items(properties.get("LoadBalancers")):
         arn = balancer.get("TargetGroupArn")
         if arn and not _is_arn_of(arn, "elasticloadbalancing", "targetgroup"):

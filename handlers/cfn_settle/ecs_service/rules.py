@@ -49,7 +49,7 @@ DEPENDENCY_NOT_FOUND = Lag(
     name="dependency-not-found",
     operations=_WRITE,
     code=_INVALID,
-    # Seen for a target group. It covers whatever else ECS words the same way.
+    # ECS says this of a missing target group, and may of other things.
     message="does not exist",
     budget=LIKELY_TYPO,
     advice="What AWS names below does not exist in {account}, {region}. Check the ARN.",

@@ -70,7 +70,7 @@ _STRATEGY_DEFAULTS: Json = {
     "CANARY": {"bakeTimeInMinutes": 15, "canaryConfiguration": {}},
     "LINEAR": {"bakeTimeInMinutes": 15, "linearConfiguration": {}},
 }
-# By the name of the structure. A member that is not listed has no value that equals its absence.
+# What ECS fills in for an omitted member, by the name of the structure.
 _MEMBER_DEFAULTS: Json = {
     "accessLogConfiguration": {"includeQueryParameters": "DISABLED"},
     "awsvpcConfiguration": {"assignPublicIp": "DISABLED"},
