@@ -43,6 +43,11 @@ def test_a_replacement_that_starts_slowly_after_the_fault_has_ended_is_waited_fo
     assert play(aws, app.stack, release)[1].succeeded
 
 
+def test_a_replacement_in_its_grace_period_is_not_taken_for_a_lack_of_capacity(aws, app):
+    tight = Release(spare=1, grace=900, warm_up=930, fate="exits", failures=1)
+    assert play(aws, app.stack, tight)[1].succeeded
+
+
 def test_tasks_that_run_out_of_memory_while_others_stay_up_do_not_fail_it(aws, app):
     every_other = Release(count=8, most=113, fate="out-of-memory", failures=range(1, 99, 2))
     assert play(aws, app.stack, every_other)[1].succeeded

@@ -121,13 +121,15 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
     since = [task for task in failed if task.stopped > marks["at"]]
     first_failure = min((task.stopped for task in since), default=math.inf)
     starting = (task for task in own if not task.stop and task.ran_for(now) <= grace)
+    # Until a new task has passed its health checks, ECS keeps the old one that is in the way.
+    checked_at = (t.started + grace for t in own if not t.stop and t.started < math.inf)
 
     baking = _rolling_bake_is_next(service) and not old and most_up >= service["desiredCount"]
     return Progress(
         marks=marks,
         failures=dict(_failures(goal, stopped)) | goal.applied.get("failures", {}),
         failed_starts=tuple(task for task in since if task.kind is not Kind.CAPACITY),
-        obstacle=_obstacle(goal, seen, ours, since, marks["at"]),
+        obstacle=_obstacle(goal, seen, ours, since, max([marks["at"], *checked_at])),
         staying_up=ours["runningCount"] if seen.tasks is None else len(running),
         draining=any(task.gone is None for task in retired),
         first_start=any(task.launched < first_failure for task in starting),
@@ -174,7 +176,7 @@ def _advanced(goal: Goal, now: float, latest: float, old: int, stage: str) -> Ma
 
 
 def _obstacle(
-    goal: Goal, seen: Evidence, ours: Json, failed: list[Task], progress_at: float
+    goal: Goal, seen: Evidence, ours: Json, failed: list[Task], not_before: float
 ) -> Obstacle | None:
     service = seen.service
     if ours["runningCount"] >= service["desiredCount"]:
@@ -183,7 +185,7 @@ def _obstacle(
     latest = max(failed, key=lambda task: task.stopped, default=None)
     if latest and latest.stop and latest.kind is Kind.CAPACITY:
         began = min(task.launched for task in failed if task.kind is Kind.CAPACITY)
-        return Obstacle(latest.stop, latest.said, latest.stopped - max(began, progress_at))
+        return Obstacle(latest.stop, latest.said, latest.stopped - max(began, not_before))
     if ours.get("pendingCount"):
         return None
     # ECS omits an event that it has already given, but counts the failure to place a task.
@@ -194,5 +196,5 @@ def _obstacle(
     said = state.events(service, last_start if repeated else max(began, last_start))
     if found := [(row, event) for event in said if (row := events.obstacle_in(event))]:
         (row, event), (_, first) = found[0], found[-1]
-        return Obstacle(row, event["message"], seen.now - max(state.created(first), progress_at))
-    return Obstacle(events.OMITTED, "", seen.now - progress_at) if repeated else None
+        return Obstacle(row, event["message"], seen.now - max(state.created(first), not_before))
+    return Obstacle(events.OMITTED, "", seen.now - not_before) if repeated else None
