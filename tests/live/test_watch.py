@@ -48,14 +48,15 @@ def test_it_follows_a_create_through_a_race_to_its_end(account, aws, watch):
     assert in_order(
         said.out,
         "It  CREATE_IN_PROGRESS",
-        "It  Waiting out target-group",
-        "was over after",
+        "does not have an associated load balancer",
+        "That wait was over after",
         "of 2 running",
         "has reached a steady state",
         "app  CREATE_COMPLETE",
         "1 in sync",
     ), said.out
-    assert said.out.count("Waiting out target-group") == 1
+    assert said.out.count("does not have an associated load balancer") == 1
+    assert said.out.splitlines()[-1].startswith("The create of app succeeded")
 
 
 def test_it_shows_the_stage_of_a_blue_green_deployment(account, watch):
@@ -72,6 +73,7 @@ def test_a_deploy_that_is_rolled_back_is_trouble(account, watch):
     assert (said.code, said.it["State"]) == (2, "in sync")
     assert in_order(said.err, "It  UPDATE_FAILED", "app  UPDATE_ROLLBACK_COMPLETE")
     assert "CREATE_" not in said.err
+    assert said.err.splitlines()[-1].startswith("The update of app failed")
 
 
 def test_it_follows_a_stack_that_is_being_deleted(account, watch):
@@ -90,7 +92,7 @@ def test_without_the_log_it_goes_on(account, aws, watch):
     aws.deny("logs:FilterLogEvents")
     said = watch(lambda: account.deploy(template(It=service())))
     assert said.code == 0
-    assert said.out.count("Races are not shown.") == 1
+    assert said.out.count("waits are not shown.") == 1
 
 
 def test_it_needs_a_stack(status):

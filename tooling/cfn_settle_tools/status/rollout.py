@@ -1,12 +1,13 @@
 """Judges a service's latest deployment as the handler would, had it started that deployment."""
 
 from contextlib import suppress
+from typing import Any
 
 from cfn_settle.core import clock
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.ecs_common.findings import sentences
-from cfn_settle.ecs_service import feasibility, settings, state
+from cfn_settle.ecs_service import feasibility, log_options, settings, state
 from cfn_settle.ecs_service.rollout import applied, reads, verdict
 from cfn_settle.ecs_service.rollout.diagnosis import Diagnosis
 from cfn_settle.ecs_service.rollout.facts import Done, Evidence, Failed, Goal, Verdict, Waiting
@@ -18,8 +19,9 @@ _RECENT = clock.minutes(15)
 
 class Rollout:
     def __init__(self, reader: Reader, service: Json, properties: Json) -> None:
-        self._read = reader.read
-        self._service = service
+        self._reader = reader
+        self._hidden = log_options.values_in(service)
+        self._service = log_options.concealed_in(service, self._hidden)
         self._properties = properties
         self._deployment = state.current(service)
         self._finished = state.is_finished(service)
@@ -55,6 +57,10 @@ class Rollout:
         found = sentences(diagnosis.findings(said))
         causes = (error.cause for error in errors if isinstance(error, AwsError))
         return [*found, *(f"Not checked: {cause}" for cause in dict.fromkeys(causes))]
+
+    def _read(self, service: str, operation: str, /, **params: Any) -> Json:
+        answer = self._reader.read(service, operation, **params)
+        return dict(log_options.concealed_in(answer, self._hidden))
 
     def _records(self) -> list[Json]:
         records: list[Json] = []

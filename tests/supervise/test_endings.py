@@ -1,0 +1,196 @@
+"""Every way in which a supervised deploy ends, and none of our faults fails it."""
+
+import os
+import signal
+import sys
+
+import pytest
+
+from cfn_settle.core import clock
+from cfn_settle.core.clock import minutes
+from cfn_settle_tools.local_aws.base import Refused
+from cfn_settle_tools.supervise.child import Child
+from cfn_settle_tools.watch.watcher import Watcher
+from tests.move.native import native_service
+from tests.supervise.harness import Command
+
+NEW = native_service(TaskDefinition="web:2")
+EXPIRED = Refused("ExpiredToken", "The security token included in the request is expired")
+
+
+@pytest.fixture
+def deployed(cloud, stack):
+    stack.deploy({"Web": native_service()})
+    cloud.sleep(60)
+
+
+@pytest.mark.parametrize(("succeeds", "code"), [(True, 0), (False, 1)])
+def test_a_command_that_starts_no_operation(deployed, supervise, succeeds, code):
+    said = supervise(lambda: succeeds, "--cancel")
+    assert said.code == code
+    assert said.out == (
+        f"The command exited with status {code}. It started no operation on stack app.\n"
+    )
+
+
+def test_a_misspelt_stack_is_named_with_the_account_and_region(deployed, supervise):
+    said = supervise(lambda: True, stack="ap")
+    assert said.code == 0
+    assert said.last_line.endswith("There is no stack ap in 111122223333, us-east-1.")
+
+
+def test_a_stack_that_does_not_exist_yet_is_followed_from_its_first_event(cloud, supervise):
+    def create():
+        cloud.sleep(20)
+        return cloud.stack("shop").deploy({"Web": native_service()})
+
+    said = supervise(create, stack="shop")
+    assert "shop  CREATE_IN_PROGRESS" in said.out
+    assert said.last_line.startswith("The create of shop succeeded: CREATE_COMPLETE after")
+
+
+def test_a_failed_create_that_the_command_deletes_and_makes_again(
+    cloud, deployed, stack, supervise
+):
+    def recreate():
+        stack.delete()
+        cloud.sleep(8)
+        return cloud.stack("app").deploy({"Web": NEW})
+
+    assert supervise(recreate).last_line.startswith("The create of app succeeded")
+
+
+def test_an_operation_that_ends_between_two_polls(deployed, stack, supervise, deploying):
+    said = supervise(deploying(Web=native_service()))
+    assert said.last_line.startswith("The update of app succeeded")
+
+
+def test_events_that_lag_do_not_lose_the_result(cloud, deployed, supervise, deploying):
+    cloud.records.events_lag = 12
+    assert supervise(deploying(Web=NEW)).last_line.startswith("The update of app succeeded")
+
+
+def test_a_command_that_does_not_wait_is_followed_to_the_operations_end(
+    cloud, deployed, supervise, deploying
+):
+    def start_only():
+        cloud.timeline.spawn(deploying(Web=native_service(TaskDefinition="broken:1")))
+        cloud.sleep(3)
+        return True
+
+    said = supervise(start_only, "--cancel")
+    assert said.last_line.startswith("The update of app failed: UPDATE_ROLLBACK_COMPLETE")
+    assert said.code == 0
+
+
+def test_a_command_that_fails_half_way_is_not_outlived(cloud, deployed, supervise, deploying):
+    cloud.timeline.spawn(deploying(Web=NEW), after=1)
+    said = supervise(lambda: cloud.sleep(10))
+    assert said.code == 1
+    assert said.last_line == "The update of app has not ended: it was last seen UPDATE_IN_PROGRESS."
+
+
+@pytest.mark.parametrize("pattern", ["*:Get*Identity", "cloudformation:Describe*", "ecs:Describe*"])
+@pytest.mark.parametrize("fault", ["expired", "throttled", "denied"])
+def test_reads_that_fail_are_told_once_and_do_not_fail_the_deploy(
+    aws, deployed, supervise, deploying, pattern, fault
+):
+    denied = Refused("AccessDenied", "Not authorized.", 403)
+    if fault == "throttled":
+        aws.throttle(pattern)
+    else:
+        aws.fail(pattern, EXPIRED if fault == "expired" else denied)
+    said = supervise(deploying(Web=NEW), "--cancel")
+    assert said.code == 0
+    assert said.cancels == []
+    assert said.out.count("  cfn-settle  ") == 1
+
+
+def test_it_catches_up_once_the_throttling_ends(cloud, aws, deployed, supervise, deploying):
+    cloud.timeline.spawn(lambda: aws.throttle("*:Describe*", seconds=minutes(4)), after=10)
+    said = supervise(deploying(Web=native_service(TaskDefinition="broken:1")), "--cancel")
+    assert len(said.cancels) == 1
+
+
+def test_a_bug_of_ours_leaves_the_deploy_running(
+    deployed, stack, supervise, deploying, monkeypatch
+):
+    monkeypatch.setattr(Watcher, "_take", lambda *_: 1 / 0)
+    said = supervise(deploying(Web=NEW), "--cancel")
+    assert "The deploy goes on unsupervised. ZeroDivisionError" in said.out
+    assert said.code == 0
+    assert stack.record.status == "UPDATE_COMPLETE"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_goes_to_the_command_and_cancels_nothing(
+    cloud, deployed, supervise, deploying, monkeypatch, number
+):
+    def sleep(seconds):
+        if cloud.timeline.time() > interrupt_at:
+            monkeypatch.undo()
+            os.kill(os.getpid(), number)
+        cloud.sleep(seconds)
+
+    interrupt_at = cloud.timeline.time() + 15
+    monkeypatch.setattr(clock, "sleep", sleep)
+    said = supervise(command := Command(cloud, deploying(Web=NEW)), "--cancel")
+    assert command.signals == [number]
+    assert said.cancels == []
+    assert said.code == 128 + number
+    assert "has not ended" in said.last_line
+
+
+@pytest.mark.parametrize(("image", "code"), [("web:2", 0), ("broken:1", 2)])
+def test_attached_it_exits_0_only_if_the_operation_succeeds(
+    cloud, deployed, supervise, deploying, image, code
+):
+    cloud.timeline.spawn(deploying(Web=native_service(TaskDefinition=image)))
+    cloud.sleep(20)
+    assert supervise(None, "--cancel").code == code
+
+
+def test_attached_late_it_needs_no_more_time(cloud, deployed, supervise, deploying):
+    cloud.timeline.spawn(deploying(Web=native_service(TaskDefinition="broken:1")))
+    cloud.sleep(minutes(20))
+    began = cloud.timeline.time()
+    [cancel] = supervise(None, "--cancel").cancels
+    assert cancel.at - began < 10
+
+
+def test_with_nothing_to_attach_to_it_says_so(deployed, supervise):
+    said = supervise(None)
+    assert said.code == 1
+    assert "No operation is under way: stack app is CREATE_COMPLETE." in said.err
+
+
+def test_attached_it_gives_up_on_credentials_that_have_expired(
+    cloud, aws, deployed, supervise, deploying
+):
+    cloud.timeline.spawn(deploying(Web=NEW))
+    cloud.timeline.spawn(lambda: aws.fail("cloudformation:*", EXPIRED), after=15)
+    cloud.sleep(5)
+    said = supervise(None)
+    assert said.code == 1
+    assert "The AWS credentials have expired." in said.out
+    assert "its result is not known" in said.err
+
+
+@pytest.mark.parametrize(
+    ("code", "status"),
+    [("print('hi'); raise SystemExit(7)", 7), ("import os; os.kill(os.getpid(), 9)", 137)],
+)
+def test_a_real_commands_output_and_status_are_passed_on(capfd, code, status):
+    assert Child([sys.executable, "-Sc", code], to_stderr=False).wait() == status
+    assert capfd.readouterr().out == ("hi\n" if status == 7 else "")
+
+
+def test_a_command_that_does_not_exist(cloud, deployed, supervise):
+    def missing(*_, **__):
+        raise FileNotFoundError(2, "No such file or directory")
+
+    command = Command(cloud, lambda: True)
+    command.start = missing
+    said = supervise(command)
+    assert said.code == 127
+    assert said.last_line == "Cannot run deploy: No such file or directory."

@@ -1,0 +1,48 @@
+"""The command line of `cfn-settle supervise`."""
+
+import argparse
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cfn_settle_tools.account.command import add_account_options, reporting_errors
+from cfn_settle_tools.supervise.report import Report
+from cfn_settle_tools.supervise.supervisor import Signalled, Supervisor
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--stack-name", metavar="NAME", required=True, help="with its nested stacks"
+    )
+    parser.add_argument(
+        "--cancel", action="store_true", help="cancel the update when a rollout has failed"
+    )
+    parser.add_argument("--format", choices=["text", "markdown"], default="text")
+    add_account_options(parser)
+    parser.add_argument(
+        "command",
+        nargs="*",
+        metavar="-- COMMAND",
+        help="the deploy to run; with none, attach to the operation under way",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    report = Report(args.stack_name, as_markdown=args.format == "markdown")
+    supervisor = Supervisor(args.stack_name, args.profile, args.region, report, cancel=args.cancel)
+    work = (lambda: supervisor.run(args.command)) if args.command else supervisor.attach
+    with _signals_raising():
+        return reporting_errors("supervise", work)
+
+
+@contextmanager
+def _signals_raising() -> Iterator[None]:
+    def raise_it(number: int, _: object) -> None:
+        raise Signalled(number)
+
+    before = {number: signal.signal(number, raise_it) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

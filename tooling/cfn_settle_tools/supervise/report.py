@@ -1,0 +1,48 @@
+"""What `supervise` prints: news as it comes, and at the end the result, as text or Markdown."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from cfn_settle_tools.account import markdown, terminal
+from cfn_settle_tools.text import printable
+from cfn_settle_tools.watch.news import News
+
+
+class Report:
+    """Markdown has the standard output to itself, so that it can be sent to a job summary."""
+
+    def __init__(self, stack_name: str, *, as_markdown: bool) -> None:
+        self.as_markdown = as_markdown
+        self._stack_name = stack_name
+        self._news: list[News] = []
+
+    def tell(self, news: Iterable[News]) -> None:
+        for each in news:
+            self._news.append(each)
+            with suppress(OSError):  # A closed pipe must not end the deploy.
+                terminal.show(*each.lines(), stderr=self.as_markdown)
+
+    def finish(self, result: str, *, succeeded: bool) -> None:
+        with suppress(OSError):
+            line = terminal.line((result, "bold green" if succeeded else "bold red"))
+            terminal.show(line, stderr=self.as_markdown)
+            if self.as_markdown:
+                print(self._markdown(result))
+
+    def _markdown(self, result: str) -> str:
+        """All that comes from AWS or a log is in a code span or block, where nothing renders."""
+        parts = [f"### cfn-settle supervise: {markdown.code(self._stack_name)}"]
+        for each in self._news:
+            if each.failure and "cancelled" not in each.text:
+                lines = [each.text, *(label + said for label, said in each.labelled())]
+                parts += [f"#### {markdown.code(each.subject)}", _block(lines)]
+        if self._news:
+            progress = _block(f"{each.time}  {each.subject}  {each.text}" for each in self._news)
+            parts.append(f"<details><summary>Progress</summary>\n\n{progress}\n\n</details>")
+        return "\n\n".join([*parts, markdown.code(result)])
+
+
+def _block(lines: Iterable[str]) -> str:
+    text = "\n".join(map(printable, lines))
+    fence = markdown.backticks(text, 3)
+    return f"{fence}text\n{text}\n{fence}"
