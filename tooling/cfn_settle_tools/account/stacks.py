@@ -184,20 +184,3 @@ class Stacks:
 
     def _keep(self, description: Json) -> Stack:
         return self._by_id.setdefault(description["StackId"], Stack(self._reader, description))
-
-
-class StackResource:
-    """For status/watch.py, until that has moved to `record_of`."""
-
-    def __init__(self, record: Record) -> None:
-        self.logical_id, self.physical_id = record.logical_id, record.physical_id
-        self.type, self.status, self.reason = record.resource_type, record.status, record.reason
-        self.is_custom = self.type.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))
-
-    @classmethod
-    def of(cls, row: Json) -> "StackResource":
-        return cls(record_of(row))
-
-
-def properties_in(event: Json) -> Json:
-    return Record.of(event).given or {}

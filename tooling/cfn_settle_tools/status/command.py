@@ -2,14 +2,11 @@
 
 import argparse
 import json
-from functools import partial
 
-from cfn_settle.core import clock
 from cfn_settle_tools.account import terminal
 from cfn_settle_tools.account.command import add_account_options, reporting_errors
 from cfn_settle_tools.account.reader import CannotRun, Reader
 from cfn_settle_tools.status import report
-from cfn_settle_tools.status.result import News
 from cfn_settle_tools.status.survey import survey
 from cfn_settle_tools.status.watch import Watch
 
@@ -35,21 +32,18 @@ def _status(args: argparse.Namespace) -> int:
     if args.watch and not args.stack_name:
         raise CannotRun("--watch needs --stack-name.")
     reader = Reader(args.profile, args.region)
-    stack, deployed = args.stack_name, True
+    stack, deployed, result = args.stack_name, True, ""
     if args.watch:
-        watch = Watch(reader, stack, partial(_tell, stderr=args.format == "json"))
+        watch = Watch(reader, stack, stderr=args.format == "json")
         # By its id, a stack can still be read once the deploy has deleted it.
         stack, deployed = watch.stack_id, watch.follow()
+        result = watch.result
     with terminal.spinner(f"Reading {args.stack_name or reader.region}"):
         status = survey(reader, stack, args.profile)
     if args.format == "json":
         print(json.dumps(report.as_json(status), indent=2))
     else:
         terminal.show(*report.as_text(status))
+    if result:
+        terminal.show(terminal.line(result), stderr=args.format == "json")
     return TROUBLE if status.in_trouble or not deployed else 0
-
-
-def _tell(news: News, *, stderr: bool) -> None:
-    time = f"{clock.iso(news.at)[11:19]}  "
-    said = terminal.line((time, "dim"), (f"{news.subject}  ", "bold"), news.text)
-    terminal.show(said, stderr=stderr)

@@ -49,14 +49,6 @@ class Leftover(NamedTuple):
     commands: tuple[str, ...]
 
 
-class News(NamedTuple):
-    """One line of `--watch`."""
-
-    at: float
-    subject: str
-    text: str
-
-
 @dataclass
 class Status:
     """`whole_region` says that every stack was read, so that a pack's users are all known.
