@@ -47,12 +47,24 @@ def test_it_does_not_wait_for_ecs_to_replace_24_good_tasks_two_at_a_time(aws, ap
     assert healthy(found) == ["web:1"] * 24
 
 
-def test_one_that_is_still_rolling_at_the_timeout_succeeds_with_a_note(aws, app):
-    slow = Release(count=24, most=110, warm_up=60, drain=300)
-    _, answer = play(aws, app.stack, slow)
-    assert "(ServiceTimeout)" in answer.reason
+@pytest.mark.parametrize(
+    ("release", "note"),
+    [
+        (Release(count=24, most=110), "The rollback has not finished, and succeeds because web:1"),
+        (Release(least=0, most=100), "ServiceTimeout ran out while ECS was still rolling back."),
+    ],
+    ids=["two-at-a-time", "still-draining"],
+)
+def test_one_that_outlasts_the_timeout_succeeds_with_a_note(cloud, aws, app, release, note):
+    def slow_down():
+        aws.ecs.timing.deregistration = minutes(15)
+
+    once(cloud.after_call, "UpdateService", slow_down)
+    found, answer = play(aws, app.stack, release, then_fail=True, ServiceTimeout=600)
+    assert answer.succeeded
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
-    assert "web:1" in rollback(app).reason
+    assert rollback(app).reason.startswith(note)
+    assert found.state["taskDefinition"].endswith("web:1")
 
 
 def after_a_good_update(cloud, aws, app, release, fate, **properties):

@@ -39,6 +39,12 @@ def last_said(service: Json, saying: str) -> float:
     return max(map(created, events(service, 0, saying)), default=0)
 
 
+def has_the_count(service: Json, deployment: Json) -> bool:
+    """A deployment's own count trails the service's, with the running count to match."""
+    wanted = deployment.get("desiredCount", deployment.get("computedDesiredCount"))
+    return bool(wanted == service["desiredCount"] <= deployment["runningCount"])
+
+
 def has_failed(service: Json) -> bool:
     """ECS starts no more tasks for such a deployment until a new one is forced."""
     return settings.primary(service).get("rolloutState") == "FAILED"

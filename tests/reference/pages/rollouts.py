@@ -7,12 +7,13 @@ from typing import Any
 
 from cfn_settle.core.decision import Row, always
 from cfn_settle.ecs_common.stops import STOPS, Message
-from cfn_settle.ecs_service.rollout import good_enough, judge
+from cfn_settle.ecs_service.rollout import good_enough, judge, standing
 from cfn_settle.ecs_service.rollout.events import EVENTS
 from tests.reference import Table
 
 
 def tables() -> Iterator[Table]:
+    yield Table("rollouts", "standing", ("Our deployment", "Verdict"), [*_rows(standing.ROWS)])
     yield Table("rollouts", "judge", ("When", "Verdict"), [*_rows(judge.ROWS)])
     yield Table("rollouts", "good-enough", ("When", "Answer"), [*_rows(good_enough.ROWS)])
     heading = ("A service event says", "Kind", "Advice")

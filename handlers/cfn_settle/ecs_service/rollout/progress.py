@@ -123,15 +123,17 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
     starting = (task for task in own if not task.stop and task.ran_for(now) <= grace)
     # Until a new task has passed its health checks, ECS keeps the old one that is in the way.
     checked_at = (t.started + grace for t in own if not t.stop and t.started < math.inf)
+    not_before = max([marks["at"], *checked_at])
+    draining = any(task.gone is None for task in retired)
 
     baking = _rolling_bake_is_next(service) and not old and most_up >= service["desiredCount"]
     return Progress(
         marks=marks,
         failures=dict(_failures(goal, stopped)) | goal.applied.get("failures", {}),
         failed_starts=tuple(task for task in since if task.kind is not Kind.CAPACITY),
-        obstacle=_obstacle(goal, seen, ours, since, max([marks["at"], *checked_at])),
+        obstacle=None if draining else _obstacle(goal, seen, ours, since, not_before),
         staying_up=ours["runningCount"] if seen.tasks is None else len(running),
-        draining=any(task.gone is None for task in retired),
+        draining=draining,
         first_start=any(task.launched < first_failure for task in starting),
         past_scale_up=baking or marks["stage"] not in _SCALING_UP,
         traffic_moved=baking or marks["stage"] in state.TRAFFIC_MOVED,
