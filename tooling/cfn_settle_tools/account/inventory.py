@@ -45,9 +45,6 @@ class Deployed:
 
 
 def take(reader: Reader, stacks: Stacks, chosen: list[Stack], packs: list[Pack]) -> list[Deployed]:
-    # schema_of edits the environment, which is not safe once threads are making clients.
-    for kind in TYPES.values():
-        schema_of(kind)
     found = in_parallel(lambda stack: list(_in_stack(reader, stacks, packs, stack)), chosen)
     return sorted((each for resources in found for each in resources), key=str)
 
@@ -64,7 +61,9 @@ def _in_stack(
         for each in records
     }
     # One NoEcho reference masks all of an event's properties, and long ones are cut short.
-    if stack.matches_template and (hidden := [name for name in given if given[name] is None]):
+    foreign = {name for name, token in tokens.items() if packs and not serving(packs, token)}
+    hidden = [name for name in given.keys() - foreign if given[name] is None]
+    if hidden and stack.matches_template:
         given |= _from_template(reader, stacks, stack, hidden)
     for record in records:
         properties = given[record.logical_id] or {}

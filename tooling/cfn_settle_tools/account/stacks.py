@@ -18,7 +18,7 @@ _ABSENT = "does not exist"
 _SUCCESSES = {"CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE"}
 
 
-def record_of(row: Json) -> Record:
+def _record(row: Json) -> Record:
     """A native service's physical id may be `<arn>|<cluster>`. This gives the ARN."""
     record = Record.of(row)
     if record.resource_type != EcsService.native_type:
@@ -27,12 +27,12 @@ def record_of(row: Json) -> Record:
 
 
 class Stack:
-    """A snapshot, except for `events`."""
+    """A snapshot: each page of its resources and events is read once."""
 
     def __init__(self, reader: Reader, description: Json) -> None:
         self._reader = reader
         self._description = description
-        self._read_once = cache(reader.read)
+        self._page = cache(self._read_page)
         self.id: str = description["StackId"]
         self.name: str = description["StackName"]
         self.status: str = description["StackStatus"]
@@ -63,32 +63,26 @@ class Stack:
     def outputs(self) -> dict[str, Json]:
         return {row["OutputKey"]: row for row in self._description.get("Outputs", [])}
 
-    @cached_property
     def records(self) -> list[Record]:
         """With those of deleted resources, which a rolled-back or deleted stack still lists."""
         return list(self._listed("ListStackResources", "StackResourceSummaries"))
 
     def resources(self) -> dict[str, Record]:
-        return {each.logical_id: each for each in self.records if not each.dropped}
+        return {each.logical_id: each for each in self.records() if not each.dropped}
 
     def of_type(self, type_name: str) -> list[Record]:
         """Those that have a physical id."""
         records = self.resources().values()
         return [each for each in records if each.resource_type == type_name and each.physical_id]
 
-    def events(self) -> Iterator[Json]:
-        """Newest first, and read afresh."""
-        operation = "DescribeStackEvents"
-        return self._reader.items("cloudformation", operation, "StackEvents", StackName=self.id)
-
-    def past_events(self) -> Iterator[Record]:
+    def events(self) -> Iterator[Record]:
         """Newest first. Pages are read as they are needed."""
         return self._listed("DescribeStackEvents", "StackEvents")
 
     def events_since_success(self, resources: list[Record]) -> list[Record]:
         """Back to the start of the operation in which each of these last succeeded."""
         wanted, events = {each.logical_id for each in resources if each.created}, []
-        for event in self.past_events() if wanted else ():
+        for event in self.events() if wanted else ():
             events.append(event)
             if event.physical_id == self.id and not (wanted or "IN_PROGRESS" in event.status):
                 break
@@ -109,13 +103,15 @@ class Stack:
         return body if isinstance(body, str) else json.dumps(body)
 
     def _listed(self, operation: str, key: str) -> Iterator[Record]:
-        params = {"StackName": self.id}
-        while True:
-            page = self._read_once("cloudformation", operation, **params)
-            yield from map(record_of, page.get(key, []))
-            if not page.get("NextToken"):
-                return
-            params["NextToken"] = page["NextToken"]
+        token = None
+        while token != "":
+            records, token = self._page(operation, key, token)
+            yield from records
+
+    def _read_page(self, operation: str, key: str, token: str | None) -> tuple[list[Record], str]:
+        asked = {"StackName": self.id} | ({"NextToken": token} if token else {})
+        page = self._reader.read("cloudformation", operation, **asked)
+        return list(map(_record, page.get(key, []))), page.get("NextToken") or ""
 
 
 class Stacks:

@@ -79,7 +79,7 @@ class ServicePlanner(Planner):
             return Outcome(Action.RELEASED, f"{name} is already gone.")
         leaving = deleting.Leaving(self.old, live, self._is_ours(live))
         if not leaving.ours:
-            events = list(self.stack.past_events())
+            events = list(self.stack.events())
             history = History.of(events, self.stack.id, self.logical_id)
             target = Target(self.physical_id, EcsService.target_of, lambda _: None)
             leaving = replace(leaving, provenance=provenance(history, target, state.created(live)))

@@ -70,10 +70,10 @@ class Leftovers:
         """A move retains the native resource. A rollback or a stack deletion can then leave its
         service with no tags of ours, and only a DELETE_SKIPPED event names that service."""
         skipped = EcsService.native_type, "DELETE_SKIPPED"
-        listed = {(each.resource_type, each.status) for each in stack.records}
+        listed = {(each.resource_type, each.status) for each in stack.records()}
         if stack.in_progress or not (skipped in listed or EcsService.type_name in dict(listed)):
             return
-        events = list(islice(stack.past_events(), _EVENTS_SEARCHED))
+        events = list(islice(stack.events(), _EVENTS_SEARCHED))
         for index, event in enumerate(events):
             arn = EcsService.target_of(event.physical_id)
             if (event.resource_type, event.status) != skipped or not arn or arn in held:
@@ -134,7 +134,7 @@ class Leftovers:
         stack = self._stacks.find(owner.stack_id)
         own = (
             event.status
-            for event in (stack.past_events() if stack else ())
+            for event in (stack.events() if stack else ())
             if (event.logical_id, event.physical_id) == (owner.logical_id, target)
         )
         last, mark = next(own, ""), ORPHANED
