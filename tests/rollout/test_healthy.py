@@ -38,6 +38,12 @@ def test_a_bake_is_no_excuse_for_tasks_that_never_came_up(aws, app, strategy):
     assert not answer.succeeded
 
 
+def test_tasks_that_fail_slow_health_checks_are_not_taken_to_be_baking(aws, app):
+    aws.ecs.timing.task_failure = minutes(9)
+    never_healthy = Release(least=0, most=100, bake=70, fate="unhealthy")
+    assert not play(aws, app.stack, never_healthy, ServiceTimeout=1500)[1].succeeded
+
+
 def test_a_replacement_that_starts_slowly_after_the_fault_has_ended_is_waited_for(aws, app):
     release = Release(count=1, fate="denied-secret", lasts=280, pull=400, warm_up=200)
     assert play(aws, app.stack, release)[1].succeeded

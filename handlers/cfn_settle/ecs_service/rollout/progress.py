@@ -126,7 +126,8 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
     not_before = max([marks["at"], *checked_at])
     draining = any(task.gone is None for task in retired)
 
-    baking = _rolling_bake_is_next(service) and not old and most_up >= service["desiredCount"]
+    replaced_all = not old and most_up >= service["desiredCount"]
+    baking = _rolling_bake_is_next(service) and replaced_all and _pass_checks(own, now, grace)
     return Progress(
         marks=marks,
         failures=dict(_failures(goal, stopped)) | goal.applied.get("failures", {}),
@@ -144,6 +145,12 @@ def _rolling_bake_is_next(service: Json) -> bool:
     """A rolling deployment may show no stage. It bakes once its tasks have replaced the old."""
     rolling = not feasibility.shifts_traffic(service)
     return rolling and feasibility.bakes(service) and not state.is_finished(service)
+
+
+def _pass_checks(own: list[Task], now: float, grace: float) -> bool:
+    """Slow health checks can take longer than STAYED_UP to stop a task that never passed one."""
+    doubted = any("health checks" in task.said for task in own)
+    return not doubted or any(task.ran_for(now) > grace + 3 * STAYED_UP for task in own)
 
 
 def _stayed_up(task: Task, grace: float) -> bool:
