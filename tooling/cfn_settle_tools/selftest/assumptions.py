@@ -155,6 +155,21 @@ _ECS = (
         "The rollback deploys the old template's task definition, as the native type does.",
     ),
     Assumption(
+        "draining-task",
+        "`ListTasks` lists a draining task as `STOPPED`, with a stop reason and no `stoppedAt`",
+        "A drain of over 10 minutes on a full cluster is taken for a lack of capacity.",
+    ),
+    Assumption(
+        "stopped-counts",
+        "A `STOPPED` service deployment keeps the task counts of the moment that it stopped",
+        "A rollback passes over a release that was still draining, and returns to the one before.",
+    ),
+    Assumption(
+        "rolling-bake",
+        "A rolling deployment bakes after its old tasks have gone",
+        "One whose bake outlasts `ServiceTimeout` fails.",
+    ),
+    Assumption(
         "hook-role",
         "A lifecycle hook's role is passed to `ecs.amazonaws.com`, as an infrastructure role is",
         "`iam:PassRole` is denied.",
@@ -283,6 +298,16 @@ _COMMANDS = (
         "import-parameters",
         "An import accepts `UsePreviousValue` for every parameter",
         "The command that `migrate` prints for the way back is refused. Give the values.",
+    ),
+    Assumption(
+        "native-arn-early",
+        "A native service's events have its ARN while its create still waits",
+        "`supervise` cannot follow a new native service.",
+    ),
+    Assumption(
+        "last-updated-time",
+        "A stack's `LastUpdatedTime` is no later than the resource events of that operation",
+        "`supervise --cancel` cancels nothing.",
     ),
     Assumption(
         "blue-green-transform",
