@@ -59,8 +59,9 @@ _CLOUDFORMATION = (
     ),
     Assumption(
         "retained-is-listed",
-        "`ListStackResources` lists a retained resource while its stack is deleted",
-        "Another resource that shares its target deletes it.",
+        "`ListStackResources` lists a retained resource while its stack is deleted, and after",
+        "Another resource that shares its target deletes it. `status` misses a service that a "
+        "move left.",
     ),
     Assumption(
         "tags-during-update",
