@@ -73,6 +73,18 @@ def test_a_rollback_returns_to_a_deregistered_revision_by_stopping_the_deploymen
     assert runs(found) == "web:1"
 
 
+@pytest.mark.parametrize("lag", [20, 120])
+def test_a_stale_read_does_not_pass_for_that_return(cloud, aws, app, lag):
+    found = aws.ecs.find(app.given(service()).physical_id)
+    cloud.sleep(minutes(10))
+    aws.ecs.task_definitions.get("web:1").active = False
+    aws.ecs.replica.lag = lag
+    app.stack.cancel(after=10)
+    app.stack.deploy({"It": service(TaskDefinition="web:2")})
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert runs(found) == "web:1"
+
+
 def test_once_that_deployment_is_over_it_falls_back_on_the_template(aws, app, found):
     aws.ecs.task_definitions.get("web:1").active = False
     app.deploy(service(TaskDefinition="web:3"), then_fail=True)

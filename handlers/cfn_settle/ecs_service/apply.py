@@ -118,9 +118,14 @@ def _stop_deployment(service: Service, live: Json) -> Json | None:
 
     stopped = name_in(latest["targetServiceRevisionArn"])
 
+    def has_returned() -> bool:
+        return bool(reads.in_full(service.read, latest)["status"] == "ROLLBACK_SUCCESSFUL")
+
     def returned() -> Json:
-        shown = service.active()
-        if shown is None or name_in(settings.primary(shown).get("id", "")) == stopped:
+        shown = service.active() or live
+        # A stale read from before that deployment does not list it at all.
+        status = {name_in(d["id"]): d["status"] for d in shown.get("deployments", [])}.get(stopped)
+        if status == "PRIMARY" or not (status or has_returned()):
             raise NotYet(DEPLOYMENT_VISIBLE, "ECS has not begun to roll the deployment back.")
         return shown
 
