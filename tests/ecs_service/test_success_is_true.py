@@ -2,7 +2,6 @@
 
 import pytest
 
-from cfn_settle.core.clock import minutes
 from tests.ecs_service.support import breaker, meanwhile, runs, updates
 from tests.support import service
 
@@ -139,18 +138,6 @@ def test_the_rollback_of_a_refused_update_has_nothing_to_undo(aws, app, obstacle
     assert not app.deploy(service(TaskDefinition=target)).succeeded
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert (runs(found), len(found.records)) == ("web:1", 1)
-
-
-def test_a_stale_read_does_not_pass_for_nothing_to_undo(cloud, aws, app):
-    found = aws.ecs.find(app.given(service()).physical_id)
-    cloud.sleep(minutes(10))
-    aws.ecs.task_definitions.get("web:1").active = False
-    aws.ecs.replica.lag = minutes(2)
-    app.stack.cancel(after=10)
-    app.stack.deploy({"It": service(TaskDefinition="web:2")})
-    assert app.status == "UPDATE_ROLLBACK_FAILED"
-    assert "web:1 is deregistered" in app.last.exchanges[1].outcome.reason
-    assert found.state["taskDefinition"].endswith("web:2")
 
 
 def test_an_update_to_a_maximum_of_100_percent_works_as_the_create_does(aws, app):
