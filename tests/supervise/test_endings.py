@@ -8,6 +8,7 @@ import pytest
 
 from cfn_settle.core import clock
 from cfn_settle.core.clock import minutes
+from cfn_settle_tools.account import terminal
 from cfn_settle_tools.local_aws.base import Refused
 from cfn_settle_tools.supervise.child import Child
 from cfn_settle_tools.watch.watcher import Watcher
@@ -120,6 +121,12 @@ def test_a_bug_of_ours_leaves_the_deploy_running(
     assert "The deploy goes on unsupervised. ZeroDivisionError" in said.out
     assert said.code == 0
     assert stack.record.status == "UPDATE_COMPLETE"
+
+
+def test_a_closed_pipe_leaves_the_deploy_supervised(deployed, supervise, deploying, monkeypatch):
+    monkeypatch.setattr(terminal, "show", lambda *_, **__: sys.exit(1))  # As rich does.
+    said = supervise(deploying(Web=native_service(TaskDefinition="broken:1")), "--cancel")
+    assert len(said.cancels) == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -7,6 +7,9 @@ from cfn_settle_tools.account import markdown, terminal
 from cfn_settle_tools.text import printable
 from cfn_settle_tools.watch.news import News
 
+# It must not end the deploy. rich exits on one.
+_CLOSED_PIPE = (OSError, SystemExit)
+
 
 class Report:
     """Markdown has the standard output to itself, so that it can be sent to a job summary."""
@@ -19,15 +22,15 @@ class Report:
     def tell(self, news: Iterable[News]) -> None:
         for each in news:
             self._news.append(each)
-            with suppress(OSError):  # A closed pipe must not end the deploy.
+            with suppress(*_CLOSED_PIPE):
                 terminal.show(*each.lines(), stderr=self.as_markdown)
 
     def finish(self, result: str, *, succeeded: bool) -> None:
-        with suppress(OSError):
+        with suppress(*_CLOSED_PIPE):
             line = terminal.line((result, "bold green" if succeeded else "bold red"))
             terminal.show(line, stderr=self.as_markdown)
             if self.as_markdown:
-                print(self._markdown(result))
+                print(self._markdown(result), flush=True)
 
     def _markdown(self, result: str) -> str:
         """All that comes from AWS or a log is in a code span or block, where nothing renders."""
