@@ -19,6 +19,7 @@ COMMANDS = {
     "plan": "say what a deploy will do in the account, and what will make it fail",
     "selftest": "prove the installed pack on your own account, with stacks that it then deletes",
     "status": "show drift, failures and leftovers of the pack's resources in the account",
+    "supervise": "run a deploy, and explain or cancel an ECS rollout that fails; needs no pack",
 }
 _EXTRA = ("cfnlint", "rich", "trustme", "yaml")
 
