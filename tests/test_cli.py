@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -32,7 +33,7 @@ def test_version(say):
 def test_help_names_every_command_in_plain_text(say):
     status, text = say("--help")
     assert status == 0
-    assert all(f"    {name} " in text for name in cli.COMMANDS)
+    assert re.findall(r"^    (\w+)", text, re.M) == list(cli.COMMANDS)
     assert "\033" not in text
 
 

@@ -29,13 +29,13 @@ def test_every_reason_in_the_troubleshooting_table_is_one_that_is_given():
 
 
 def test_every_link_leads_to_a_file():
-    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+    for page in (ROOT / "README.md", ROOT / "CHANGELOG.md", *DOCS.glob("*.md")):
         links = re.findall(r"\]\((?!https:|#)([^)#]+)", page.read_text("utf-8"))
         assert [link for link in links if not (page.parent / link).exists()] == [], page.name
 
 
 def test_the_reason_in_the_readme_is_the_one_that_is_given(aws, app):
-    quoted = re.findall(r"(?:^> .*\n)+", (ROOT / "README.md").read_text("utf-8"), re.M)[1]
+    quoted = re.findall(r"(?:^> .*\n)+", (ROOT / "README.md").read_text("utf-8"), re.M)[0]
     app.given(service(**breaker()))
     aws.ecs.add_task_definition("web:2", "bad-image")
     reason = app.deploy(service(TaskDefinition="web:2", **breaker())).reason
