@@ -43,3 +43,8 @@ def test_against_refuses_one(verdicts, old):
     assert verdicts(old, app(f"Tags: [{{Key: a, Value: '{SECRET}'}}]")) == {
         "Web": ("refused", "Tags")
     }
+
+
+def test_against_refuses_one_that_replaces_plain_text(verdicts):
+    changed = verdicts(app(cluster="main"), app(cluster=f"'{SECRET}'"))
+    assert changed == {"Web": ("refused", "Cluster")}

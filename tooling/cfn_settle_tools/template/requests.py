@@ -61,14 +61,14 @@ def update(
     old, new = _decided(kind, old, before), _decided(kind, new, after)
     if _moves_to_another_export(logical_id, before, after):
         return _NEW_TOKEN
+    if refusal := invalid(kind, new):
+        return refusal
     for name in old | new:
         one, other = old.get(name), new.get(name)
         if same(one, other) is None and after.ask(("keeps", name), _what_differs(one, other)):
             old[name] = new[name] = None if None in (one, other) else one
     if old.get("ServiceToken") != new.get("ServiceToken"):
         return _NEW_TOKEN
-    if refusal := invalid(kind, new):
-        return refusal
     parse = pack.schema_of(kind).parse_lenient
     plan = kind.plan(_as_text(parse(old)), _as_text(parse(new)))
     return Verdict(Action(plan.effect.value), plan.because, plan.why)
