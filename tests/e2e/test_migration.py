@@ -163,9 +163,9 @@ def test_a_stack_that_skips_the_first_deploy_is_refused_and_keeps_its_service(le
 
 def test_one_template_takes_a_stack_through_both_deploys_by_its_parameter(legacy):
     succeeded(legacy.deploy_without_effect(legacy.migrate("adopt", "--per-stack")))
-    assert legacy.stack.physical_ids()["Api"] == legacy.arn
+    assert legacy.stack.view().resources()["Api"].physical_id == legacy.arn
     succeeded(legacy.deploy_without_effect(None, CfnSettleMove="finish"))
-    assert "Api" not in legacy.stack.physical_ids()
+    assert "Api" not in legacy.stack.view().resources()
 
     legacy.stack.parameters.clear()
     succeeded(legacy.deploy_without_effect(legacy.migrate("finish")))

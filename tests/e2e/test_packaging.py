@@ -80,10 +80,11 @@ def test_from_a_wheel_with_nothing_cached(install, wheel, tmp_path):
     assert list(tmp_path.glob("cache/cfn-settle/ministack-*/installed"))
 
 
-def test_from_the_last_commit(install, tmp_path):
+def test_from_the_last_commit(install, wheel, tmp_path):
+    install(f"cfn-settle[cli] @ {wheel.as_uri()}")
     # The pip that comes with Python 3.11 takes a URL with no host for a path.
     url = ROOT.as_uri().replace("file://", "git+file://localhost")
-    command = install(f"cfn-settle[cli] @ {url}")
+    command = install("--force-reinstall", "--no-deps", url)
     [origin] = command.parents[1].glob("lib/*/site-packages/cfn_settle-*/direct_url.json")
     assert "commit_id" in origin.read_text()
     check_works(command, tmp_path)

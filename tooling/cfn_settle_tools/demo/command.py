@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from botocore.exceptions import BotoCoreError, ClientError
 
 from cfn_settle_tools import sandbox
+from cfn_settle_tools.account import reader
 from cfn_settle_tools.demo import user_template
 from cfn_settle_tools.demo.deployer import Deployer, StepFailed
 from cfn_settle_tools.demo.move import Move
@@ -19,12 +20,13 @@ from cfn_settle_tools.demo.rehearsal import Rehearsal
 from cfn_settle_tools.demo.tour import Tour
 from cfn_settle_tools.template import cdk
 from cfn_settle_tools.template.files import Unreadable
-from cfn_settle_tools.template.lint.runner import CannotRun
+from cfn_settle_tools.template.lint import runner
 from cfn_settle_tools.text import printable
 
 ACCOUNT = "111122223333"
 REGION = "us-east-1"
 STACK = "app"
+_EXPLAINED = (BotoCoreError, reader.CannotRun, runner.CannotRun, sandbox.SandboxError, Unreadable)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -86,7 +88,7 @@ def run(args: argparse.Namespace) -> int:
         (_tour if args.template is None else _rehearse)(args)
     except ClientError as error:
         return _fail(f"{error.operation_name} was refused. {error.response['Error']['Message']}")
-    except (BotoCoreError, CannotRun, sandbox.SandboxError, Unreadable) as error:
+    except _EXPLAINED as error:
         return _fail(*str(error).splitlines())
     except StepFailed as error:
         return _fail(*error.args)

@@ -13,7 +13,7 @@ from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.demo.console import Console
 from cfn_settle_tools.demo.reporter import Reporter
 from cfn_settle_tools.sandbox import SPEED, Sandbox
-from cfn_settle_tools.sandbox.stacks import Outcome, Stack
+from cfn_settle_tools.sandbox.driver import Outcome, StackDriver
 
 
 class StepFailed(Exception):
@@ -37,7 +37,7 @@ class Deployer:
         served = [name for name in outputs if f"Custom::{name}" in TYPES]
         self.console.line(f"template.yaml serves {', '.join(served)}", "green")
 
-    def stack(self, name: str) -> Stack:
+    def stack(self, name: str) -> StackDriver:
         return self.sandbox.stack(name, self.reporter.events)
 
     def require(self, outcome: Outcome) -> Outcome:

@@ -9,7 +9,7 @@ from cfn_settle_tools.demo import preflight
 from cfn_settle_tools.demo.adaptation import Adaptation
 from cfn_settle_tools.demo.deployer import Deployer, StepFailed
 from cfn_settle_tools.demo.user_template import UserTemplate
-from cfn_settle_tools.sandbox.stacks import Outcome
+from cfn_settle_tools.sandbox.driver import Outcome
 
 # The demo shows that the properties work. What the pack may touch is for `plan` to say.
 _UNBOUNDED = {
@@ -98,12 +98,12 @@ class Rehearsal:
         return self._sandbox.publish("app", adapted.template)
 
     def _services(self) -> dict[str, Service]:
-        ids, aws = self._stack.physical_ids(), self._sandbox.aws
+        held, aws = self._stack.view().resources(), self._sandbox.aws
         with self._sandbox.server.lock:
             aws.account.catch_up()
             return {
                 arn: Service(
-                    tuple(name for name in ids if ids[name] == arn),
+                    tuple(name for name in held if held[name].physical_id == arn),
                     frozenset(
                         name
                         for name, task in aws.ecs.find(arn).tasks.items()

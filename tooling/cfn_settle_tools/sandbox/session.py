@@ -16,6 +16,7 @@ from botocore.config import Config
 
 import cfn_settle
 from cfn_settle_tools import bundle
+from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.local_aws import LocalAws
 from cfn_settle_tools.local_aws.base import Json
 from cfn_settle_tools.local_aws.server import Server
@@ -24,7 +25,7 @@ from cfn_settle_tools.sandbox.environments import SandboxError
 from cfn_settle_tools.sandbox.guest import sitecustomize
 from cfn_settle_tools.sandbox.native import Native
 from cfn_settle_tools.sandbox.races import Races
-from cfn_settle_tools.sandbox.stacks import Stack
+from cfn_settle_tools.sandbox.driver import StackDriver
 from cfn_settle_tools.template.pack import STACK_NAME
 
 _BUCKET = "cfn-settle-sandbox"
@@ -49,6 +50,7 @@ class Sandbox:
         self.races = Races(self.aws)
         self.client = cache(self._client)
         self._session = boto3.Session()
+        self._reader = Reader(None, None)
         self.aws.ecs.runs.script_for = partial(containers.script, self.aws.ecs)
         server.route = Native(server, self.races).route
 
@@ -66,8 +68,8 @@ class Sandbox:
             raise SandboxError("\n".join(["The pack could not be deployed.", *outcome.failures]))
         return outcome.outputs
 
-    def stack(self, name: str, on_events: Callable[[list[Json]], None] = lambda _: None) -> Stack:
-        return Stack(self.client("cloudformation"), name, on_events)
+    def stack(self, name: str, on_events: Callable[[list[Json]], None] = lambda _: None) -> StackDriver:
+        return StackDriver(self.client("cloudformation"), self._reader, name, on_events)
 
     def publish(self, name: str, template: Json) -> str:
         """The template's URL. One that is sent inline may have 51,200 bytes at most."""

@@ -1,4 +1,4 @@
-"""Stack operations, in the order and with the events that they have on AWS.
+"""StackState operations, in the order and with the events that they have on AWS.
 
 ministack's own run one resource at a time, cannot cancel one that waits, send no Delete after a
 failed Create and have no cleanup phase. The handlers' decisions depend on all of those.
@@ -8,14 +8,14 @@ import asyncio
 import uuid
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
-from graphlib import TopologicalSorter
+from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
-from ministack.services.cloudformation import _exports, _stacks, changesets, handlers
+from ministack.services.cloudformation import _exports, _stacks, changesets, handlers, stacks
 
 from . import providers
 from .providers import Request, pause
-from .stack import Json, Resource, Stack, Template
+from .state import Json, Resource, StackState, Template
 
 Step = Callable[[str], Coroutine[Any, Any, bool]]
 
@@ -26,7 +26,7 @@ _BETWEEN_PHASES = 1
 
 def install() -> None:
     handlers._deploy_stack_async = changesets._deploy_stack_async = _deploy
-    handlers._delete_stack_async = _delete
+    handlers._delete_stack_async = stacks._delete_stack_async = _delete
 
 
 async def _deploy(
@@ -40,7 +40,7 @@ async def _deploy(
     retain_except_on_create: bool = False,
     **unused: object,
 ) -> None:
-    stack, previous = Stack(_stacks[name]), previous_stack or {}
+    stack, previous = StackState(_stacks[name]), previous_stack or {}
     stack.stored.update(_template=body, _resolved_params=parameters, _cancel_requested=False)
     deploy = Deploy(stack, _template(stack, stack.stored), _template(stack, previous))
     verb = "UPDATE" if previous else "CREATE"
@@ -55,14 +55,15 @@ async def _deploy(
         else:
             stack.stored.update({k: v for k, v in previous.items() if k != "_resources"})
             await deploy.roll_back(verb, failure, retain_except_on_create)
+    except CycleError as error:
+        stack.enter(f"{verb}_FAILED", f"Circular dependency between resources: {error.args[1]}")
     finally:
         stack.stored["_busy"] = False
 
 
-async def _delete(name: str, stack_id: str, retain: frozenset[str], force: bool) -> None:
-    stack = Stack(_stacks[name])
+async def _delete(name: str, stack_id: str, retain: frozenset[str] = frozenset(), **unused: object) -> None:
+    stack = StackState(_stacks[name])
     stack.enter("DELETE_IN_PROGRESS", "User Initiated")
-    stack.stored["_cancel_requested"] = True
     await pause(_BETWEEN_PHASES)
     while stack.stored.get("_busy"):
         await pause(_BETWEEN_PHASES)
@@ -78,7 +79,7 @@ async def _delete(name: str, stack_id: str, retain: frozenset[str], force: bool)
 class Deploy:
     """A create or an update. For a create, `old` is an empty template."""
 
-    def __init__(self, stack: Stack, new: Template, old: Template) -> None:
+    def __init__(self, stack: StackState, new: Template, old: Template) -> None:
         self._stack = stack
         self._new = new
         self._old = old
@@ -89,16 +90,14 @@ class Deploy:
         """Returns why it failed, if it did."""
         stack = self._stack
         await pause(_BETWEEN_PHASES)
+        failed = await _in_order(self._new.needs, self._apply, lambda: stack.is_cancelled)
+        if stack.is_cancelled:
+            return "User Initiated"
+        if failed:
+            return _failed_to("update" if failed[0] in self._before else "create", failed)
         try:
-            failed = await _in_order(
-                self._new.needs, self._apply, lambda: stack.stored["_cancel_requested"]
-            )
-            if stack.stored["_cancel_requested"]:
-                return "User Initiated"
-            if failed:
-                return _failed_to("update" if failed[0] in self._before else "create", failed)
             _publish(stack, *self._new.outputs())
-        except Exception as error:  # A cycle, or an output that cannot be resolved.
+        except Exception as error:
             return str(error)
         return ""
 
@@ -197,7 +196,7 @@ class Deploy:
 
 
 async def _remove(
-    stack: Stack, template: Template, resources: dict[str, Resource], kept: set[str]
+    stack: StackState, template: Template, resources: dict[str, Resource], kept: set[str]
 ) -> list[str]:
     """Deletes dependents first. Returns the names of those that could not be deleted."""
 
@@ -253,7 +252,7 @@ async def _in_order(
                 failed.append(name)
 
 
-def _template(stack: Stack, stored: Json) -> Template:
+def _template(stack: StackState, stored: Json) -> Template:
     body, parameters = stored.get("_template") or {}, stored.get("_resolved_params") or {}
     return Template(stack, body, parameters, stored.get("Tags") or [])
 
@@ -266,7 +265,7 @@ def _obsolete(earlier: dict[str, Resource], current: dict[str, Resource]) -> dic
     }
 
 
-def _publish(stack: Stack, outputs: list[Json], exports: Json) -> None:
+def _publish(stack: StackState, outputs: list[Json], exports: Json) -> None:
     for output in stack.stored.get("Outputs", []):
         _exports.pop(output.get("ExportName"), None)
     _exports.update(exports)

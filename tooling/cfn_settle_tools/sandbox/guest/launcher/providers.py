@@ -17,7 +17,7 @@ from ministack.core.responses import get_account_id, get_region
 from ministack.services import lambda_svc
 from ministack.services.cloudformation import custom_resource, provisioners, stacks
 
-from .stack import Json, Resource, Stack
+from .state import Json, Resource, StackState
 
 _SERVICE = "AWS::ECS::Service"
 _SERVICE_TIMEOUT = 3 * 3600
@@ -44,7 +44,7 @@ class Request:
     """The provider fills in `resource`. It calls `initiated` as soon as it knows the id."""
 
     action: Literal["Create", "Update", "Delete"]
-    stack: Stack
+    stack: StackState
     resource: Resource
     properties: Json
     old_properties: Json | None = None

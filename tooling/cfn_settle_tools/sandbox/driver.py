@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
 
-Json = dict[str, Any]
+from cfn_settle.core.request import Json
+from cfn_settle_tools.account.reader import Reader
+from cfn_settle_tools.account.stacks import Stack
 
 _CAPABILITIES = ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"]
 _POLL = 1.5
@@ -33,18 +35,28 @@ class Outcome:
         ]
 
 
-class Stack:
+class StackDriver:
     """`on_events` is called at every poll, with the new events, oldest first."""
 
     def __init__(
-        self, cloudformation: Any, name: str, on_events: Callable[[list[Json]], None]
+        self,
+        cloudformation: Any,
+        reader: Reader,
+        name: str,
+        on_events: Callable[[list[Json]], None],
     ) -> None:
         self.name = name
         self.parameters: dict[str, str] = {}
         self._cloudformation = cloudformation
+        self._reader = reader
         self._on_events = on_events
         self._id = ""
         self._seen: set[str] = set()
+
+    def view(self) -> Stack:
+        """The stack as it is now."""
+        found = self._reader.read("cloudformation", "DescribeStacks", StackName=self._id)
+        return Stack(self._reader, found["Stacks"][0])
 
     def create(self, template: str, parameters: Mapping[str, str] | None = None) -> Outcome:
         """`template` is a body, or the URL of one."""
@@ -66,39 +78,28 @@ class Stack:
     def begin_update(self, template: str | None, parameters: Mapping[str, str]) -> None:
         self._cloudformation.update_stack(**self._arguments(parameters), **_source(template))
 
-    def physical_ids(self) -> dict[str, str]:
-        pages = self._cloudformation.get_paginator("list_stack_resources")
-        rows = pages.paginate(StackName=self._id).search("StackResourceSummaries")
-        return {row["LogicalResourceId"]: row.get("PhysicalResourceId", "") for row in rows}
-
     def delete(self) -> Outcome:
         self._cloudformation.delete_stack(StackName=self._id)
         return self.follow()
-
-    def _arguments(self, parameters: Mapping[str, str]) -> Json:
-        listed = [{"ParameterKey": k, "ParameterValue": v} for k, v in parameters.items()]
-        return {"StackName": self.name, "Parameters": listed, "Capabilities": _CAPABILITIES}
 
     def follow(self) -> Outcome:
         """Waits for the operation under way to end."""
         events: list[Json] = []
         while True:
             time.sleep(_POLL)
-            # The status is read first, so that no event comes between the two reads unseen.
-            [stack] = self._cloudformation.describe_stacks(StackName=self._id)["Stacks"]
-            news = self._news()
-            events += news
-            self._on_events(news)
-            if not stack["StackStatus"].endswith("_IN_PROGRESS"):
-                outputs = {row["OutputKey"]: row["OutputValue"] for row in stack.get("Outputs", [])}
-                return Outcome(stack["StackStatus"], events, outputs)
+            # The status is read before the events, so the events that ended it are among them.
+            stack = self.view()
+            news = list(takewhile(lambda event: event["EventId"] not in self._seen, stack.events()))
+            self._seen |= {event["EventId"] for event in news}
+            events += reversed(news)
+            self._on_events(news[::-1])
+            if not stack.in_progress:
+                outputs = {name: row["OutputValue"] for name, row in stack.outputs.items()}
+                return Outcome(stack.status, events, outputs)
 
-    def _news(self) -> list[Json]:
-        pages = self._cloudformation.get_paginator("describe_stack_events")
-        newest_first = pages.paginate(StackName=self._id).search("StackEvents")
-        news = list(takewhile(lambda event: event["EventId"] not in self._seen, newest_first))
-        self._seen |= {event["EventId"] for event in news}
-        return news[::-1]
+    def _arguments(self, parameters: Mapping[str, str]) -> Json:
+        listed = [{"ParameterKey": k, "ParameterValue": v} for k, v in parameters.items()]
+        return {"StackName": self.name, "Parameters": listed, "Capabilities": _CAPABILITIES}
 
 
 def _source(template: str | None) -> Json:

@@ -25,7 +25,7 @@ class Resource:
     seed: str = ""
 
 
-class Stack:
+class StackState:
     def __init__(self, stored: Json) -> None:
         self.stored = stored
         self.name: str = stored["StackName"]
@@ -35,6 +35,10 @@ class Stack:
     @property
     def status(self) -> str:
         return str(self.stored["StackStatus"])
+
+    @property
+    def is_cancelled(self) -> bool:
+        return bool(self.stored["_cancel_requested"]) or self.status == "DELETE_IN_PROGRESS"
 
     def resources(self) -> dict[str, Resource]:
         return {
@@ -81,7 +85,7 @@ class Stack:
 class Template:
     """A template with the parameters and tags of one deploy."""
 
-    def __init__(self, stack: Stack, body: Json, parameters: Json, tags: list[Json]) -> None:
+    def __init__(self, stack: StackState, body: Json, parameters: Json, tags: list[Json]) -> None:
         self._stack = stack
         self._body = body
         self._tags = tags
