@@ -21,11 +21,11 @@ from cfn_settle_tools.local_aws import LocalAws
 from cfn_settle_tools.local_aws.base import Json
 from cfn_settle_tools.local_aws.server import Server
 from cfn_settle_tools.sandbox import containers, environments, ministack
+from cfn_settle_tools.sandbox.driver import StackDriver
 from cfn_settle_tools.sandbox.environments import SandboxError
 from cfn_settle_tools.sandbox.guest import sitecustomize
 from cfn_settle_tools.sandbox.native import Native
 from cfn_settle_tools.sandbox.races import Races
-from cfn_settle_tools.sandbox.driver import StackDriver
 from cfn_settle_tools.template.pack import STACK_NAME
 
 _BUCKET = "cfn-settle-sandbox"
@@ -68,7 +68,9 @@ class Sandbox:
             raise SandboxError("\n".join(["The pack could not be deployed.", *outcome.failures]))
         return outcome.outputs
 
-    def stack(self, name: str, on_events: Callable[[list[Json]], None] = lambda _: None) -> StackDriver:
+    def stack(
+        self, name: str, on_events: Callable[[list[Json]], None] = lambda _: None
+    ) -> StackDriver:
         return StackDriver(self.client("cloudformation"), self._reader, name, on_events)
 
     def publish(self, name: str, template: Json) -> str:

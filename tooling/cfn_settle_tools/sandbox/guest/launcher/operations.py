@@ -61,7 +61,9 @@ async def _deploy(
         stack.stored["_busy"] = False
 
 
-async def _delete(name: str, stack_id: str, retain: frozenset[str] = frozenset(), **unused: object) -> None:
+async def _delete(
+    name: str, stack_id: str, retain: frozenset[str] = frozenset(), **unused: object
+) -> None:
     stack = StackState(_stacks[name])
     stack.enter("DELETE_IN_PROGRESS", "User Initiated")
     await pause(_BETWEEN_PHASES)
