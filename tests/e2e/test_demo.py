@@ -45,6 +45,7 @@ def test_the_tour_meets_every_race_and_reads_none_of_the_users_settings(tmp_path
     assert "column email already exists" in output
     assert "checked: the migration ran once, and the rollback ran none" in output
     assert "$ cfn-settle status" in output
+    assert "It was cancelled, as the rollout of Api failed." in output
     assert output.count("$ cfn-settle plan") == 2
     assert output.count("checked: nothing but tags changed in ECS") == 2
     assert "\033" not in output

@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: The stack that `cfn-settle demo` moves onto the pack.
+Description: The stack that `cfn-settle demo` supervises, and moves onto the pack.
 
 Parameters:
   Image: {Type: String, Default: "api:1"}

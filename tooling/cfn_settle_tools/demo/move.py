@@ -1,4 +1,4 @@
-"""The demo's second stack: a live AWS::ECS::Service moves onto the pack in two deploys."""
+"""The demo's second stack: an AWS::ECS::Service is supervised, then moved onto the pack."""
 
 from pathlib import Path
 
@@ -17,13 +17,26 @@ class Move:
     def run(self) -> None:
         deployer = self._deployer
         with working_copy(_TEMPLATE):
-            deployer.console.heading("Move a live service. First, a stack with the native type")
+            deployer.console.heading("Create a stack with a native AWS::ECS::Service")
             outputs = deployer.require(self._stack.create(Path(_TEMPLATE).read_text())).outputs
-            self._deploy("adopt", "First deploy: Custom::EcsService adopts the service", outputs)
+            self._supervise()
+            self._deploy("adopt", "Move it. First deploy: Custom::EcsService adopts it", outputs)
             self._deploy("finish", "Second deploy: the native resource goes", outputs)
         deployer.console.heading("Delete the moved stack")
         deployer.require(self._stack.delete())
         deployer.verify(not self._aws.ecs.active(), "the service was the pack's, and is deleted")
+
+    def _supervise(self) -> None:
+        deployer, serving = self._deployer, self._task_definition()
+        deployer.console.heading("A missing image would hang it for hours. Supervise the deploy")
+        self._stack.begin_update(None, {"Image": "app:missing"})
+        deployer.command("supervise", "--stack-name", self._stack.name, "--cancel", expect=2)
+        deployer.require_rollback(self._stack.follow(quietly=True), "cancelled")
+        deployer.verify(self._task_definition() == serving, "the service runs its old revision")
+
+    def _task_definition(self) -> str:
+        [arn] = self._aws.ecs.active()
+        return str(self._aws.ecs.find(arn).state["taskDefinition"])
 
     def _deploy(self, step: str, heading: str, outputs: dict[str, str]) -> None:
         deployer, earlier = self._deployer, len(self._aws.calls)

@@ -82,8 +82,8 @@ class StackDriver:
         self._cloudformation.delete_stack(StackName=self._id)
         return self.follow()
 
-    def follow(self) -> Outcome:
-        """Waits for the operation under way to end."""
+    def follow(self, *, quietly: bool = False) -> Outcome:
+        """Waits for the operation under way to end. `quietly` does not call `on_events`."""
         events: list[Json] = []
         while True:
             time.sleep(_POLL)
@@ -92,7 +92,8 @@ class StackDriver:
             news = list(takewhile(lambda event: event["EventId"] not in self._seen, stack.events()))
             self._seen |= {event["EventId"] for event in news}
             events += reversed(news)
-            self._on_events(news[::-1])
+            if not quietly:
+                self._on_events(news[::-1])
             if not stack.in_progress:
                 outputs = {name: row["OutputValue"] for name, row in stack.outputs.items()}
                 return Outcome(stack.status, events, outputs)
