@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
+from cfn_settle.core.stack.records import Record
+from cfn_settle_tools.account.stacks import STACK
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.demo.console import Console
-from cfn_settle_tools.local_aws.base import Call, Json
+from cfn_settle_tools.local_aws.base import Call
 from cfn_settle_tools.sandbox import Sandbox, native
 
-_STACK = "AWS::CloudFormation::Stack"
 # The handler does not retry this refusal, so no later call ends the race.
 _NOT_RETRIED = {"RAM refuses the leave"}
 # Resources are made in parallel. These parameters tell one resource's calls from another's.
@@ -42,13 +43,13 @@ class Reporter:
         self._calls_read = 0
         self._reported: set[str] = set()
 
-    def events(self, events: list[Json]) -> None:
+    def events(self, events: list[Record]) -> None:
         """Also reads the model's new calls, and prints both in the order that they happened."""
         with self._sandbox.server.lock:
             calls = self._sandbox.aws.calls[self._calls_read :]
-        timeline: list[Call | Json] = [*calls, *filter(_is_shown, events)]
+        timeline: list[Call | Record] = [*calls, *filter(_is_shown, events)]
         self._calls_read += len(calls)
-        for item in sorted(timeline, key=_time):
+        for item in sorted(timeline, key=lambda item: item.at):
             if not isinstance(item, Call):
                 self._event(item)
             elif item.caller != native.CALLER:
@@ -67,12 +68,12 @@ class Reporter:
         for race in self.races:
             self._console.detail(f"{race.name:<34}{race.result}")
 
-    def _event(self, event: Json) -> None:
-        status, kind = event["ResourceStatus"], event["ResourceType"]
-        line = f"{status:<19} {event['LogicalResourceId']:<16} {kind}"
+    def _event(self, event: Record) -> None:
+        status, kind = event.status, event.resource_type
+        line = f"{status:<19} {event.logical_id:<16} {kind}"
         self._console.line(line, _style(event))
-        if status.endswith("_FAILED") and kind != _STACK:
-            self._console.detail(event.get("ResourceStatusReason", ""), "red")
+        if status.endswith("_FAILED") and kind != STACK:
+            self._console.detail(event.reason, "red")
 
     def _call(self, call: Call) -> None:
         key = (call.action, *(str(call.params.get(name)) for name in _TARGETS))
@@ -92,25 +93,21 @@ class Reporter:
                 self._open[key] = race
 
 
-def _is_shown(event: Json) -> bool:
-    if not event["ResourceStatus"].endswith("_IN_PROGRESS"):
+def _is_shown(event: Record) -> bool:
+    if not event.status.endswith("_IN_PROGRESS"):
         return True
-    repeated = event.get("ResourceStatusReason") == "Resource creation Initiated"
-    return _is_prominent(event) and not repeated and "CLEANUP" not in event["ResourceStatus"]
+    repeated = event.reason == "Resource creation Initiated"
+    return _is_prominent(event) and not repeated and "CLEANUP" not in event.status
 
 
-def _is_prominent(event: Json) -> bool:
-    return event["ResourceType"] in {*TYPES, _STACK, "AWS::ECS::Service"}
+def _is_prominent(event: Record) -> bool:
+    return event.resource_type in {*TYPES, STACK, "AWS::ECS::Service"}
 
 
-def _style(event: Json) -> str:
-    status = event["ResourceStatus"]
+def _style(event: Record) -> str:
+    status = event.status
     if status.endswith("_FAILED") or "ROLLBACK" in status:
         return "red"
     if not _is_prominent(event):
         return "dim"
     return "green" if status.endswith("_COMPLETE") else ""
-
-
-def _time(item: Call | Json) -> float:
-    return item.at if isinstance(item, Call) else item["Timestamp"].timestamp()

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from cfn_settle.core.request import Json
+from cfn_settle.core.stack.records import Record
 from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.account.stacks import Stack
 
@@ -17,7 +18,7 @@ _POLL = 1.5
 @dataclass(frozen=True)
 class Outcome:
     status: str
-    events: list[Json]
+    events: list[Record]
     outputs: dict[str, str]
 
     @property
@@ -28,11 +29,8 @@ class Outcome:
 
     @property
     def failures(self) -> list[str]:
-        return [
-            f"{event['LogicalResourceId']}: {event.get('ResourceStatusReason', '')}"
-            for event in self.events
-            if event["ResourceStatus"].endswith("_FAILED")
-        ]
+        failed = (event for event in self.events if event.status.endswith("_FAILED"))
+        return [f"{event.logical_id}: {event.reason}" for event in failed]
 
 
 class StackDriver:
@@ -43,7 +41,7 @@ class StackDriver:
         cloudformation: Any,
         reader: Reader,
         name: str,
-        on_events: Callable[[list[Json]], None],
+        on_events: Callable[[list[Record]], None],
     ) -> None:
         self.name = name
         self.parameters: dict[str, str] = {}
@@ -51,7 +49,7 @@ class StackDriver:
         self._reader = reader
         self._on_events = on_events
         self._id = ""
-        self._seen: set[str] = set()
+        self._seen: set[Record] = set()
 
     def view(self) -> Stack:
         """The stack as it is now."""
@@ -84,13 +82,13 @@ class StackDriver:
 
     def follow(self, *, quietly: bool = False) -> Outcome:
         """Waits for the operation under way to end. `quietly` does not call `on_events`."""
-        events: list[Json] = []
+        events: list[Record] = []
         while True:
             time.sleep(_POLL)
             # The status is read before the events, so the events that ended it are among them.
             stack = self.view()
-            news = list(takewhile(lambda event: event["EventId"] not in self._seen, stack.events()))
-            self._seen |= {event["EventId"] for event in news}
+            news = list(takewhile(lambda event: event not in self._seen, stack.events()))
+            self._seen.update(news)
             events += reversed(news)
             if not quietly:
                 self._on_events(news[::-1])

@@ -15,6 +15,7 @@ import boto3
 from botocore.config import Config
 
 import cfn_settle
+from cfn_settle.core.stack.records import Record
 from cfn_settle_tools import bundle
 from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.local_aws import LocalAws
@@ -69,7 +70,7 @@ class Sandbox:
         return outcome.outputs
 
     def stack(
-        self, name: str, on_events: Callable[[list[Json]], None] = lambda _: None
+        self, name: str, on_events: Callable[[list[Record]], None] = lambda _: None
     ) -> StackDriver:
         return StackDriver(self.client("cloudformation"), self._reader, name, on_events)
 
