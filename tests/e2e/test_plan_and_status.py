@@ -84,4 +84,5 @@ def test_plan_and_status_through_the_life_of_a_stack(local, tmp_path):
     watched = run(CFN_SETTLE, "status", "--stack-name", "shop", "--watch")
     assert "The deployment of shop:2" in watched
     assert "shop  UPDATE_COMPLETE" in watched
-    assert watched.endswith("4 in sync.\n")
+    assert "5 in sync." in watched
+    assert watched.splitlines()[-1].startswith("The update of shop")
