@@ -8,6 +8,7 @@ import pytest
 
 import make_release as release
 from cfn_settle_tools import bundle
+from cfn_settle_tools.catalog import TYPES
 from tests.support import ROOT
 
 
@@ -26,7 +27,7 @@ def test_every_function_takes_its_code_from_the_bucket_parameter(plain):
     resources = plain["Resources"].values()
     codes = [r["Properties"]["Code"] for r in resources if r["Type"] == "AWS::Lambda::Function"]
     key = {"Fn::Sub": "${ArtifactPrefix}code.zip"}
-    assert codes == 5 * [{"S3Bucket": {"Ref": "ArtifactBucket"}, "S3Key": key}]
+    assert codes == (len(TYPES) + 1) * [{"S3Bucket": {"Ref": "ArtifactBucket"}, "S3Key": key}]
 
 
 def test_no_parameter_is_replaced_by_its_default(plain):
