@@ -229,6 +229,15 @@ def test_a_renamed_logical_id_keeps_the_target_and_holds_it_as_adopted(
 
 
 @not_for_ecs
+def test_a_resource_that_is_named_like_its_stack_keeps_the_target_too(cloud, subject):
+    stack = cloud.stack("Network")
+    stack.deploy({"Old": subject.declare()})
+    renamed = stack.deploy({"Network": subject.declare()})
+    assert subject.world() == subject.expected(0, 0)
+    assert "resource Network still uses it" in renamed.sent("Delete")[0].outcome.reason
+
+
+@not_for_ecs
 def test_a_rename_that_is_rolled_back_leaves_the_first_owner_in_charge(stack, subject):
     stack.deploy({"Old": subject.declare()})
     stack.deploy({"New": subject.declare()}, then_fail=True)

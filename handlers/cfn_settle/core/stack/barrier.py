@@ -70,11 +70,8 @@ class Barrier:
         listed_until = max([oldest, *(record.at for record in listed)])
         start = min(listed_until, self.history(since(listed_until)).operation.first_began)
         events = [event for event in reversed(self._log.events) if event.at >= start]
-        return [
-            record
-            for record in current_records(listed + events)
-            if record.logical_id != request.logical_id and record.physical_id != request.stack_id
-        ]
+        records = current_records(each for each in listed + events if not each.of_stack)
+        return [record for record in records if record.logical_id != request.logical_id]
 
     def _read(self, reader: StackReader, back_to: Reach, through: float, confirm: bool) -> History:
         request, log = self._request, self._log

@@ -34,6 +34,11 @@ class Record(NamedTuple):
         )
 
     @property
+    def of_stack(self) -> bool:
+        """A stack's own events have its name as their logical id, which a resource may have too."""
+        return self.physical_id == self.stack_id != ""
+
+    @property
     def live(self) -> bool:
         return not self.status.startswith("DELETE_") and self.status != "CREATE_FAILED"
 
@@ -94,7 +99,7 @@ def with_status(events: list[Record], status: Record | None) -> list[Record]:
     """The events, led by a resource's status if that is newer, or is missing from among them."""
     if status is None:
         return events
-    own = [event for event in events if event.logical_id == status.logical_id]
+    own = [each for each in events if each.logical_id == status.logical_id and not each.of_stack]
     newer = all(event.at < status.at for event in own)
     shown = {(event.status, event.physical_id) for event in own}
     missing = (status.status, status.physical_id) not in shown
