@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from typing import Self
 
+from cfn_settle.core.arn import stack_name
 from cfn_settle.core.errors import Failure
 from cfn_settle.core.ownership import PREFIX, Owner
 from cfn_settle.core.request import Request
@@ -19,14 +20,22 @@ _USED_BY = f"{PREFIX}used-by:"
 
 def user_tag(request: Request) -> str:
     """The key of the tag by which a resource says that it uses a profile which another stack
-    attached. Its value is the stack's name. Both have the instance's id as their physical id, so
-    CloudFormation cannot be asked."""
+    attached. Both have the instance's id as their physical id, so CloudFormation cannot be asked.
+    """
     resource = f"{request.stack_id}|{request.logical_id}"
     return _USED_BY + sha256(resource.encode()).hexdigest()[:16]
 
 
-def other_users(tags: dict[str, str], own_tag: str = "") -> list[str]:
-    return sorted(name for key, name in tags.items() if key.startswith(_USED_BY) and key != own_tag)
+def used_by(request: Request, profile: str) -> dict[str, str]:
+    """A tag's value holds 256 characters, and each of the two names may have 128."""
+    return {user_tag(request): f"{profile} {stack_name(request.stack_id)}"[:256]}
+
+
+def other_users(slot: Slot, own_tag: str = "") -> list[str]:
+    """The stacks that use the profile which is attached now."""
+    keys = (key for key in slot.tags if key.startswith(_USED_BY) and key != own_tag)
+    uses = (slot.tags[key].partition(" ") for key in keys)
+    return sorted(stack for profile, _, stack in uses if same_name(profile, slot.profile))
 
 
 @dataclass(frozen=True)
@@ -107,6 +116,8 @@ class HeldSlot(Holding):
         claim, slot = self._claim, self._instance.find()
         held = slot.profile if slot and slot.profile else claim.profile
         self._instance.tag(Claim(replace(claim.owner, logical_id=logical_id), held, held).tags())
+        if slot and (own_tag := user_tag(self._run.request)) in slot.tags:
+            self._instance.untag([own_tag])
 
     def _gone(self) -> bool:
         slot = self._run.insist(self._instance.find)
@@ -125,8 +136,10 @@ class HeldSlot(Holding):
             self._run.note(f"{claim.original} was on {instance.id} before, and stays attached.")
             return
         slot = instance.holding(attached) or self._run.until(instance.read)
-        if users := other_users(slot.tags, user_tag(self._run.request)):
+        if users := other_users(slot, user_tag(self._run.request)):
             self._run.note(f"The profile stays on {instance.id}: stack {users[0]} still uses it.")
+            if claim.original and not same_name(claim.original, slot.profile):
+                self._run.note(f"So {claim.original} was not put back.")
             return
         if not self._is_other(slot):
             if original := self._original():

@@ -5,14 +5,13 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from cfn_settle.core.arn import stack_name
 from cfn_settle.core.errors import Failure, NotYet
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Cause, Holding, Removal, Resource, Result
 from cfn_settle.core.schema import Boolean, Property, Text
-from cfn_settle.instance_profile.claim import Claim, HeldSlot, SharedSlot, user_tag
+from cfn_settle.instance_profile.claim import Claim, HeldSlot, SharedSlot, used_by, user_tag
 from cfn_settle.instance_profile.instance import Instance, OtherProfileAttached, Slot
 from cfn_settle.instance_profile.profile import Profile, among, same_name
 from cfn_settle.instance_profile.rules import KEEPS_CHANGING, RULES, SLOT_AT_REST
@@ -153,9 +152,8 @@ class InstanceProfileAssociation(Resource):
         if why := refusal(new, found, ours, holder):
             raise Failure(why)
         if holder:
-            request = self.run.request
-            if holder.stack_id != request.stack_id:
-                instance.tag({user_tag(request): stack_name(request.stack_id)})
+            if holder.stack_id != self.run.request.stack_id:
+                instance.tag(used_by(self.run.request, found))
             return {"found": found, "ours": [], "tags": None}
         retained = claim and before is None and self._is_retained(instance, claim)
         if retained:

@@ -51,7 +51,7 @@ class InstanceProfilePlanner(Planner):
             return Outcome(Action.RELEASED, "The instance does not carry this resource's tags.")
         if claim.adopted:
             return Outcome(Action.RELEASED, f"{claim.original} was attached before, and stays.")
-        if users := other_users(slot.tags):
+        if users := other_users(slot):
             return Outcome(Action.RELEASED, f"The profile stays: stack {users[0]} still uses it.")
         if slot.profile and not among(slot.profile, claim.ours):
             return Outcome(Action.RELEASED, f"Someone has attached {slot.profile}, which stays.")
