@@ -220,6 +220,11 @@ FAILED_CREATES = {
         {"target": {"marked": False, "created_at": -55}},
         "may not be ours",
     ),
+    "of unknown age, with no tag": (
+        AFTER_FAILURE,
+        {"target": {"marked": False, "created_at": -ISSUED}},
+        "may not be ours",
+    ),
     "left by an earlier failure": (AFTER_FAILURE, {"target": {"created_at": -9010}}, "Delete"),
     "retained": ([*RETAINED, *AFTER_FAILURE], {"target": {"created_at": -9010}}, "existed before"),
     "retained after an earlier failure": (
@@ -303,6 +308,20 @@ def test_the_delete_of_a_failed_create(events, given, expected):
 def test_an_undo(events, given, expected):
     given = {"target": {"created_at": 1}, "at": 12, "lag": 0} | given
     assert expected in verdict("Update", OTHER_ID, events, given, undo=True)
+
+
+@pytest.mark.parametrize(
+    ("physical_id", "expected"), [(MADE_UP, "seen it deleted"), ("", "Delete")]
+)
+def test_the_undo_of_a_cancelled_create_counts_only_a_delete_that_was_sent(physical_id, expected):
+    events = [
+        BEGAN,
+        it("CREATE_IN_PROGRESS", 0),
+        it("CREATE_FAILED", 5, physical_id),
+        it("DELETE_COMPLETE", 9, physical_id),
+    ]
+    given = {"target": {"created_at": 1}, "at": 12, "lag": 0}
+    assert expected in verdict("Create", "", events, given, undo=True)
 
 
 CREATING, CREATED = stack("CREATE_IN_PROGRESS", -60), stack("CREATE_COMPLETE", -9)

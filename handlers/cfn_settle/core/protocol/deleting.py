@@ -109,7 +109,8 @@ class _Remover:
         # A stack whose create is being rolled back has not retained anything yet.
         if cause is Cause.DELETE or (cause is Cause.ROLLBACK and self._removal.whole_stack):
             return math.inf
-        return holding.created_at or holding.since or math.inf
+        created_at = holding.since if holding.created_at is None else holding.created_at
+        return math.inf if created_at is None else created_at
 
     def _claimed_later(self, history: History, claimed_at: float) -> bool:
         if not self._request.precedes(claimed_at):

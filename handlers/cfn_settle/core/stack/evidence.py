@@ -74,10 +74,11 @@ def _deleted_after(history: History, target: Target, changed_at: float) -> bool:
     own, retried = history.own, not all(each.deletes for each in history.later)
     # The Delete of a cancelled Create names no target, and goes by the last attempt's properties.
     by_properties = own is not None and own.action == "Create" and not retried
+    # A resource that never had an id gets a DELETE_COMPLETE event, and no request.
     return any(
         by_properties or target.named_by(each.physical_id)
         for each in history.later
-        if each.deleted and each.began > changed_at
+        if each.deleted and each.physical_id and each.began > changed_at
     )
 
 
