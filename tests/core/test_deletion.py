@@ -343,6 +343,22 @@ CAUSES = {
         {},
         (True, True),
     ),
+    "deleted after its create and a retry failed, with rollback disabled": (
+        [
+            CREATING,
+            stack("CREATE_FAILED", -50),
+            stack("UPDATE_IN_PROGRESS", -40),
+            stack("UPDATE_FAILED", -30),
+            GOING,
+        ],
+        {},
+        (True, True),
+    ),
+    "deleted after an update failed": (
+        [CREATING, CREATED, stack("UPDATE_IN_PROGRESS", -8), stack("UPDATE_FAILED", -7), GOING],
+        {},
+        (False, True),
+    ),
     "the root is deleted": (
         NESTED,
         {"root": [ROOT_CREATING, root("CREATE_COMPLETE", -8), ROOT_GOING]},

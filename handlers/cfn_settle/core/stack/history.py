@@ -8,7 +8,6 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.stack.records import Record
 
 _STARTS = {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS", "DELETE_IN_PROGRESS", "IMPORT_IN_PROGRESS"}
-_NEVER_CREATED = {"CREATE_IN_PROGRESS", "CREATE_FAILED", "ROLLBACK_IN_PROGRESS", "ROLLBACK_FAILED"}
 
 
 class Operation(NamedTuple):
@@ -16,26 +15,29 @@ class Operation(NamedTuple):
 
     `follows` is the stack's status before it. `first_began` is earlier than `began` after failures
     with rollback disabled: it dates the first operation since the stack was last COMPLETE.
+    `never_complete` says that there has been no such time since its create began.
     """
 
     status: str = ""
     began: float = 0
     first_began: float = 0
     follows: str = ""
+    never_complete: bool = False
 
     def after(self, event: Record) -> "Operation":
         # A transform that runs without a change set logs the operation's start a second time.
         if event.status not in _STARTS or event.status == self.status:
             return self._replace(status=event.status)
-        first_began = event.at if self.status.endswith("_COMPLETE") else self.first_began
-        follows = self.follows if self.status == "DELETE_FAILED" else self.status
-        return Operation(event.status, event.at, first_began, follows)
+        if self.status.endswith("_COMPLETE"):
+            return Operation(event.status, event.at, event.at, self.status)
+        never_complete = self.never_complete or event.status == "CREATE_IN_PROGRESS"
+        return Operation(event.status, event.at, self.first_began, self.status, never_complete)
 
     @property
     def rolls_back(self) -> bool:
         """With OnFailure=DELETE, as in StackSets, a failed create never says ROLLBACK."""
         if self.status == "DELETE_IN_PROGRESS":
-            return self.follows in _NEVER_CREATED
+            return self.never_complete
         return "ROLLBACK" in self.status and self.status.endswith("_IN_PROGRESS")
 
     @property
