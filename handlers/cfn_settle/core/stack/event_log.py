@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import takewhile
 
 from cfn_settle.core import clock
 from cfn_settle.core.decision import always
@@ -58,23 +57,27 @@ class EventLog:
             page, token = reader.events(self._stack_id)
             read_at = clock.now()
             if self.events:
-                self.events = self._unseen(reader, page, token) + self.events
+                self._merge(self._up_to_known(reader, page, token))
             else:
                 self.events, self._older = page, token
             self.read_at = read_at
 
-    def _unseen(self, reader: StackReader, page: list[Record], token: str) -> list[Record]:
-        seen, newest = set(self.events), self.events[0].at
-        unseen = list(takewhile(lambda event: event.at >= newest and event not in seen, page))
-        if token and len(unseen) == len(page):
-            unseen += self._unseen(reader, *reader.events(self._stack_id, token))
-        return unseen
+    def _up_to_known(self, reader: StackReader, page: list[Record], token: str) -> list[Record]:
+        newest = self.events[0]
+        if token and not any(event == newest or event.at < newest.at for event in page):
+            return page + self._up_to_known(reader, *reader.events(self._stack_id, token))
+        return page
+
+    def _merge(self, read: list[Record]) -> None:
+        """Resources are worked on in parallel, so an event may show after a newer one."""
+        within = [event for event in read if event.at >= self.events[-1].at]
+        self.events = sorted(dict.fromkeys(within + self.events), key=lambda event: -event.at)
 
     def _read_older(self, reader: StackReader, to: Reach, limit: float) -> None:
         page = self.events
         while self._older and len(self.events) < limit and not any(map(to, page)):
             page, self._older = reader.events(self._stack_id, self._older)
-            self.events = self.events + page
+            self.events = list(dict.fromkeys(self.events + page))
 
     def _completes_stack(self, event: Record) -> bool:
         completes = event.physical_id == self._stack_id and event.status.endswith("_COMPLETE")
