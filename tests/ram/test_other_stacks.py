@@ -70,6 +70,23 @@ def test_the_stack_that_shared_unshares_once_the_other_has_gone(aws, app, second
     assert not own_share.holds(resource)
 
 
+def test_a_stack_that_was_rolled_back_may_hide_one_that_uses_the_share(cloud, app, second, share):
+    app.given(accepter(share))
+    second.deploy(accepter(share), then_fail=True)
+    App(cloud.stack("third")).given(accepter(share))
+    reason = app.delete().reason
+    assert share.member
+    assert "names only stack billing" in reason
+
+
+def test_a_rolled_back_stack_that_adopted_nothing_hides_nothing(aws, app, second, own_share):
+    resource = aws.resolver.add()
+    second.deploy(association(own_share, resource), then_fail=True)
+    app.given(association(own_share, resource))
+    app.delete()
+    assert not own_share.holds(resource)
+
+
 def test_a_failed_create_that_deletes_its_stack_stays_for_the_retry(app, second, share):
     app.stack.on_failure = "DELETE"
     app.deploy(accepter(share), then_fail=True)

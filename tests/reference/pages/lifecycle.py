@@ -12,6 +12,7 @@ _PLACEHOLDERS = {
     "current_as": "*resource*",
     "sibling": "*name*",
     "other_stack": "*name*",
+    "former_user": "*name*",
     "denied": "*what IAM said*",
     "released": "*the type's reason, such as that the target was adopted*",
 }

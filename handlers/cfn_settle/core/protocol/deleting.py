@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from cfn_settle.core import clock
+from cfn_settle.core.arn import stack_name
 from cfn_settle.core.decision import Decision, decide
 from cfn_settle.core.errors import AwsError, DeletionStopped, NotYet
 from cfn_settle.core.resource import Holding, Removal, Resource, target_in_events
@@ -14,6 +15,7 @@ from cfn_settle.core.stack.barrier import STACK_BEHIND
 from cfn_settle.core.stack.deletion import MAY_DELETE, Cause, Deletion, Verdict
 from cfn_settle.core.stack.event_log import around, since
 from cfn_settle.core.stack.history import History
+from cfn_settle.core.stack.records import Record
 from cfn_settle.core.stack.targets import made_by_failed_attempt
 
 
@@ -84,7 +86,21 @@ class _Remover:
         return Deletion(
             sibling=evidence.sibling(peers, self._target, shared=resource.shares_targets),
             other_stack=evidence.other_stack(holders, types, self._request.stack_id),
+            former_user=self._former_user(holders),
         )
+
+    def _former_user(self, holders: dict[str, list[Record]]) -> str:
+        """A stack that was rolled back, or whose delete failed, goes on listing its ids.
+
+        It can hide a stack that adopted the target. A failure's new target has had no time for one.
+        """
+        removal, own = self._removal, self._request.stack_id
+        others = (rows for each, rows in holders.items() if rows and each != removal.physical_id)
+        for record, *_ in others if removal.cause is Cause.DELETE else ():
+            summary = record.stack_id != own and self._barrier.reader.summary(record.stack_id)
+            if summary and not summary.status.endswith(("_IN_PROGRESS", "DELETE_COMPLETE")):
+                return stack_name(record.stack_id)
+        return ""
 
     def _facts(self, holding: Holding, users: Deletion) -> Deletion:
         removal, target = self._removal, self._target
@@ -99,6 +115,7 @@ class _Remover:
             unproven=unmarked and not made_by_failed_attempt(history, target, created_at),
             sibling=users.sibling,
             other_stack=users.other_stack,
+            former_user=users.former_user,
             denied="" if self._is_sole_owner() else history.denied,
             released=self._resource.why_released(removal.physical_id, removal.properties),
         )

@@ -36,6 +36,7 @@ class Deletion(NamedTuple):
     unproven: bool = False
     sibling: str = ""
     other_stack: str = ""
+    former_user: str = ""
     denied: str = ""
     released: str = ""
 
@@ -74,6 +75,12 @@ MAY_DELETE: tuple[Row[Deletion, Verdict], ...] = (
     Row("unproven", fact("unproven"), Verdict.KEEP, "it may not be ours"),
     Row("sibling", fact("sibling"), Verdict.TRANSFER, "resource {sibling} still uses it"),
     Row("other-stack", fact("other_stack"), Verdict.KEEP, "stack {other_stack} still uses it"),
+    Row(
+        "hidden",
+        fact("former_user"),
+        Verdict.KEEP,
+        "another stack may use it, as CloudFormation names only stack {former_user}, which did",
+    ),
     Row(
         "unreadable",
         fact("denied"),
