@@ -3,7 +3,8 @@
 import pytest
 
 from tests.ecs_service.support import out_of_band, runs
-from tests.support import changes, service
+from tests.simulation.functions import Crash
+from tests.support import changes, once, service
 
 WEB = {"ServiceName": "web"}
 
@@ -74,6 +75,24 @@ def test_delete_leaves_a_service_that_was_only_adopted(aws, app):
     strip(aws, found)
     assert app.delete().succeeded
     assert runs(found) == "web:1"
+
+
+@pytest.mark.parametrize("untagged_by", ["someone", "a-delete-that-crashed"])
+def test_a_failed_update_does_not_make_an_adopted_service_ours(cloud, aws, app, untagged_by):
+    def crash(*_):
+        raise Crash
+
+    found = aws.ecs.add_service(
+        cluster="main", serviceName="web", taskDefinition="web:1", desiredCount=1
+    )
+    app.given(service(AdoptExisting=True, **WEB))
+    assert not app.deploy(service(ServiceName="other"), rollback=False).succeeded
+    if untagged_by == "someone":
+        strip(aws, found)
+    else:
+        once(cloud.after_call, "UntagResource", crash)
+    assert "It keeps running." in app.delete().reason
+    assert found.state["status"] == "ACTIVE"
 
 
 def test_delete_fails_if_nothing_shows_whose_it_is(aws, app):

@@ -30,6 +30,7 @@ class Leaving:
 
     `whole_stack` says that the stack is being deleted, and `native_has_it` that the resource which
     MovedFrom names has this service. `settled` is False if the resource never succeeded with it.
+    `applied` is False if `properties` are those of a failed update that was not rolled back.
     """
 
     properties: Json
@@ -38,6 +39,7 @@ class Leaving:
     whole_stack: bool = False
     native_has_it: bool = False
     settled: bool = True
+    applied: bool = True
     provenance: Provenance = Provenance.UNKNOWN
 
     @property
@@ -72,7 +74,9 @@ class Leaving:
 
     def is_on_record(self) -> bool:
         """It has lost our tags, and the stack's events show that this resource made or took it"""
-        return self.provenance in {Provenance.MADE, Provenance.ADOPTED}
+        # An adopted service becomes ours only when an update that ends the adoption succeeds.
+        taken_over = self.provenance is Provenance.ADOPTED and self.applied
+        return self.provenance is Provenance.MADE or taken_over
 
 
 # fmt: off

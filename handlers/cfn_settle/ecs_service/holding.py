@@ -33,6 +33,7 @@ def find_holding(resource: Resource, removal: Removal) -> Holding | None:
         removal.whole_stack,
         native_has_it=native == service.arn,
         settled=removal.settled,
+        applied=not run.retrying(),
         provenance=provenance,
     )
     _, fate, why = deleting.decide(leaving)

@@ -82,7 +82,8 @@ class ServicePlanner(Planner):
             events = list(self.stack.events())
             history = History.of(events, self.stack.id, self.logical_id)
             target = Target(self.physical_id, EcsService.target_of, lambda _: None)
-            leaving = replace(leaving, provenance=provenance(history, target, state.created(live)))
+            shown = provenance(history, target, state.created(live))
+            leaving = replace(leaving, provenance=shown, applied=not history.retrying)
         _, fate, why = deleting.decide(leaving)
         if fate is deleting.Fate.DELETE:
             why = f"Service {name} is deleted (tasks running: {live['runningCount']}). {why}"
