@@ -5,7 +5,8 @@ import pytest
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.resource import Effect
 from cfn_settle.ecs_service import EcsService
-from tests.ecs_service.support import updates
+from tests.ecs_service.support import out_of_band, runs, updates
+from tests.simulation.stack import Deployed
 from tests.support import service
 
 SPOT = {"CapacityProviderStrategy": [{"CapacityProvider": "FARGATE_SPOT", "Weight": 1}]}
@@ -104,4 +105,29 @@ def test_an_old_service_returns_to_its_first_launch_type_in_place(cloud, aws, ap
     first = through(aws, app, "hosts", [FARGATE, SPOT])
     cloud.sleep(RECORDS_EXPIRE)
     assert app.given(service(**FARGATE)).physical_id == first.physical_id
+    assert runs_on(aws) == "FARGATE"
+
+
+@pytest.mark.parametrize("age", [0, RECORDS_EXPIRE])
+@pytest.mark.parametrize("default", ["", "hosts", "FARGATE_SPOT"])
+def test_a_launch_type_that_the_service_never_reached_blocks_no_release(
+    cloud, aws, app, default, age
+):
+    first = through(aws, app, default, [SPOT])
+    # Both version 0.2 and the native type can report such a move as complete.
+    app.stack.resources["It"] = Deployed(service(**FARGATE), first.physical_id)
+    cloud.sleep(age)
+    answer = app.given(service(TaskDefinition="web:2", **FARGATE))
+    assert "This drift stays: LaunchType is not set, not FARGATE." in answer.reason
+    assert runs(aws.ecs.find(first.physical_id)) == "web:2"
+    assert runs_on(aws) == "provider FARGATE_SPOT"
+
+
+def test_a_service_that_someone_moved_returns_to_its_first_launch_type(cloud, aws, app):
+    first = through(aws, app, "hosts", [FARGATE])
+    spot = [{"capacityProvider": "FARGATE_SPOT", "weight": 1}]
+    out_of_band(aws, first, capacityProviderStrategy=spot, forceNewDeployment=True)
+    cloud.sleep(300)
+    answer = app.given(service(TaskDefinition="web:2", **FARGATE))
+    assert "LaunchType was not set, now FARGATE" in answer.reason
     assert runs_on(aws) == "FARGATE"

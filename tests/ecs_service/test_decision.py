@@ -65,8 +65,8 @@ def deploying(**members):
             {"LaunchType": "FARGATE"},
             {"LaunchType": "FARGATE"} | THREE,
             {"capacityProviderStrategy": [{"capacityProvider": "FARGATE_SPOT"}]},
-            {"capacityProviderStrategy": [], "desiredCount": 3} | FORCE,
-            ["LaunchType"],
+            {"desiredCount": 3},
+            [],
         ),
     ],
 )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common.shapes import api_key
 from cfn_settle.ecs_service import drift, feasibility, replacing, rolled_back, settings, state, tags
-from cfn_settle.ecs_service.capacity import LAUNCH_TYPE, STRATEGY
+from cfn_settle.ecs_service.capacity import LAUNCH_TYPE, STRATEGY, first_launch_type
 from cfn_settle.ecs_service.change import Change
 from cfn_settle.ecs_service.drift import Drift
 from cfn_settle.ecs_service.properties import IMMUTABLE
@@ -81,6 +81,8 @@ def _edit(change: Change, service: Json) -> Update:
     repaired = drifted if edited else {key for key in drifted if _adds(before, after, key)}
     if why_not := _stays_rolled_back(change, service):
         repaired = repaired - rolled_back.drifted(after, service, change.ignored)
+    if LAUNCH_TYPE in repaired - edited and not _can_return_to_launch_type(change, service):
+        repaired = repaired - {LAUNCH_TYPE}
     # A service that keeps someone else's revision is not redeployed, and not waited for.
     foreign = DEPLOYING & set(drift.differing(after, service)) - edited - repaired
     # ECS starts no more tasks for a FAILED deployment until a new one is forced.
@@ -95,6 +97,12 @@ def _edit(change: Change, service: Json) -> Update:
         vouches=not foreign or "desiredCount" in update.params,
         left=(*drift.describe({key: after[key] for key in sorted(drifted - repaired)}, service),),
     ).remarking(why_not)
+
+
+def _can_return_to_launch_type(change: Change, service: Json) -> bool:
+    """Trying would move the service elsewhere, and fail every update for as long as it differs."""
+    first = first_launch_type(service, change.lookups.deployments or ())
+    return bool(first == change.after[LAUNCH_TYPE])
 
 
 def _stays_rolled_back(change: Change, service: Json) -> str | None:
