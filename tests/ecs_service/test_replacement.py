@@ -5,6 +5,7 @@ import pytest
 from cfn_settle.core.resource import Effect
 from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.local_aws.base import Call, Refused
+from tests.ecs_service.support import out_of_band
 from tests.support import App, changes, sent, service
 
 LINKED = "arn:aws:iam::111122223333:role/aws-service-role/ecs.amazonaws.com/AWSServiceRoleForECS"
@@ -83,6 +84,13 @@ def test_a_replacement_that_needs_the_old_endpoint_is_refused_untouched(aws, app
 
     renamed = app.given(connected(namespace, "http-2", **edit))
     assert aws.ecs.active() == [renamed.physical_id]
+
+
+def test_a_service_that_was_deleted_holds_no_endpoint(cloud, aws, app):
+    out_of_band(aws, app.given(connected(None, ServiceName="old")), "DeleteService", force=True)
+    cloud.sleep(600)
+    answer = app.given(connected(None, ServiceName="new"))
+    assert aws.ecs.active() == [answer.physical_id]
 
 
 @pytest.mark.parametrize("code", ["InvalidParameterException", "ClientException"])

@@ -47,8 +47,9 @@ class Facts:
         self.causes = [] if "AdoptFrom" in self.new else replacing.causes(change)
         self.properties = " and ".join(self.causes)
         self.adopting_extra = "AdoptFrom" if "AdoptFrom" in self.old else "AdoptExisting"
-        self.endpoints = ", ".join(replacing.shared_endpoints(change) if self.causes else ())
         self._offline = change.arn is None
+        side_by_side = self.causes and not self.is_gone()
+        self.endpoints = ", ".join(replacing.shared_endpoints(change) if side_by_side else ())
         self._untagged = self.live is not None and not change.ours
         source = self.new.get("AdoptFrom")
         self._names_another = source not in {None, change.arn or self.old.get("AdoptFrom", source)}
