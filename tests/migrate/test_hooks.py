@@ -53,3 +53,10 @@ def test_details_that_cannot_be_converted_are_refused(refusal, written):
 def test_finish_sees_details_that_were_edited_apart(migrate, refusal):
     adopted = migrate("adopt", f"{WEB}{HOOK} {{N: 1}}\n")
     assert "in DeploymentConfiguration" in refusal("finish", adopted.replace("N: 1", "N: 2"))
+
+
+def test_finish_refuses_details_that_version_0_2_left_as_an_object(migrate, refusal):
+    released = migrate("adopt", f"{WEB}{HOOK} {{N: x}}\n").replace("N: x", "N: 1")
+    assert "Run `cfn-settle migrate adopt` and deploy" in refusal("finish", released)
+    finished = migrate("finish", migrate("adopt", released))
+    assert json.loads(details(finished, "WebSettled")) == {"N": 1}

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from cfn_settle_tools.migrate import per_stack
+from cfn_settle_tools.migrate import hooks, per_stack
 from cfn_settle_tools.migrate.services import Template
 from cfn_settle_tools.template.document import CannotEdit, Document, Problem
 from cfn_settle_tools.template.editor import Editor
@@ -57,3 +57,7 @@ def _problems(template: Template, native_id: str) -> Iterator[Problem]:
         yield template.problem(
             native, f"is not retained, so removing it would delete the service. {first}"
         )
+    # Converting it now would be an edit, which starts a deployment on a service that has drifted.
+    adopter = template.adopters[native_id]
+    if any(hooks.unconverted(template.document, adopter)):
+        yield template.problem(adopter, f"needs its HookDetails as JSON text. {first}")

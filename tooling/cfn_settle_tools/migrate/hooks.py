@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from cfn_settle.core.schema import Path
 from cfn_settle.ecs_service.properties import untyped_hook_details
 from cfn_settle_tools.migrate.services import Service
 from cfn_settle_tools.template.document import CannotEdit, Document
@@ -15,17 +16,22 @@ from cfn_settle_tools.template.references import branches, children, maps_in
 
 def convert(editor: Editor, document: Document, service: Service) -> None:
     """Only the custom resource is converted: an edit of the native one could start a deployment."""
+    for at, details in unconverted(document, service):
+        if document.is_shared(at) or any("Fn::If" in found for _, found in maps_in(details)):
+            reason = (
+                f"This {HOOK_DETAILS} would reach the hook with its numbers and booleans as "
+                "strings, and its anchor or Fn::If cannot be converted. Write it as JSON text."
+            )
+            raise CannotEdit(document.problem(document.at(at), reason))
+        editor.replace(document.at(at), _as_text(details))
+
+
+def unconverted(document: Document, service: Service) -> Iterator[tuple[Path, Any]]:
+    """Each HookDetails that the handler would refuse, and where it is."""
     for path, hook in maps_in(service.given, ("Resources", service.name, "Properties")):
         for at, details in branches(hook.get(HOOK_DETAILS), (*path, HOOK_DETAILS)):
-            if not _loses_types(Evaluator(document.values).value(details)):
-                continue
-            if document.is_shared(at) or any("Fn::If" in found for _, found in maps_in(details)):
-                reason = (
-                    f"This {HOOK_DETAILS} would reach the hook with its numbers and booleans as "
-                    "strings, and its anchor or Fn::If cannot be converted. Write it as JSON text."
-                )
-                raise CannotEdit(document.problem(document.at(at), reason))
-            editor.replace(document.at(at), _as_text(details))
+            if _loses_types(Evaluator(document.values).value(details)):
+                yield at, details
 
 
 def _loses_types(details: Any) -> bool:
