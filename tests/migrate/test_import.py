@@ -10,7 +10,8 @@ from tests.migrate.conftest import WEB
 from tests.migrate.test_steps import FINISHED, TWO
 
 ARN = "arn:aws:ecs:eu-west-1:111122223333:service/main"
-AWS = f"""aws() {{
+AWS = f"""date() {{ echo $$; }}
+aws() {{
   (printf '%s\\t' "$@"; echo) >>calls
   case $2 in
     describe-stack-resource) echo "{ARN}/$6" ;;
@@ -57,6 +58,14 @@ def test_the_change_set_is_waited_for_and_then_the_import(calls):
 
 def test_a_change_set_that_fails_is_not_executed(calls):
     assert calls(FINISHED, failing="change-set-create-complete")[-1][0] == "wait"
+
+
+def test_a_second_try_does_not_need_the_name_of_the_change_set_that_failed(calls):
+    calls(FINISHED, failing="change-set-create-complete")
+    made = [call for call in calls(FINISHED) if "--change-set-name" in call]
+    names = [call[call.index("--change-set-name") + 1] for call in made]
+    assert names == [names[0]] * 2 + [names[-1]] * 3
+    assert names[0] != names[-1]
 
 
 def test_each_service_is_identified_by_its_own_arn(calls, migrate):

@@ -13,7 +13,7 @@ from cfn_settle_tools.template.replacement import NESTED_STACKS
 
 _MAX_BODY = 51_200
 _STACK = '--stack-name "${STACK:?}"'
-_CHANGE_SET = f"{_STACK} --change-set-name cfn-settle-import"
+_CHANGE_SET = f'{_STACK} --change-set-name "$CHANGE_SET"'
 _MAY_HOLD_IAM = re.compile(r"AWS::(IAM|Serverless)::|.*::MODULE$")
 # Where `aws cloudformation package` takes a local path.
 _ARTIFACT = re.compile(
@@ -39,6 +39,8 @@ def script(template: Json, native_ids: Mapping[str, str], filename: str, body: b
     ]
     commands += [
         *preparation,
+        # A change set that failed stays on the stack, and keeps its name.
+        "CHANGE_SET=cfn-settle-import-$(date +%s)",
         " \\\n  ".join(["aws cloudformation create-change-set", *options]),
         f"aws cloudformation wait change-set-create-complete {_CHANGE_SET}",
         f"aws cloudformation execute-change-set {_CHANGE_SET}",
