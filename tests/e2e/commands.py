@@ -32,5 +32,5 @@ def pinned(requirements):
 
 def succeeded(outcome):
     """The outputs of a stack operation that must succeed."""
-    assert outcome.succeeded, (outcome.status, outcome.failures)
+    assert outcome.succeeded, (outcome.status, outcome.cause)
     return outcome.outputs

@@ -43,7 +43,7 @@ class Deployer:
     def require(self, outcome: Outcome) -> Outcome:
         self.reporter.notes()
         if not outcome.succeeded:
-            raise StepFailed(" ".join([f"The stack is {outcome.status}.", *outcome.failures[:1]]))
+            raise StepFailed(f"The stack is {outcome.status}. {outcome.cause}")
         return outcome
 
     def verify(self, holds: bool, fact: str) -> None:
@@ -54,9 +54,9 @@ class Deployer:
 
     def require_rollback(self, outcome: Outcome, cause: str) -> None:
         self.reporter.notes()
-        explained = any(cause in failure for failure in outcome.failures)
-        if outcome.status != "UPDATE_ROLLBACK_COMPLETE" or not explained:
-            raise StepFailed(f"The stack is {outcome.status}, and no failure says {cause!r}.")
+        if outcome.status != "UPDATE_ROLLBACK_COMPLETE" or cause not in outcome.cause:
+            said = f"The stack is {outcome.status}. {outcome.cause}"
+            raise StepFailed(f"A rollback for {cause!r} was expected.", said)
 
     def command(self, *arguments: str, expect: int = 0) -> None:
         """Runs cfn-settle against the sandbox, and shows what it prints."""

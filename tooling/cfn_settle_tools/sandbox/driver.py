@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import Any
 
 from cfn_settle.core.request import Json
@@ -31,6 +31,12 @@ class Outcome:
     def failures(self) -> list[str]:
         failed = (event for event in self.events if event.status.endswith("_FAILED"))
         return [f"{event.logical_id}: {event.reason}" for event in failed]
+
+    @property
+    def cause(self) -> str:
+        """The first failure. A stack can also roll back with none, as for a bad output."""
+        rollbacks = (e.reason for e in self.events if e.status.endswith("ROLLBACK_IN_PROGRESS"))
+        return next(chain(self.failures, rollbacks), "")
 
 
 class StackDriver:

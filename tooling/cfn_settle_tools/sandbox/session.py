@@ -66,7 +66,7 @@ class Sandbox:
         template = self.publish(STACK_NAME, bundle.pack_template(_BUCKET, "handlers.zip"))
         outcome = self.stack(STACK_NAME).create(template, parameters)
         if not outcome.succeeded:
-            raise SandboxError("\n".join(["The pack could not be deployed.", *outcome.failures]))
+            raise SandboxError(f"The pack could not be deployed. {outcome.cause}")
         return outcome.outputs
 
     def stack(

@@ -1,7 +1,7 @@
-"""StackState operations, in the order and with the events that they have on AWS.
+"""Stack operations, in the order and with the events that they have on AWS.
 
-ministack's own run one resource at a time, cannot cancel one that waits, send no Delete after a
-failed Create and have no cleanup phase. The handlers' decisions depend on all of those.
+ministack runs one resource at a time, cannot cancel one that waits, sends no Delete after a failed
+Create and has no cleanup phase. The handlers' decisions depend on all four.
 """
 
 import asyncio
@@ -92,6 +92,9 @@ class Deploy:
         """Returns why it failed, if it did."""
         stack = self._stack
         await pause(_BETWEEN_PHASES)
+        kept = (old for old in self._before.values() if old.name in self._new.needs)
+        if retyped := [old.name for old in kept if old.type != self._new.declare(old.name).type]:
+            return f"Update of resource type is not permitted: [{', '.join(retyped)}]."
         failed = await _in_order(self._new.needs, self._apply, lambda: stack.is_cancelled)
         if stack.is_cancelled:
             return "User Initiated"
@@ -151,7 +154,7 @@ class Deploy:
             return True
         old = self._before[made.name]
         failed = self._stack.records[made.name]["ResourceStatus"] == "UPDATE_FAILED"
-        if made.id != old.id or (failed and not providers.takes_time(made)):
+        if made.id != old.id or (failed and not providers.may_fail_midway(made)):
             self._stack.record(old, "UPDATE_COMPLETE")
             return True
         return await self._put(replace(old), self._old, self._new.tagged(made))

@@ -64,7 +64,7 @@ def is_custom(resource: Resource) -> bool:
     return resource.type.startswith(("Custom::", "AWS::CloudFormation::CustomResource"))
 
 
-def takes_time(resource: Resource) -> bool:
+def may_fail_midway(resource: Resource) -> bool:
     """Whether a request that failed or was cancelled may have had an effect."""
     return is_custom(resource) or resource.type == _SERVICE
 
