@@ -55,6 +55,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         )
     parser.add_argument(
         "--stack-name",
+        metavar="NAME",
         type=_matching("[A-Za-z][A-Za-z0-9-]{0,127}", "a stack's name"),
         help=f"the stack's name, which also picks it from a cdk.out (default: {STACK})",
     )
