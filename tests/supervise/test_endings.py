@@ -8,9 +8,11 @@ import pytest
 
 from cfn_settle.core import clock
 from cfn_settle.core.clock import minutes
+from cfn_settle_tools import cli
 from cfn_settle_tools.account import terminal
 from cfn_settle_tools.local_aws.base import Refused
 from cfn_settle_tools.supervise.child import Child
+from cfn_settle_tools.supervise.supervisor import Supervisor
 from cfn_settle_tools.watch.watcher import Watcher
 from tests.move.native import native_service
 from tests.supervise.harness import Command
@@ -201,3 +203,12 @@ def test_a_command_that_does_not_exist(cloud, deployed, supervise):
     said = supervise(command)
     assert said.code == 127
     assert said.last_line == "Cannot run deploy: No such file or directory."
+
+
+@pytest.mark.parametrize("separator", [["--"], []])
+def test_the_command_keeps_options_that_supervise_has_too(monkeypatch, separator):
+    ran = []
+    monkeypatch.setattr(Supervisor, "run", lambda _, command: ran.extend(command) or 0)
+    deploy = ["npm", "run", "deploy", "--profile", "prod", "--", "--region", "eu-west-1"]
+    assert cli.main(["supervise", "--stack-name", "shop", *separator, *deploy]) == 0
+    assert ran == deploy

@@ -21,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_account_options(parser)
     parser.add_argument(
         "command",
-        nargs="*",
+        nargs=argparse.REMAINDER,  # Even without `--`, the command keeps its own --profile.
         metavar="-- COMMAND",
         help="the deploy to run; with none, attach to the operation under way",
     )
@@ -30,7 +30,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     report = Report(args.stack_name, as_markdown=args.format == "markdown")
     supervisor = Supervisor(args.stack_name, args.profile, args.region, report, cancel=args.cancel)
-    work = (lambda: supervisor.run(args.command)) if args.command else supervisor.attach
+    command = args.command[1:] if args.command[:1] == ["--"] else args.command
+    work = (lambda: supervisor.run(command)) if command else supervisor.attach
     with _signals_raising():
         return reporting_errors("supervise", work)
 
