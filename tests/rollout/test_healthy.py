@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from cfn_settle.core.clock import minutes
-from tests.ecs_service.support import runs
+from tests.ecs_service.support import out_of_band, runs
 from tests.rollout.plays import HEALTHY, Release, play
 from tests.support import once, service
 
@@ -29,6 +29,19 @@ def test_a_bake_that_outlasts_the_timeout_succeeds_with_a_note_and_rolls_back(aw
     assert answer.took > minutes(58)
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert found.state["taskDefinition"].endswith("web:1")
+
+
+@pytest.mark.parametrize("counts", [[3], [1, 2]], ids=["scaled-out", "replaced"])
+def test_a_task_that_starts_late_in_a_rolling_bake_does_not_fail_it(cloud, aws, app, counts):
+    def autoscale():
+        [arn] = aws.ecs.active()
+        for count in counts:
+            out_of_band(aws, aws.ecs.find(arn), desiredCount=count)
+            cloud.sleep(10)
+
+    once(cloud.after_call, "UpdateService", lambda: cloud.timeline.spawn(autoscale, after=700))
+    _, answer = play(aws, app.stack, Release(bake=70, grace=300), ServiceTimeout=900)
+    assert answer.reason.startswith("web:9 takes all traffic")
 
 
 @pytest.mark.parametrize("strategy", ["ROLLING", "BLUE_GREEN"])

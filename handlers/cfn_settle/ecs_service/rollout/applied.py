@@ -12,10 +12,12 @@ from cfn_settle.ecs_service.tags import Scope
 
 
 class Marks(TypedDict):
-    """When a deployment last made progress, the fewest old tasks seen, and its latest stage."""
+    """When a deployment last made progress, the fewest old tasks and the lowest desired count
+    seen, and its latest stage."""
 
     at: float
     old: int
+    wanted: int
     stage: str
 
 

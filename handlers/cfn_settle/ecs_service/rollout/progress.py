@@ -111,13 +111,14 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
     # A running task is staying up once it has clearly outlived those that failed.
     longest = max((task.ran_for(now) for task in failed), default=0)
     proof = min(max(2 * longest, grace), grace + STAYED_UP)
-    running = [task for task in own if not task.stop and task.ran_for(now) > proof]
-    most_up, most_up_at = _peak([*running, *(t for t in stopped if _stayed_up(t, grace))])
+    up = [t for t in own if t.kind in {None, Kind.ROUTINE} and t.ran_for(now) > proof]
+    running = [task for task in up if not task.stop]
+    most_up, most_up_at = _peak([*up, *(t for t in stopped if _stayed_up(t, grace))])
 
     old = sum(each["runningCount"] for each in state.others(service, ours))
     stage = record.get("lifecycleStage", "")
     moments = [most_up_at, *(task.gone or task.stopped for task in retired)]
-    marks = _advanced(goal, seen.now, max(moments), old, stage)
+    marks = _advanced(goal, seen, max(moments), old, stage)
     since = [task for task in failed if task.stopped > marks["at"]]
     first_failure = min((task.stopped for task in since), default=math.inf)
     starting = (task for task in own if not task.stop and task.ran_for(now) <= grace)
@@ -126,7 +127,8 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
     not_before = max([marks["at"], *checked_at])
     draining = any(task.gone is None for task in retired)
 
-    replaced_all = not old and most_up >= service["desiredCount"]
+    # Autoscaling may raise the count during the bake.
+    replaced_all = not old and most_up >= marks["wanted"]
     baking = _rolling_bake_is_next(service) and replaced_all and _pass_checks(own, now, grace)
     return Progress(
         marks=marks,
@@ -175,13 +177,19 @@ def _peak(tasks: list[Task]) -> tuple[int, float]:
     return peak
 
 
-def _advanced(goal: Goal, now: float, latest: float, old: int, stage: str) -> Marks:
+def _advanced(goal: Goal, seen: Evidence, latest: float, old: int, stage: str) -> Marks:
     """Counts and stages carry no time, so they are compared with the previous poll's."""
-    before = goal.applied.get("progress", Marks(at=goal.applied["since"], old=old, stage=""))
+    wanted = seen.service["desiredCount"]
+    first = Marks(at=goal.applied["since"], old=old, wanted=wanted, stage="")
+    before = goal.applied.get("progress", first)
     stage = stage or before["stage"]
     moved = old < before["old"] or before["stage"] not in {"", stage}
-    at = now if moved else max(before["at"], latest)
-    return Marks(at=at, old=min(old, before["old"]), stage=stage)
+    return Marks(
+        at=seen.now if moved else max(before["at"], latest),
+        old=min(old, before["old"]),
+        wanted=min(wanted, before["wanted"] or wanted),
+        stage=stage,
+    )
 
 
 def _obstacle(
