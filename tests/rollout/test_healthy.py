@@ -51,6 +51,20 @@ def test_a_bake_is_no_excuse_for_tasks_that_never_came_up(aws, app, strategy):
     assert not answer.succeeded
 
 
+@pytest.mark.parametrize("strategy", ["ROLLING", "BLUE_GREEN"])
+def test_a_bake_is_no_excuse_for_tasks_that_ended_and_never_came_back(cloud, aws, app, strategy):
+    def slow_down():
+        [arn] = aws.ecs.active()
+        aws.ecs.timing.pull = minutes(30)
+        aws.ecs.scheduler.scale(aws.ecs.find(arn))
+
+    once(cloud.after_call, "UpdateService", lambda: cloud.timeline.spawn(slow_down, after=100))
+    release = Release(strategy=strategy, bake=70, lifetime=120)
+    _, answer = play(aws, app.stack, release, ServiceTimeout=600)
+    assert not answer.succeeded
+    assert "0 of 2 running" in answer.reason
+
+
 def test_tasks_that_fail_slow_health_checks_are_not_taken_to_be_baking(aws, app):
     aws.ecs.timing.task_failure = minutes(9)
     never_healthy = Release(least=0, most=100, bake=70, fate="unhealthy")

@@ -112,7 +112,8 @@ def only_the_bake_is_left(it: Unfinished) -> bool:
     """At `ServiceTimeout`: all traffic has moved, tasks stay up, and only the bake is left"""
     seen, progress = it.situation.seen, it.situation.progress
     failing = any(seen.now - task.stopped < STAYED_UP for task in progress.failed_starts)
-    up = progress.staying_up >= it.situation.wanted or not (failing or progress.obstacle)
+    recovering = progress.lately_up and not (failing or progress.obstacle)
+    up = progress.staying_up >= it.situation.wanted or recovering
     waiting = isinstance(it.verdict, Waiting) and not wording.hooks(it.situation.record)
     return seen.out_of_time and waiting and progress.traffic_moved and up
 

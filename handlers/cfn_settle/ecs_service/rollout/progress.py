@@ -80,6 +80,8 @@ class Progress:
     failed_starts: tuple[Task, ...]
     obstacle: Obstacle | None
     staying_up: int
+    # A task is staying up, or stopped so lately that its replacement may still be starting.
+    lately_up: bool
     draining: bool
     first_start: bool
     # ECS has had every task healthy, and is shifting traffic or baking.
@@ -112,8 +114,9 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
     longest = max((task.ran_for(now) for task in failed), default=0)
     proof = min(max(2 * longest, grace), grace + STAYED_UP)
     up = [t for t in own if t.kind in {None, Kind.ROUTINE} and t.ran_for(now) > proof]
+    up += [task for task in stopped if _stayed_up(task, grace)]
     running = [task for task in up if not task.stop]
-    most_up, most_up_at = _peak([*up, *(t for t in stopped if _stayed_up(t, grace))])
+    most_up, most_up_at = _peak(up)
 
     old = sum(each["runningCount"] for each in state.others(service, ours))
     stage = record.get("lifecycleStage", "")
@@ -136,6 +139,7 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
         failed_starts=tuple(task for task in since if task.kind is not Kind.CAPACITY),
         obstacle=None if draining else _obstacle(goal, seen, ours, since, not_before),
         staying_up=ours["runningCount"] if seen.tasks is None else len(running),
+        lately_up=any(now - task.stopped < grace + STAYED_UP for task in up),
         draining=draining,
         first_start=any(task.launched < first_failure for task in starting),
         past_scale_up=baking or marks["stage"] not in _SCALING_UP,
