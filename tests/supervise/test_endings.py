@@ -159,6 +159,15 @@ def test_attached_it_exits_0_only_if_the_operation_succeeds(
     assert supervise(None, "--cancel").code == code
 
 
+def test_a_resource_that_takes_the_stacks_id_does_not_end_the_operation(
+    cloud, deployed, stack, supervise, deploying
+):
+    cloud.timeline.spawn(deploying(Web=native_service(TaskDefinition="broken:1")))
+    cloud.timeline.spawn(lambda: stack.note("C", "Custom::C", "UPDATE_COMPLETE", stack.id), after=9)
+    cloud.sleep(5)
+    assert supervise(None, "--cancel").code == 2
+
+
 def test_attached_late_it_needs_no_more_time(cloud, deployed, supervise, deploying):
     cloud.timeline.spawn(deploying(Web=native_service(TaskDefinition="broken:1")))
     cloud.sleep(minutes(20))

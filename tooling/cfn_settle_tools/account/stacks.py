@@ -84,7 +84,7 @@ class Stack:
         wanted, events = {each.logical_id for each in resources if each.created}, []
         for event in self.events() if wanted else ():
             events.append(event)
-            if event.physical_id == self.id and not (wanted or "IN_PROGRESS" in event.status):
+            if event.of_stack and not (wanted or "IN_PROGRESS" in event.status):
                 break
             if event.status in _SUCCESSES:
                 wanted.discard(event.logical_id)

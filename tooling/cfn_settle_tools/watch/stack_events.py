@@ -58,7 +58,7 @@ class StackEvents:
     def read(self) -> Iterator[Record]:
         """Each event once, and a stack's oldest first. A read that raises loses none."""
         for record in self._unseen():
-            if record.physical_id == self.stack_id:
+            if record.of_stack:
                 self._began = record.at if record.status in _STARTS else self._began
             elif record.resource_type == STACK and record.physical_id:
                 self._unfinished[record.physical_id] = record.status
@@ -66,7 +66,7 @@ class StackEvents:
         for stack_id, status in list(self._unfinished.items()):
             first = StackEvents(self._reader, stack_id, self._began)
             events = self._nested.setdefault(stack_id, first).read()
-            yield from (record for record in events if record.physical_id != stack_id)
+            yield from (record for record in events if not record.of_stack)
             if not in_progress(status):
                 del self._unfinished[stack_id]
 
@@ -87,4 +87,4 @@ class StackEvents:
         return list(reversed(found.values()))
 
     def _ends_an_operation(self, record: Record) -> bool:
-        return record.physical_id == self.stack_id and not in_progress(record.status)
+        return record.of_stack and not in_progress(record.status)

@@ -117,7 +117,7 @@ class Watcher:
     def _take(self, record: Record, targets: Targets) -> None:
         self._stack_ids.add(record.stack_id)
         key = record.stack_id, record.logical_id
-        if record.physical_id == record.stack_id:
+        if record.of_stack:
             self._take_stack_status(record)
         elif record.status in _CHANGING and key in self._changing:
             self._changing[key].record = record

@@ -80,5 +80,5 @@ class EventLog:
             self.events = list(dict.fromkeys(self.events + page))
 
     def _completes_stack(self, event: Record) -> bool:
-        completes = event.physical_id == self._stack_id and event.status.endswith("_COMPLETE")
+        completes = event.of_stack and event.status.endswith("_COMPLETE")
         return completes and event.at < self._issued_at

@@ -97,7 +97,7 @@ class History(NamedTuple):
         """`events` are newest first. Every attempt counts as earlier than the next request."""
         operation, attempts = Operation(), list[Attempt]()
         for event in reversed(events):
-            if event.status and event.physical_id == stack_id:
+            if event.status and event.of_stack and event.stack_id == stack_id:
                 operation = operation.after(event)
             elif event.status and event.logical_id == logical_id:
                 _add(attempts, event, operation)

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from cfn_settle.core.request import Json
 
+_STACK = "AWS::CloudFormation::Stack"
+
 
 class Record(NamedTuple):
     """An event, or the current status of a resource."""
@@ -35,8 +37,8 @@ class Record(NamedTuple):
 
     @property
     def of_stack(self) -> bool:
-        """A stack's own events have its name as their logical id, which a resource may have too."""
-        return self.physical_id == self.stack_id != ""
+        """A resource may have the stack's name as its logical id, and a custom one its id too."""
+        return self.resource_type == _STACK and self.physical_id == self.stack_id != ""
 
     @property
     def live(self) -> bool:
@@ -87,7 +89,7 @@ class Summary(NamedTuple):
         )
 
     def as_event(self, stack_id: str) -> Record:
-        return Record(stack_id, "", "", stack_id, self.status, self.since)
+        return Record(stack_id, "", _STACK, stack_id, self.status, self.since)
 
 
 def without_token(properties: object) -> Json:
