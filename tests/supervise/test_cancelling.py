@@ -81,6 +81,22 @@ def test_an_update_that_was_under_way_before_the_command_is_not_cancelled(
     assert said.last_line.endswith("It started no operation on stack app.")
 
 
+def test_an_earlier_update_that_was_left_alone_does_not_spare_the_commands(
+    cloud, stack, supervise, deploying
+):
+    def wait_then_deploy():
+        cloud.sleep(minutes(5))
+        return deploying(Web=BROKEN)()
+
+    stack.deploy({"Web": native_service()})
+    stack.cancel(after=minutes(3.5))
+    cloud.timeline.spawn(deploying(Web=BROKEN))
+    cloud.sleep(10)
+    said = supervise(wait_then_deploy, "--cancel")
+    assert "Not cancelled: this update may not be the command's." in said.out
+    assert len(said.cancels) == 1
+
+
 def test_a_later_update_is_not_cancelled_on_events_that_lag(cloud, stack, supervise, deploying):
     stack.deploy({"Web": native_service()})
     cloud.sleep(minutes(5))

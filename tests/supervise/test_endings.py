@@ -86,6 +86,35 @@ def test_a_command_that_does_not_wait_is_followed_to_the_operations_end(
     assert said.code == 0
 
 
+def test_a_command_that_fails_after_a_good_deploy_is_not_summed_up_as_a_success(
+    deployed, supervise, deploying
+):
+    said = supervise(lambda: deploying(Web=NEW)() and False)
+    assert said.last_line.startswith("The update of app succeeded")
+    assert said.last_line.endswith("The command exited with status 1.")
+
+
+def test_a_second_try_is_not_said_to_be_cancelled(deployed, supervise, deploying):
+    first, second = deploying(Web=native_service(TaskDefinition="broken:1")), deploying(Web=NEW)
+    said = supervise(lambda: first() or second(), "--cancel")
+    assert said.last_line.startswith("The update of app failed")
+    assert "the rollout of Web failed. A later update of app succeeded" in said.last_line
+
+
+def test_the_next_update_in_a_queue_is_neither_waited_for_nor_taken_for_the_deploy(
+    cloud, deployed, supervise, deploying
+):
+    def deploy_and_test():
+        deploying(Web=NEW)()
+        cloud.timeline.spawn(deploying(Web=native_service(TaskDefinition="broken:1")))
+        cloud.sleep(15)
+        return True
+
+    said = supervise(deploy_and_test, "--cancel")
+    assert said.last_line.startswith("The update of app succeeded")
+    assert "A later update of app has not ended" in said.last_line
+
+
 def test_a_command_that_fails_half_way_is_not_outlived(cloud, deployed, supervise, deploying):
     cloud.timeline.spawn(deploying(Web=NEW), after=1)
     said = supervise(lambda: cloud.sleep(10))

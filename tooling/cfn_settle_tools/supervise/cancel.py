@@ -17,21 +17,23 @@ class CancellingReader(Reader):
 
 
 class Canceller:
-    """Acts on the first failing rollout of a native service. Our own handler fails by itself."""
+    """Acts on an operation's first failing native service. Our own handler fails by itself."""
 
     def __init__(self, reader: Reader, watcher: Watcher, *, allowed: bool) -> None:
         self.cancelled_for = ""
         self._reader = reader
         self._watcher = watcher
         self._allowed = allowed
-        self._has_acted = False
+        # How many operations there had been when it last acted.
+        self._acted_at = 0
 
     def after_poll(self, *, is_ours: bool) -> list[News]:
         """`is_ours`: the operation under way is the one that we saw begin, or attached to."""
         watcher = self._watcher
         native = (w for w in watcher.failing if w.record.resource_type == EcsService.native_type)
         failing = next(native, None)
-        if self._has_acted or not (failing and watcher.stack) or watcher.blind_since:
+        has_acted = self._acted_at == len(watcher.operations)
+        if has_acted or not (failing and watcher.stack) or watcher.blind_since:
             return []
         status = watcher.operations[-1].status
         if status not in {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"}:
@@ -48,7 +50,7 @@ class Canceller:
             said = f"Not cancelled: this update may not be the command's. {to_cancel}"
         elif not (said := self._cancel(stack_id, failing, to_cancel)):
             return []
-        self._has_acted = True
+        self._acted_at = len(watcher.operations)
         return [News(clock.now(), name, said)]
 
     def _cancel(self, stack_id: str, failing: ServiceWatch, to_cancel: str) -> str:

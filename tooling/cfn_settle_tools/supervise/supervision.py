@@ -31,6 +31,11 @@ class Supervision:
         since = self.watcher.operations[self._earlier :]
         return [each for each in since if each.action != "DELETE"] or since
 
+    @property
+    def is_on_own(self) -> bool:
+        """Whether the latest operation is the command's first. Any other may be someone else's."""
+        return bool(self.own) and self.own[0] is self.watcher.operations[-1]
+
     def take_baseline(self) -> None:
         """Before the command starts. Without a baseline, no operation is known to be its own."""
         watcher, give_up = self.watcher, clock.now() + _EVENTS_LAG
@@ -56,10 +61,10 @@ class Supervision:
         while True:
             status = child.status
             self._report.tell(watcher.poll())
-            is_ours = self.has_baseline and self.own[:1] == watcher.operations[-1:]
+            is_ours = self.has_baseline and self.is_on_own
             self._report.tell(self.canceller.after_poll(is_ours=is_ours))
             going_on = watcher.stack and watcher.stack.in_progress and not watcher.is_blind
-            if status is not None and not (status == 0 and going_on and self.own):
+            if status is not None and not (status == 0 and going_on and self.is_on_own):
                 give_up = give_up or clock.now() + _EVENTS_LAG
                 if not watcher.disagrees or clock.now() >= give_up:
                     return

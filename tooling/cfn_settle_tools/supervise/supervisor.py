@@ -68,11 +68,15 @@ class Supervisor:
             return NOT_FOUND if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE
         status = self._see_through(child)
         own = self._supervision.own if self._supervision else []
-        if own:
-            said = self._result(own[-1])
+        exited = f"The command exited with status {status}."
+        if not own:
+            said = f"{exited} {self._nothing_seen()}"
+        elif own[-1].succeeded == (status == 0):
+            said = self._result(*own)
         else:
-            said = f"The command exited with status {status}. {self._nothing_seen()}"
-        self._report.finish(said, succeeded=status == 0 and all(each.succeeded for each in own))
+            said = f"{self._result(*own)} {exited}"
+        deployed = not own or any(each.succeeded for each in own)
+        self._report.finish(said, succeeded=status == 0 and deployed)
         return status
 
     def _see_through(self, child: Child) -> int:
@@ -104,14 +108,16 @@ class Supervisor:
             text = f"The deploy goes on unsupervised. {said}"
             self._report.tell([News(clock.now(), "cfn-settle", text)])
 
-    def _result(self, operation: Operation) -> str:
+    def _result(self, first: Operation, *later: Operation) -> str:
+        """Only the first can have been cancelled."""
         culprit = self._supervision and self._supervision.canceller.cancelled_for
         why = f" It was cancelled, as the rollout of {culprit} failed." if culprit else ""
-        return result.of(self._name, operation) + why
+        rest = (result.of(self._name, each, later=True) for each in later)
+        return " ".join([result.of(self._name, first) + why, *rest])
 
     def _last_seen(self) -> str:
         own = self._supervision.own if self._supervision else []
-        return self._result(own[-1]) if own else ""
+        return self._result(*own) if own else ""
 
     def _nothing_seen(self) -> str:
         supervision = self._supervision
