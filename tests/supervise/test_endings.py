@@ -188,6 +188,28 @@ def test_attached_it_exits_0_only_if_the_operation_succeeds(
     assert supervise(None, "--cancel").code == code
 
 
+@pytest.mark.parametrize("attached", [True, False])
+def test_a_rollback_that_is_continued_by_hand_is_an_operation(cloud, stack, supervise, attached):
+    def continue_rollback():
+        stack.enter("UPDATE_ROLLBACK_IN_PROGRESS")
+        stack.note("Child", "AWS::CloudFormation::Stack", "UPDATE_IN_PROGRESS", nested.id)
+        cloud.sleep(30)
+        stack.enter("UPDATE_ROLLBACK_COMPLETE")
+        return True
+
+    nested = cloud.stack("nested")
+    nested.deploy({"LongAgo": native_service()})
+    stack.enter("UPDATE_ROLLBACK_FAILED")
+    cloud.sleep(60)
+    if attached:
+        cloud.timeline.spawn(continue_rollback)
+        cloud.sleep(3)
+    said = supervise(None if attached else continue_rollback)
+    assert said.code == 0
+    assert said.last_line == "The rollback of app succeeded: UPDATE_ROLLBACK_COMPLETE after 30 s."
+    assert "LongAgo" not in said.out
+
+
 def test_a_resource_that_takes_the_stacks_id_does_not_end_the_operation(
     cloud, deployed, stack, supervise, deploying
 ):

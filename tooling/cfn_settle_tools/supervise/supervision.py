@@ -27,9 +27,9 @@ class Supervision:
 
     @property
     def own(self) -> list[Operation]:
-        """A tool may first delete a stack whose create failed. That is not its deploy."""
+        """A tool may first delete or roll back a stack that had failed. That is not its deploy."""
         since = self.watcher.operations[self._earlier :]
-        return [each for each in since if each.action != "DELETE"] or since
+        return [each for each in since if each.action not in {"DELETE", "ROLLBACK"}] or since
 
     @property
     def is_on_own(self) -> bool:

@@ -18,7 +18,8 @@ def in_progress(status: str) -> bool:
 
 @dataclass(frozen=True)
 class Operation:
-    """A create, update, import or delete, with its rollback. `at` dates its `status`."""
+    """A create, update, import or delete, with its rollback, or a rollback that is started by
+    hand. `at` dates its `status`."""
 
     action: str
     began: float
@@ -27,8 +28,11 @@ class Operation:
 
     @classmethod
     def begun_by(cls, event: Record) -> Self | None:
-        action = event.status.partition("_")[0]
-        return cls(action, event.at, event.status, event.at) if event.status in _STARTS else None
+        by_hand = event.status.endswith("ROLLBACK_IN_PROGRESS")
+        if not (by_hand or event.status in _STARTS):
+            return None
+        action = "ROLLBACK" if by_hand else event.status.partition("_")[0]
+        return cls(action, event.at, event.status, event.at)
 
     def after(self, event: Record) -> Self:
         return replace(self, status=event.status, at=event.at)
@@ -39,7 +43,7 @@ class Operation:
 
     @property
     def succeeded(self) -> bool:
-        return self.status == f"{self.action}_COMPLETE"
+        return self.status.endswith(f"{self.action}_COMPLETE")
 
 
 class StackEvents:
@@ -59,7 +63,8 @@ class StackEvents:
         """Each event once, and a stack's oldest first. A read that raises loses none."""
         for record in self._unseen():
             if record.of_stack:
-                self._began = record.at if record.status in _STARTS else self._began
+                if record.status in _STARTS or not self._began:
+                    self._began = record.at
             elif record.resource_type == STACK and record.physical_id:
                 self._unfinished[record.physical_id] = record.status
             yield record
