@@ -51,6 +51,8 @@ def test_a_failure_is_laid_out_once_as_cause_fix_and_log_lines(
     assert laid_out[5:7] == ["Log       Starting", "Error: no DATABASE_URL"]
     assert said.out.count("DATABASE_URL") == 1
     assert " | " not in said.out
+    update = said.out[said.out.index("UPDATE_IN_PROGRESS") : said.out.index("Cause")]
+    assert update.count("ECS: has started") == 1
     times = re.findall(r"^\d\d:\d\d:\d\d", said.out, re.MULTILINE)
     assert times == sorted(times)
 

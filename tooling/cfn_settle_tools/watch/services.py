@@ -100,11 +100,8 @@ class ServiceWatch:
         live: Json = max(found, key=state.created, default={})
         self._hidden |= log_options.values_in(live)
         self._live = log_options.concealed_in(live, self._hidden)
-        for event in [] if self._explained else reversed(state.events(self._live, self.began)):
-            if (key := f"{event['createdAt']} {event['message']}") not in self._told:
-                self._told.add(key)
-                said = _IDS.sub("", event["message"])
-                yield News(state.created(event), self.record.logical_id, f"ECS: {said}")
+        for event in reversed(state.events(self._live, self.began)):
+            yield from self._once(f"ECS: {_IDS.sub('', event['message'])}", state.created(event))
 
     def _follower_now(self) -> Follower | None:
         """An earlier deployment's failure says nothing of an update that may mend it."""
@@ -136,8 +133,8 @@ class ServiceWatch:
         self._explained = True
         return News(clock.now(), self.record.logical_id, text, True, tuple(findings))
 
-    def _once(self, text: str) -> Iterator[News]:
-        """A crash loop goes back and forth between two counts."""
+    def _once(self, text: str, at: float | None = None) -> Iterator[News]:
+        """A crash loop starts tasks over and over, and goes back and forth between two counts."""
         if text not in self._told and not self._explained:
             self._told.add(text)
-            yield News(clock.now(), self.record.logical_id, text)
+            yield News(at or clock.now(), self.record.logical_id, text)
