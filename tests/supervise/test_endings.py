@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from unittest.mock import patch
 
 import pytest
 
@@ -172,7 +173,8 @@ def test_a_signal_goes_to_the_command_and_cancels_nothing(
 
     interrupt_at = cloud.timeline.time() + 15
     monkeypatch.setattr(clock, "sleep", sleep)
-    said = supervise(command := Command(cloud, deploying(Web=NEW)), "--cancel")
+    with patch.object(os, "isatty", return_value=False):
+        said = supervise(command := Command(cloud, deploying(Web=NEW)), "--cancel")
     assert command.signals == [number]
     assert said.cancels == []
     assert said.code == 128 + number
@@ -252,6 +254,14 @@ def test_attached_it_gives_up_on_credentials_that_have_expired(
 def test_a_real_commands_output_and_status_are_passed_on(capfd, code, status):
     assert Child([sys.executable, "-Sc", code], to_stderr=False).wait() == status
     assert capfd.readouterr().out == ("hi\n" if status == 7 else "")
+
+
+def test_a_terminals_ctrl_c_is_not_sent_to_the_command_a_second_time():
+    cleaning_up = Child([sys.executable, "-Sc", "import time; time.sleep(9)"], to_stderr=False)
+    with patch.object(os, "isatty", return_value=True):
+        cleaning_up.pass_on(signal.SIGINT)
+        cleaning_up.pass_on(signal.SIGTERM)
+    assert cleaning_up.wait() == 128 + signal.SIGTERM
 
 
 def test_a_command_that_does_not_exist(cloud, deployed, supervise):

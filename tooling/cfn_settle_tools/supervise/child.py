@@ -1,5 +1,6 @@
 """The user's deploy command, as a child process."""
 
+import os
 import shutil
 import signal
 import subprocess
@@ -39,7 +40,10 @@ class Child:
         return self.status or 0
 
     def pass_on(self, number: int) -> None:
-        """A terminal sends Ctrl-C to the command as well. A CI runner may signal only us."""
+        """A terminal sends Ctrl-C to the command as well, and many tools take a second one as an
+        order to quit without cleaning up. A CI runner may signal both of us, or only us."""
+        if number == signal.SIGINT and any(map(os.isatty, (0, 1, 2))):
+            return
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_OWN_CTRL_C if number == signal.SIGINT else 0)
         self._process.send_signal(number)
