@@ -97,6 +97,15 @@ def test_it_uses_all_its_time_on_what_may_heal_and_does_not_claim_success(cloud,
     assert "(ServiceTimeout)" in rollback(app).reason
 
 
+def test_fresh_copies_that_have_yet_to_fail_their_health_checks_do_not_serve(cloud, aws, app):
+    aws.ecs.timing.task_failure = 200
+    after_a_good_update(
+        cloud, aws, app, Release(least=0, most=100), "unhealthy", ServiceTimeout=600
+    )
+    assert app.status == "UPDATE_ROLLBACK_FAILED"
+    assert "failed ELB health checks" in rollback(app).reason
+
+
 def test_tasks_of_the_failed_update_do_not_pass_for_old_ones_of_the_same_task_definition(
     cloud, aws, app
 ):

@@ -48,8 +48,11 @@ class Unfinished:
 
     @property
     def old_revision_tasks(self) -> int:
+        """While there is time, a fresh copy has to outlast its health checks to count."""
+        progress = self.situation.progress
         before = (each for each in self.situation.others if self.is_from_before(each))
-        return self.situation.progress.staying_up + sum(int(d["runningCount"]) for d in before)
+        fresh = progress.staying_up if self.is_final else progress.proven
+        return fresh + sum(int(each["runningCount"]) for each in before)
 
     def is_from_before(self, deployment: Json) -> bool:
         began = self.situation.goal.applied.get("undoes_since", math.inf)
@@ -127,7 +130,8 @@ ROWS: tuple[Row[Unfinished, Answer], ...] = (
         "{said} Deploying {revision} again."),
     Row("rollback-may-heal", rollback_may_heal, Answer.WAIT, ""),
     Row("old-revision-serves", old_revision_serves, Answer.SUCCEED,
-        "The rollback has not finished, and succeeds because {revision} serves. {said} {serving}"),
+        "The rollback has not finished, and succeeds because {revision} has tasks running. "
+        "{said} {serving}"),
     Row("rollback-progresses", rollback_progresses, Answer.SUCCEED,
         "ServiceTimeout ran out while ECS was still rolling back. {said} {serving}"),
     Row("only-the-bake-is-left", only_the_bake_is_left, Answer.SUCCEED,

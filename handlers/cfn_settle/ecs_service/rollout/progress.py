@@ -80,6 +80,8 @@ class Progress:
     failed_starts: tuple[Task, ...]
     obstacle: Obstacle | None
     staying_up: int
+    # Those that have also run for long enough to have passed their health checks.
+    proven: int
     # A task is staying up, or stopped so lately that its replacement may still be starting.
     lately_up: bool
     draining: bool
@@ -139,6 +141,7 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
         failed_starts=tuple(task for task in since if task.kind is not Kind.CAPACITY),
         obstacle=None if draining else _obstacle(goal, seen, ours, since, not_before),
         staying_up=ours["runningCount"] if seen.tasks is None else len(running),
+        proven=sum(task.ran_for(now) >= grace + STAYED_UP for task in running),
         lately_up=any(now - task.stopped < grace + STAYED_UP for task in up),
         draining=draining,
         first_start=any(task.launched < first_failure for task in starting),
