@@ -70,6 +70,7 @@ class Cloud:
 
     @contextmanager
     def running(self, *, through_botocore: bool = True) -> Iterator["Cloud"]:
+        _session()  # It drops any client that was built before, and would call the real AWS.
         with ExitStack() as patches:
             if not through_botocore:
                 direct = partial(DirectClient, self._perform, self.sleep)
