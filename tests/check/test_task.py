@@ -78,6 +78,8 @@ TWO = "[{Name: app}, {Name: proxy}]"
         (definition(containers=TWO), "Container: !Ref Stage", None),
         (definition(containers="[{Name: app}, {Name: proxy, Essential: false}]"), "", None),
         (definition(containers="[{Name: app}, {Name: b, Essential: !Ref Stage}]"), "", None),
+        (definition(containers="[{Name: a, RestartPolicy: {Enabled: true}}]"), "", "RestartPolicy"),
+        (definition(containers="[{Name: a, RestartPolicy: {Enabled: !Ref Stage}}]"), "", None),
         (definition(more="NetworkMode: awsvpc"), "", "needs NetworkConfiguration"),
         (definition(more="NetworkMode: awsvpc"), "NetworkConfiguration: {}", None),
     ],

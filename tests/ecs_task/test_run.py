@@ -159,6 +159,19 @@ def test_an_unclear_container_is_refused_before_anything_runs(aws, app, named, s
     assert aws.ecs.runs.tasks == {}
 
 
+@pytest.mark.parametrize(
+    ("on", "enabled", "runs"), [("app", True, False), ("app", False, True), ("proxy", True, True)]
+)
+def test_a_container_that_ecs_would_restart_is_refused(aws, app, on, enabled, runs):
+    containers = {"proxy": container("proxy", essential=False), "app": container("app")}
+    containers[on]["restartPolicy"] = {"enabled": enabled}
+    aws.ecs.add_task_definition("job:1", containerDefinitions=[*containers.values()])
+    answer = app.deploy(task(TaskDefinition="job:1"))
+    assert answer.succeeded == runs
+    assert ('has a RestartPolicy on "app"' in answer.reason) != runs
+    assert len(aws.ecs.runs.tasks) == runs
+
+
 def test_it_does_not_wait_for_the_tasks_of_others(cloud, aws, app):
     name = define(aws, Script(seconds=minutes(120)))
     by_hand(aws, "RunTask", taskDefinition=name, startedBy="someone")

@@ -35,18 +35,25 @@ class Containers(NamedTuple):
 
     @classmethod
     def of(cls, definition: Json, named: str = "") -> Self:
-        """Raises Failure unless `named`, the Container property, picks one essential container."""
-        defined = {c["name"]: c.get("essential", True) for c in definition["containerDefinitions"]}
-        essential = [name for name in defined if defined[name]]
-        if named in essential or (not named and len(essential) == 1):
-            return cls(named or essential[0], essential)
-        problem = "has several essential containers"
-        if named in defined:
-            problem = f'does not stop when "{named}" ends, as that container is not essential'
-        elif named:
-            problem = f'has no container "{named}"'
+        """Raises Failure unless `named`, the Container property, picks one essential container,
+        which ECS does not restart."""
+        defined = {each["name"]: each for each in definition["containerDefinitions"]}
+        essential = [name for name in defined if defined[name].get("essential", True)]
         subject = f"Task definition {name_in(definition.get('taskDefinitionArn', ''))}".strip()
-        raise Failure(f"{subject} {problem}. Set Container to {' or '.join(essential)}.")
+        main = named or (essential[0] if len(essential) == 1 else "")
+        if main not in essential:
+            problem = "has several essential containers"
+            if named in defined:
+                problem = f'does not stop when "{named}" ends, as that container is not essential'
+            elif named:
+                problem = f'has no container "{named}"'
+            raise Failure(f"{subject} {problem}. Set Container to {' or '.join(essential)}.")
+        if defined[main].get("restartPolicy", {}).get("enabled"):
+            raise Failure(
+                f'{subject} has a RestartPolicy on "{main}", so ECS could run the command again '
+                "when it ends. Give the task a task definition without one."
+            )
+        return cls(main, essential)
 
 
 @dataclass(frozen=True)

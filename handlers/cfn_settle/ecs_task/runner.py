@@ -41,7 +41,7 @@ class Runner:
             "taskDefinitionArn": definition["taskDefinitionArn"],
             "requiresCompatibilities": definition.get("requiresCompatibilities", []),
             "containerDefinitions": [
-                {"name": each["name"], "essential": each.get("essential", True)}
+                {key: each[key] for key in ("name", "essential", "restartPolicy") if key in each}
                 for each in definition["containerDefinitions"]
             ],
         }

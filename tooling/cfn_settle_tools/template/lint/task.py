@@ -101,7 +101,18 @@ def _containers(declared: Any) -> list[Json]:
     pairs = [(each.get("Name"), each.get("Essential", "true")) for each in declared]
     if not all(_is_known(value) for pair in pairs for value in pair):
         return []
-    return [{"name": name, "essential": essential.lower() == "true"} for name, essential in pairs]
+    return [
+        {
+            "name": name,
+            "essential": essential.lower() == "true",
+            "restartPolicy": {"enabled": _restarts(each.get("RestartPolicy"))},
+        }
+        for each, (name, essential) in zip(declared, pairs, strict=True)
+    ]
+
+
+def _restarts(policy: Any) -> bool:
+    return isinstance(policy, dict) and str(policy.get("Enabled")).lower() == "true"
 
 
 def _is_known(value: Any) -> bool:
