@@ -59,7 +59,7 @@ def delete_while_running(aws, app):
         assert running(aws) == []
 
     name = define(aws, Script(seconds=minutes(60), on_sigterm=0))
-    app.deploy(task(TaskDefinition=name, ServiceTimeout=30), rollback=False)
+    app.deploy(task(TaskDefinition=name, ServiceTimeout=120), rollback=False)
     app.stack.resources["It"].declared.properties.pop("ServiceTimeout")
     return life
 

@@ -40,6 +40,7 @@ def test_spaces_blanks_and_numbers_reach_the_container_as_written(aws, app):
         ({"Environment": [{"Name": "A", "Value": f"{SECRET}\ud800"}]}, "Value must be a string."),
         ({"Environment": [{"Name": "A", "Value": SECRET}] * 2}, '[1].Name repeats "A"'),
         ({"Environment": [{"Name": "A", "Value": "{{resolve:ssm-secure:a}}"}]}, "does not resolve"),
+        ({"ServiceTimeout": 60}, "ServiceTimeout must be 120 or more"),
         ({"TaskDefinition": None}, "TaskDefinition is required."),
         ({"TaskRoleArn": "admin"}, "TaskRoleArn is not a known property."),
         ({"RunOn": ["Delete"]}, "RunOn[0] must be one of Create, Update"),

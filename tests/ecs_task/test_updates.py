@@ -2,6 +2,8 @@
 
 import pytest
 
+from cfn_settle.core.request import MAX_STACK_LAG
+from cfn_settle.ecs_task.properties import MIN_SERVICE_TIMEOUT
 from cfn_settle_tools.local_aws.ecs_run_task import Script
 from tests.ecs_task.support import define, ran, task
 from tests.support import service
@@ -53,6 +55,16 @@ def test_a_failed_migration_stops_the_release_and_the_rollback_runs_nothing(
     assert release.exchanges[-1].outcome.reason == "The task is not run in a rollback."
     assert ran(aws) == ["web:1", bad]
     assert "UpdateService" not in {call.operation for call in aws.calls}
+
+
+@pytest.mark.parametrize("no_echo", [False, True])
+def test_the_shortest_timeout_still_tells_a_rollback_that_shows_late(cloud, aws, app, no_echo):
+    app.stack.no_echo = no_echo
+    app.given(task(ServiceTimeout=MIN_SERVICE_TIMEOUT))
+    cloud.records.replica.lag = cloud.records.events_lag = MAX_STACK_LAG - 1
+    app.deploy(task(TaskDefinition="web:2"), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert ran(aws) == ["web:1", "web:2"]
 
 
 def test_a_failed_smoke_test_rolls_the_service_back(aws, stack):

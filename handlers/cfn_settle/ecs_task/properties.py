@@ -11,6 +11,10 @@ from cfn_settle.core.schema import Choice, ListOf, Problem, Property, Struct, Te
 from cfn_settle.ecs_common import shapes, tags
 from cfn_settle.ecs_task import overrides
 
+# The core waits a third of ServiceTimeout for the stack to show a request. With less than
+# MAX_STACK_LAG for that, a rollback can look like the deploy that it undoes.
+MIN_SERVICE_TIMEOUT = 120
+
 # The members of RunTask that a template may set. The overrides of roles are left out on purpose:
 # a task runs with the roles of a task definition that the pack's parameters allow.
 _SETTINGS = {
@@ -88,5 +92,12 @@ def _review(properties: Json) -> Iterator[Problem]:
     both = (properties.get("LaunchType"), properties.get("CapacityProviderStrategy"))
     if all(value and not isinstance(value, Unresolved) for value in both):
         yield Problem(("LaunchType",), "cannot go with CapacityProviderStrategy. Remove one.")
+    timeout = properties.get("ServiceTimeout")
+    if isinstance(timeout, int) and timeout < MIN_SERVICE_TIMEOUT:
+        yield Problem(
+            ("ServiceTimeout",),
+            f"must be {MIN_SERVICE_TIMEOUT} or more for a task, to leave time to tell a deploy "
+            "from its rollback.",
+        )
     yield from overrides.review(properties)
     yield from tags.review(properties)
