@@ -95,6 +95,7 @@ def test_a_log_that_cannot_be_read_does_not_hide_the_failure(aws, app, monkeypat
     [
         (Script(exit_code=None), "has no exit code"),
         (Script(exit_code=137, reason="OutOfMemoryError: killed"), "more memory"),
+        (Script(exit_code=0, reason="OutOfMemoryError: killed"), "more memory"),
         (Script(spot_after=5, on_sigterm=0), "Your Spot Task was interrupted. Run it on capacity"),
         (Script(exit_code=None, stop=("TerminationNotice", "Host terminated")), "from outside"),
     ],

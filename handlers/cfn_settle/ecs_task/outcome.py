@@ -79,6 +79,11 @@ class Facts:
         return next(found, None)
 
     @property
+    def out_of_memory(self) -> bool:
+        """Only a child process may have been killed: aws/amazon-ecs-agent#2467."""
+        return any("OutOfMemory" in _reason(c) for c in self.listed if c["name"] == self.container)
+
+    @property
     def listed(self) -> list[Json]:
         return list(self.task.get("containers", []))
 
@@ -129,6 +134,8 @@ OUTCOMES: tuple[Row[Facts, Verdict], ...] = (
         'Container "{container}" has no exit code, so it may not have run.'),
     Row("exit-code", lambda f: f.exit_code != 0, Verdict.FAILED,
         'Container "{container}" ended with exit code {exit_code}.'),
+    Row("out-of-memory", lambda f: f.out_of_memory, Verdict.FAILED,
+        'A process of container "{container}" was killed, so its work may be unfinished.'),
     Row("sidecar-failed", lambda f: f.failed_sidecar, Verdict.FAILED,
         'Essential container "{failed_sidecar}" failed, which may have stopped "{container}" '
         "early. If it always ends so when it is stopped, set Essential: false on it."),
