@@ -8,6 +8,7 @@ import pytest
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.telemetry import logger
 from cfn_settle.ecs_task import EcsTask
+from cfn_settle_tools.local_aws.base import Refused
 from cfn_settle_tools.local_aws.ecs_run_task import Script
 from tests.ecs_task.support import define, task
 from tests.support import App
@@ -73,6 +74,12 @@ def test_values_are_in_no_reason_and_no_log(aws, app, monkeypatch, caplog, capsy
     assert "hunter" not in answer.reason + own.getvalue() + caplog.text + "".join(
         capsys.readouterr()
     )
+
+
+def test_a_value_that_run_task_quotes_in_a_refusal_is_masked(aws, app):
+    aws.fail("ecs:RunTask", Refused("InvalidParameterException", f"Invalid value {SECRET}."))
+    answer = app.deploy(task(Environment=[{"Name": "A", "Value": SECRET}]))
+    assert "Invalid value ****." in answer.reason
 
 
 def test_the_longest_names_and_the_most_tags_fit(cloud, aws):

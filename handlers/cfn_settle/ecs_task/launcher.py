@@ -14,6 +14,7 @@ from cfn_settle.core.run import Run
 from cfn_settle.ecs_common.findings import quote
 from cfn_settle.ecs_common.stops import of_text
 from cfn_settle.ecs_task import rules
+from cfn_settle.ecs_task.overrides import masked
 
 
 class Launcher:
@@ -46,6 +47,7 @@ class Launcher:
         again = {"count": 1} if self._unplaced else {}
         token = self._run.request.token("RunTask", str(self.attempt))
         ecs = self._run.api("ecs").checking(self._rule_out_missing_launch_type)
+        ecs = ecs.concealing(lambda text: masked(text, self._params))
         try:
             answer = ecs.change("RunTask", **self._params, **again, clientToken=token)
         except AwsError as error:

@@ -107,7 +107,7 @@ def review(properties: Json) -> Iterator[Problem]:
 
 
 def masked(text: str, task: Json) -> str:
-    """Text that a container or ECS wrote, without the values of the task's Environment."""
+    """Text that a container or ECS wrote, without the Environment values of a task or a call."""
     containers = task.get("overrides", {}).get("containerOverrides", [])
     values = (v.get("value", "") for each in containers for v in each.get("environment", []))
     # A log holds a value of several lines one line at a time.
