@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from cfn_settle.core.arn import Arn
 from cfn_settle.core.errors import Failure, NotYet, OutOfTime
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Effect, Holding, Plan, Removal, Resource, Result
+from cfn_settle.ecs_common.home import require_at_home
 from cfn_settle.ecs_service import (
     apply,
     deleting,
@@ -148,14 +148,7 @@ class EcsService(Resource):
         return looked_up(replace(change, live=live, ours=bool(service.owner(live))), service.read)
 
     def _settle(self, service: Service, new: Json, step: Callable[[], Applied | None]) -> Result:
-        home = self.run.home
-        for name in ("Cluster", "AdoptFrom"):
-            given = Arn.parse(new.get(name, ""))
-            if given.service and (given.region, given.account) != (home.region, home.account):
-                raise Failure(
-                    f"{name} must be in account {home.account} and region {home.region}, "
-                    f"and {new[name]} is not."
-                )
+        require_at_home(self.run.home, new, "Cluster", "AdoptFrom")
         if applied := self.run.once("ecs", lambda: self.run.until(step)):
             Waiter(service, applied, new).wait()
         values = (service.name, service.arn, service.cluster)

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from functools import partial
 
-from cfn_settle.core.arn import Arn, name_in
+from cfn_settle.core.arn import name_in
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.errors import AwsError, Failure
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Effect, Holding, Plan, Removal, Resource, Result
+from cfn_settle.ecs_common.home import require_at_home
 from cfn_settle.ecs_task import properties, rules, tasks
 from cfn_settle.ecs_task.own_tasks import OwnTasks
 from cfn_settle.ecs_task.planning import Occasion, Verdict, whether_to_run
@@ -78,7 +79,7 @@ class EcsTask(Resource):
                 run.note(sentence)
                 OwnTasks(run, started_by, place, former).name_those_running()
             case Verdict.RUN:
-                self._require_our_account(new)
+                require_at_home(run.home, new, "Cluster", "TaskDefinition")
                 Runner(OwnTasks(run, started_by, place, former + self._failed_places()), new).run()
         return Result(started_by, {})
 
@@ -95,16 +96,6 @@ class EcsTask(Resource):
         """A request that failed may have left a task in another cluster."""
         failed = self.run.failed_properties(self.run.request.issued_at - _LOOK_BACK)
         return [Place.of(self.schema().parse_lenient(each)) for each in failed]
-
-    def _require_our_account(self, given: Json) -> None:
-        home = self.run.home
-        for name in ("Cluster", "TaskDefinition"):
-            arn = Arn.parse(given[name])
-            if arn.service and (arn.region, arn.account) != (home.region, home.account):
-                raise Failure(
-                    f"{name} must be in account {home.account} and region {home.region}, "
-                    f"and {given[name]} is not."
-                )
 
 
 @dataclass
