@@ -162,6 +162,26 @@ def test_a_probe_refutes_its_own_assumption_and_no_other(
     assert said.verdicts("refuted") == {assumption}, said.out
 
 
+def test_a_scaling_target_whose_replacement_fails_the_move_refutes(selftest):
+    selftest.only("move")
+    selftest.ours.updates_what_was_rewritten = True
+    selftest.ours.providers.refusals["ScalableTarget", "Update"] = "It already exists."
+    assert selftest("--yes", "--full").verdicts("refuted") == {"rewritten-reference"}
+
+
+def test_a_move_that_fails_before_the_scaling_target_decides_nothing(selftest, aws):
+    selftest.only("move")
+    aws.deny("ecs:TagResource")
+    assert "rewritten-reference" in selftest("--yes", "--full").verdicts("not exercised")
+
+
+def test_an_import_that_is_denied_decides_nothing(selftest):
+    said = "User: me is not authorized to perform: ecs:DescribeServices"
+    selftest.only("move")
+    selftest.ours.describe_change_set = lambda _: {"Status": "FAILED", "StatusReason": said}
+    assert "import-beside-custom" in selftest("--yes", "--full").verdicts("not exercised")
+
+
 def test_every_probe_is_shown_to_refute():
     assert {row[0] for row in OTHER_WAYS} == {a.name for a in ASSUMPTIONS.values() if a.tried_in}
 

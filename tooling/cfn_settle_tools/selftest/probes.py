@@ -93,6 +93,8 @@ def empty_update(account: Account, arn: str) -> Observation:
 
 def rewritten_reference(operation: Operation, logical_id: str) -> Observation:
     statuses = [event["ResourceStatus"] for event in operation.of(logical_id)]
+    if not statuses and operation.status != "UPDATE_COMPLETE":
+        return Observation(None, "The update failed before it came to the scaling target.")
     return Observation(
         not statuses, f"The scaling target's events: {', '.join(statuses) or 'none'}."
     )
@@ -117,7 +119,8 @@ def import_beside_custom(stack: Stack, template: Json, logical_id: str, arn: str
             raise
         return Observation(False, error.detail)
     seen = " ".join([f"The import ended as {operation.status}", *operation.failures])
-    return Observation(operation.status == "IMPORT_COMPLETE", seen)
+    denied = re.search("not authorized|access ?denied", seen, re.IGNORECASE)
+    return Observation(None if denied else operation.status == "IMPORT_COMPLETE", seen)
 
 
 def accept_again(account: Account, invitation: str, token: str, *, works: bool) -> Observation:

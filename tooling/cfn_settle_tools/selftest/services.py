@@ -132,8 +132,9 @@ def move(run: Run) -> None:
         found = probes.found_by_id(stack, arn, "Web", wanted=True)
 
     with run.check("Move it onto the pack in two deploys, with no new deployment"):
-        adopted = stack.update(steps["adopt"]).wait().expect("UPDATE_COMPLETE")
+        adopted = stack.update(steps["adopt"]).wait()
         run.probe("rewritten-reference", lambda: probes.rewritten_reference(adopted, "Scaling"))
+        adopted.expect("UPDATE_COMPLETE")
         run.probe("policy-change", lambda: probes.policy_change(account, before))
         stack.update(steps["finish"]).wait().expect("UPDATE_COMPLETE")
         _expect_serving(run, arn, "Web")
