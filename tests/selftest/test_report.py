@@ -20,11 +20,15 @@ from cfn_settle_tools.selftest.report import redacted
         ("i-0a1b2c3d4e5f60005 in subnet-0a1b2c3d", "ID in ID"),
         ("task 0a1b2c3d4e5f60718293a4b5c6d7e8f9 at 10.0.0.7", "task ID at ADDRESS"),
         ("Request ID: 22fe83ae-a20f-54fc-b436-cec85c94c5e8", "Request ID: ID"),
+        ("tail StackSet-corp-22fe83ae-a20f-54fc-b436-cec85c94c5e8-Log-x1", "tail NAME"),
+        ("profile Admin-111122223333 has", "profile NAME has"),
+        ('to proxy URL: "http://proxy.corp.example:3128".', 'to proxy URL: "URL".'),
         ("Encoded authorization failure message: x_Y-z", "(encoded message)"),
     ],
 )
 def test_what_identifies_is_replaced(text, shown):
-    assert redacted(text, ["acme", "cfn-settle"]) == shown
+    with_ids = ["StackSet-corp-22fe83ae-a20f-54fc-b436-cec85c94c5e8", "Admin-111122223333"]
+    assert redacted(text, ["acme", "cfn-settle", *with_ids]) == shown
 
 
 def test_a_report_full_of_failures_names_nothing_and_keeps_its_tables(selftest, aws):

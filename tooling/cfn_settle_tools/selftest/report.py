@@ -16,6 +16,7 @@ NOT_AWS = "This ran on a local stand-in for AWS. It is no evidence of what AWS d
 # In order: an ARN or a name may hold any of the later ones.
 _IDENTIFYING = {
     r"Encoded authorization failure message: \S+": "(encoded message)",
+    r"https?://[^\s\"']*[^\s\"',.)]": "URL",
     r"arn(:|%3A)[^\s\"',]*[^\s\"',.)]": "ARN",
     rf"[\w/-]*{PREFIX}-[\w/-]+": "NAME",
     r"\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b": "ID",
@@ -28,11 +29,12 @@ _IDENTIFYING = {
 
 def redacted(text: str, names: Iterable[str]) -> str:
     """Any word that holds one of `names` goes whole: a log group is named after its stack."""
-    for pattern, placeholder in _IDENTIFYING.items():
-        text = re.sub(pattern, placeholder, text)
+    # Names go first, as one may hold an id: a StackSet's stack has one, and an SSO profile.
     for name in names:
         word = rf"[\w/-]*(?<![A-Za-z0-9]){re.escape(name)}(?![A-Za-z0-9])[\w/-]*"
         text = re.sub(word, lambda found: found[0] if found[0] == "cfn-settle" else "NAME", text)
+    for pattern, placeholder in _IDENTIFYING.items():
+        text = re.sub(pattern, placeholder, text)
     return text
 
 
