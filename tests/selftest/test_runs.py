@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cfn_settle_tools.local_aws.base import Refused
+from cfn_settle_tools.local_aws.base import Call, Refused
 from cfn_settle_tools.selftest.assumptions import ASSUMPTIONS, QUICK
 from cfn_settle_tools.selftest.report import NOT_AWS
 from tests.simulation.protocol import Answer
@@ -190,6 +190,39 @@ def test_a_stack_that_cannot_be_deleted_is_listed_until_a_cleanup_succeeds(selft
     selftest.ours.providers.refusals.clear()
     assert selftest("--cleanup", "--yes").code == 0
     assert_nothing_is_left(selftest)
+
+
+def test_a_stack_that_went_is_not_listed_for_what_failed_in_it_before(selftest, aws, cloud):
+    selftest.ours.providers.refusals["Cluster", "Delete"] = "It is in use."
+    selftest("--yes")
+    selftest.ours.providers.refusals.clear()
+    [name] = selftest.stacks
+    aws.perform(Call("cloudformation", "DeleteStack", {"StackName": name}, "us-east-1"))
+    [record] = (each for each in selftest.ours.stacks.values() if name in each.id)
+    cloud.timeline.wait(lambda: record.status == "DELETE_IN_PROGRESS", 60)
+    said = selftest("--cleanup", "--yes")
+    assert name in said.out
+    assert "Nothing is left." in said.out
+    assert said.code == 0
+
+
+def test_a_rollback_whose_cleanup_fails_is_a_failure(selftest):
+    def refuse(event, context):
+        if event["RequestType"] != "Delete" or event["LogicalResourceId"] != "Misspelt":
+            return handler(event, context)
+        [exchange] = (each for each in selftest.cloud.exchanges.values() if each.event == event)
+        return exchange.answers.append(Answer(False, event["PhysicalResourceId"], "No.", {}, 0))
+
+    handlers = selftest.cloud.functions.handlers
+    handler, handlers["EcsServiceFunction"] = handlers["EcsServiceFunction"], refuse
+    assert selftest("--yes").checks["Roll the update of that deploy back"] == "failed"
+
+
+def test_an_answer_that_it_does_not_expect_fails_the_check(selftest):
+    selftest.ours.describe_stack_events = lambda call: {"StackEvents": [{"EventId": "1"}]}
+    said = selftest("--yes", "--keep")
+    assert said.checks == {"Create what the checks stand on": "failed"}
+    assert "KeyError" in said.report
 
 
 @pytest.mark.parametrize(

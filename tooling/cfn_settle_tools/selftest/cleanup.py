@@ -47,7 +47,9 @@ def _delete(stacks: Sequence[Stack], left: dict[Stack, str]) -> None:
                 deleting.append(stack if stack.status == "DELETE_COMPLETE" else stack.delete())
     for stack in deleting:
         with _noting(stack, left):
-            stack.wait().expect("DELETE_COMPLETE")
+            # What failed on the way, such as an earlier delete, has gone with it.
+            if (deletion := stack.wait()).status != "DELETE_COMPLETE":
+                deletion.expect("DELETE_COMPLETE")
 
 
 @contextmanager

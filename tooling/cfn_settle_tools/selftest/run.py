@@ -106,12 +106,14 @@ class Run:
         progress("started", "dim", name)
         try:
             yield
-        except (Unexpected, AwsError, CannotRun) as error:
-            self.record(Check(name, Result.FAILED, clock.now() - began, str(error)))
-            raise CheckFailed from None
         except (Stopped, KeyboardInterrupt):
             self.record(Check(name, Result.INTERRUPTED, clock.now() - began))
             raise
+        except Exception as error:
+            worded = isinstance(error, Unexpected | AwsError | CannotRun)
+            detail = str(error) if worded else f"selftest did not expect {error!r}."
+            self.record(Check(name, Result.FAILED, clock.now() - began, detail))
+            raise CheckFailed from None
         self.record(Check(name, Result.PASSED, clock.now() - began))
 
     def record(self, check: Check) -> None:

@@ -43,8 +43,9 @@ class Operation:
         ]
 
     def expect(self, status: str) -> "Operation":
-        """An update is UPDATE_COMPLETE even if its cleanup failed, so failures count too."""
-        if self.status != status or (self.failures and "ROLLBACK" not in status):
+        """An update or a rollback is COMPLETE even if its cleanup failed, so that counts too."""
+        undeleted = any(event["ResourceStatus"] == "DELETE_FAILED" for event in self.events)
+        if self.status != status or undeleted:
             ended = f"The stack is {self.status}, where {status} was expected."
             raise Unexpected(" ".join([ended, *self.failures[:3]]))
         return self
