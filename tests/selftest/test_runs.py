@@ -147,6 +147,14 @@ def test_a_success_that_aws_does_not_bear_out_fails(selftest, cloud):
     assert "AWS gives [] as the instance's profiles" in said.out
 
 
+def test_a_pack_that_runs_a_task_in_a_rollback_fails(selftest, monkeypatch):
+    monkeypatch.setattr("cfn_settle.core.stack.history.Operation.rolls_back", False)
+    selftest.only("one_off_task")
+    said = selftest("--yes", "--full")
+    assert "exit code 4" in said.report
+    assert said.code == 1
+
+
 @pytest.mark.parametrize(
     ("stack", "status"), [("web", "CREATE_IN_PROGRESS"), ("move", "UPDATE_IN_PROGRESS")]
 )

@@ -152,18 +152,21 @@ def move(run: Run) -> None:
 def one_off_task(run: Run) -> None:
     def task(exit_code: int) -> Json:
         settings = {
+            "RunOn": ["Update"],
             "Command": ["sh", "-c", f"exit {exit_code}"],
             "Tags": [{"Key": TAG, "Value": run.id}],
         }
         return template(Task=run.resource("EcsTask", **on_fargate(run.base), **settings))
 
-    with run.check("Run a one-off task"):
-        stack = run.create("task", task(0))
+    with run.check("Fail on a one-off task's exit code, and run nothing in the rollback"):
+        # The rollback returns to this command, and would fail if it ran it.
+        stack = run.create("task", task(4))
         stack.wait().expect("CREATE_COMPLETE")
-
-    with run.check("Fail on its exit code"):
         failed = stack.update(task(3)).wait().expect("UPDATE_ROLLBACK_COMPLETE")
         _expect_reason(failed, "Task", "exit code 3")
+
+    with run.check("Run a one-off task"):
+        stack.update(task(0)).wait().expect("UPDATE_COMPLETE")
 
 
 def _expect_serving(run: Run, arn: str, task: str, count: int = 1) -> None:
