@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from cfn_settle_tools.local_aws.base import Call
-from tests.live.deployer import WEB, template
+from tests.live.deployer import WEB, foreign, template
 from tests.support import profile, service
 
 TAGS = "--tags " + " ".join(
@@ -92,6 +92,20 @@ def test_a_service_that_a_native_resource_imported_is_held(cloud, account, statu
     retained(account, service(ServiceName="web", retain=True))
     cloud.stack("native").note("Web", "AWS::ECS::Service", "IMPORT_COMPLETE", physical_id)
     assert status("--stack-name", "app").json["Leftovers"] == []
+
+
+@pytest.mark.parametrize("scope", [(), ("--stack-name", "app")])
+@pytest.mark.parametrize("end", ["ROLLBACK_COMPLETE", "DELETE_FAILED"])
+def test_a_stack_that_let_go_of_a_service_does_not_hide_its_holder(
+    cloud, account, aws, status, end, scope
+):
+    foreign(aws)
+    former = account.given(template())
+    former.note("Web", "AWS::ECS::Service", "DELETE_SKIPPED", WEB)
+    former.enter(end)
+    assert len(status(*scope).json["Leftovers"]) == 1
+    cloud.stack("native").note("Web", "AWS::ECS::Service", "IMPORT_COMPLETE", WEB)
+    assert status(*scope).json["Leftovers"] == []
 
 
 def test_nothing_is_called_left_over_while_its_stack_changes(account, status):

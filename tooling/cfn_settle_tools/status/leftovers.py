@@ -21,6 +21,7 @@ from cfn_settle_tools.account.stacks import Stack, Stacks
 from cfn_settle_tools.account.targets import Targets, cluster_of
 from cfn_settle_tools.status import ecs_task
 from cfn_settle_tools.status.result import ORPHANED, RETAINED, Leftover
+from cfn_settle_tools.template.pack import is_custom
 
 Commands = list[list[str]]
 
@@ -48,11 +49,25 @@ class Leftovers:
         self._targets.load(tagged)
         found = in_parallel(self._service, filter(EcsService.target_of, tagged))
         found += in_parallel(self._instance, filter(InstanceProfileAssociation.target_of, tagged))
-        found += ecs_task.left_running(self._reader, self._stacks, names, self._options)
         stacks = chosen or [*self._stacks.all(), *self._stacks.deleted()]
         untagged = in_parallel(lambda stack: list(self._left_by_native(stack, held)), stacks)
         leftovers = [*(each for left in untagged for each in left), *filter(None, found)]
-        return sorted({each.target: each for each in leftovers}.values())
+        in_use = self._in_any_stack() if leftovers else ()
+        unheld = {each.target: each for each in leftovers if each.target not in in_use}
+        tasks = ecs_task.left_running(self._reader, self._stacks, names, self._options)
+        return sorted([*unheld.values(), *tasks])
+
+    def _in_any_stack(self) -> set[str]:
+        """Another stack may have imported a service, or hold an instance's profile with no tag.
+
+        A lookup by physical id would name one stack only, which may be the one that let go of it.
+        """
+        return {
+            record.physical_id
+            for resources in in_parallel(Stack.resources, self._stacks.all())
+            for record in resources.values()
+            if is_custom(record.resource_type) or record.resource_type == EcsService.native_type
+        }
 
     def _tagged(self) -> Iterator[tuple[str, Owner]]:
         for row in self._reader.items(
@@ -79,7 +94,7 @@ class Leftovers:
             if (event.resource_type, event.status) != skipped or not arn or arn in held:
                 continue
             live = self._targets.service(arn)
-            if not live or state.created(live) > event.at or self._has_holder(arn):
+            if not live or state.created(live) > event.at:
                 continue
             rollback = History.of(events[index:], stack.id, event.logical_id).latest.rolls_back
             mark, when = (ORPHANED, " in a rollback") if rollback else (RETAINED, "")
@@ -90,7 +105,7 @@ class Leftovers:
     def _service(self, arn: str) -> Leftover | None:
         live = self._targets.service(arn)
         owner = Owner.read(tags.read(live or {}))
-        if not (live and owner) or self._is_held(owner, arn) or self._has_holder(arn):
+        if not (live and owner) or self._is_held(owner, arn):
             return None
         ours = sorted(key for key in tags.read(live) if key.startswith(PREFIX))
         untag = ["ecs", "untag-resource", "--resource-arn", arn, "--tag-keys", *ours]
@@ -115,10 +130,6 @@ class Leftovers:
             return False
         record = stack.resources().get(owner.logical_id)
         return stack.in_progress or bool(record and record.physical_id == target)
-
-    def _has_holder(self, arn: str) -> bool:
-        """A native resource may have imported the service, under either form of id."""
-        return any(map(self._stacks.holder_of, (arn, f"{arn}|{cluster_of(arn)}")))
 
     def _leftover(
         self,

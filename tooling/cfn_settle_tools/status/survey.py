@@ -37,11 +37,7 @@ def survey(reader: Reader, stack_name: str | None, profile: str | None) -> Statu
     options = ["--region", reader.region, *(["--profile", profile] if profile else [])]
     try:
         leftovers = Leftovers(reader, stacks, options)
-        found = leftovers.find(held, None if status.whole_region else chosen)
-        if not status.whole_region and any(each.target.startswith("i-") for each in found):
-            # Another stack can hold an instance's profile without tagging the instance.
-            held = {each.target for each in inventory.take(reader, stacks, stacks.all(), packs)}
-        status.leftovers = [each for each in found if each.target not in held]
+        status.leftovers = leftovers.find(held, None if status.whole_region else chosen)
     except AwsError as error:
         if not error.denied:
             raise
