@@ -184,6 +184,13 @@ def test_the_only_stack_of_a_cdk_out_needs_no_name(account, run):
     assert (said.json["StackName"], said.it["Action"]) == ("app", "in place")
 
 
+def test_a_name_that_the_cdk_out_does_not_deploy_is_not_planned_as_new(run):
+    synthesize(app="unknown-account/unknown-region")
+    said = run("plan", "cdk.out", "--stack-name", "App")
+    assert said.code == 1
+    assert "cdk.out deploys stack app, not App." in said.err
+
+
 def test_a_stack_of_a_cdk_out_is_planned_in_its_own_environment(run):
     synthesize(app="111122223333/eu-west-1", prod="999988887777/us-east-1")
     assert "cdk.out has 2 stacks. Name one: app (" in run("plan", "cdk.out").err

@@ -42,6 +42,9 @@ class Settings:
 def settings_for(args: argparse.Namespace) -> Settings:
     """An option replaces the file's setting whole: SAM does not merge two sets of overrides."""
     stack = cdk.one_stack(args.template, args.stack_name)
+    if stack.name and args.stack_name not in {None, stack.name}:
+        # It may be the construct's id, which `cdk deploy` takes. The plan would be of a new stack.
+        raise CannotRun(f"{args.template} deploys stack {stack.name}, not {args.stack_name}.")
     path = _config_file(args.config_file, Path(stack.file))
     config = _deploy_section(path, args.config_env) if path else {}
     if args.config_env and not path:
