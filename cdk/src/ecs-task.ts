@@ -1,4 +1,12 @@
-import { CfnResource, ITaggableV2, Lazy, Stack, TagManager, TagType } from "aws-cdk-lib";
+import {
+  CfnResource,
+  IResolvable,
+  ITaggableV2,
+  Lazy,
+  Stack,
+  TagManager,
+  TagType,
+} from "aws-cdk-lib";
 import { BaseService, TaskDefinition } from "aws-cdk-lib/aws-ecs";
 import { Construct } from "constructs";
 import { CommonExtras } from "./extras";
@@ -13,7 +21,6 @@ const FROM_THE_SERVICE = [
   "PlacementConstraints",
   "PlacementStrategies",
   "PlatformVersion",
-  "TaskDefinition",
 ];
 
 /** A request that runs a task. */
@@ -174,7 +181,7 @@ export class EcsTask extends Construct implements ITaggableV2 {
             Lazy.string({ produce: () => definition.defaultContainer?.containerName }),
           trigger: triggers.filter(Boolean).join(" ") || undefined,
           environment: extras.environment && asPairs(extras.environment),
-          taskDefinition: taskDefinition?.taskDefinitionArn,
+          taskDefinition: taskDefinition?.taskDefinitionArn ?? revisionOf(service),
           tags: this.cdkTagManager.renderedTags,
         }),
       },
@@ -197,6 +204,19 @@ export class EcsTask extends Construct implements ITaggableV2 {
 
 function resourceOf(service: BaseService): CfnResource {
   return service.node.defaultChild as CfnResource;
+}
+
+/**
+ * The service's task definition. Under CodeDeploy or `TaskDefinitionRevision.LATEST` the service
+ * names only the family, which no release changes, so the task would never run again.
+ */
+function revisionOf(service: BaseService): IResolvable {
+  const { family, taskDefinitionArn } = service.taskDefinition;
+  return fromDeclaration(resourceOf(service), ({ Properties }) => {
+    const named = Properties?.TaskDefinition;
+    const isFamily = JSON.stringify(named) === JSON.stringify(service.stack.resolve(family));
+    return isFamily ? taskDefinitionArn : named;
+  });
 }
 
 function asPairs(environment: Record<string, string>): object[] {

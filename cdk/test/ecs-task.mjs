@@ -73,6 +73,20 @@ test("a task definition that is given replaces the service's", () => {
   assert.ok(Object.values(all(template, NATIVE)).every((each) => !each.DependsOn.includes(id)));
 });
 
+const { DeploymentControllerType, TaskDefinitionRevision } = cdk.aws_ecs;
+for (const [how, props] of Object.entries({
+  CodeDeploy: { deploymentController: { type: DeploymentControllerType.CODE_DEPLOY } },
+  "the latest revision": { taskDefinitionRevision: TaskDefinitionRevision.LATEST },
+})) {
+  test(`each release runs the task of a service with ${how}`, () => {
+    const template = synth((stack) => {
+      new EcsTask(stack, "Migrate", { before: [service(stack, "Web", props)] });
+    });
+    const [definition] = only(template, "AWS::ECS::TaskDefinition");
+    assert.deepEqual(only(template, TASK)[1].Properties.TaskDefinition, { Ref: definition });
+  });
+}
+
 for (const [message, props] of [
   [/give before, after or service/, () => ({})],
   [/both before and after/, (web) => ({ before: [web], after: [web] })],
