@@ -91,6 +91,14 @@ def test_status_of_a_task_that_has_ended(account, status):
     assert (said.code, said.it["State"], said.json["Leftovers"]) == (0, "in sync", [])
 
 
+def test_status_goes_on_if_it_may_not_list_tasks(account, aws, status):
+    account.given(template(It=task()))
+    aws.deny("ecs:ListTasks")
+    said = status()
+    assert (said.code, said.it["State"]) == (0, "unknown")
+    assert said.it["Details"] == ["Not checked: Access to ecs:ListTasks was denied."]
+
+
 @pytest.mark.parametrize("before", [template(It=task()), template()], ids=["updated", "added"])
 def test_status_shows_a_task_that_was_left_running_until_it_ends(
     cloud, account, aws, status, before

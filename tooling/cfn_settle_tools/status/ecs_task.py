@@ -22,7 +22,12 @@ def health(reader: Reader, resource: Deployed, started_by: str) -> Health:
     if "Cluster" not in given:
         return Health(State.UNKNOWN, details=("The stack hides its Cluster.",))
     place = tasks.Place(name_in(given["Cluster"]))
-    running = [_state(task) for task in tasks.find(reader.read, place, started_by)]
+    try:
+        running = [_state(task) for task in tasks.find(reader.read, place, started_by)]
+    except AwsError as error:
+        if not error.denied:
+            raise
+        return Health(State.UNKNOWN, details=(f"Not checked: {error.cause}",))
     return Health(State.ROLLING_OUT if running else State.IN_SYNC, details=tuple(running))
 
 
