@@ -35,6 +35,14 @@ def test_a_target_that_another_stack_uses_is_released(account, subject, deploy):
     assert "stack other still uses it" in said.it["Reason"]
 
 
+def test_a_share_whose_users_a_rolled_back_stack_hides_is_released(account, aws, deploy):
+    share = aws.ram.add_share()
+    aws.ram.invite(share)
+    account.given(template(It=accepter(share)))
+    account.deploy(template(It=accepter(share)), "billing", then_fail=True)
+    assert "names only stack billing" in deploy(template()).it["Reason"]
+
+
 def test_a_secret_reference_is_refused(subject, deploy):
     said = deploy(template(It=subject.declare(RetryTimeout="{{resolve:secretsmanager:seconds}}")))
     assert said.it["Action"] == "refused"

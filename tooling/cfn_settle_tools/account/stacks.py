@@ -157,8 +157,12 @@ class Stacks:
             return False
         return record.physical_id == physical_id or not record.status.endswith("_COMPLETE")
 
-    def holder_of(self, physical_id: str) -> str | None:
-        """The id of a stack in which a resource of any type has this physical id."""
+    def status(self, stack_id: str) -> str:
+        stack = self.find(stack_id)
+        return stack.status if stack else ""
+
+    def holders(self, physical_id: str) -> list[Record]:
+        """The resources that have this id, in one stack of this region: AWS gives no more."""
         found = self._reader.find(
             "cloudformation",
             "DescribeStackResources",
@@ -167,8 +171,7 @@ class Stacks:
         )
         records = list(map(Record.of, (found or {}).get("StackResources", [])))
         # Only a stack's first 100 resources are listed, so the holder may not be among them.
-        holders = [each for each in records if each.physical_id == physical_id] or records
-        return next((each.stack_id for each in holders if not each.dropped), None)
+        return [each for each in records if each.physical_id == physical_id] or records
 
     @cached_property
     def _listing(self) -> list[Stack] | AwsError:

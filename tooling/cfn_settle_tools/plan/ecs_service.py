@@ -143,7 +143,7 @@ class ServicePlanner(Planner):
         owner, stacks = Owner.read(tags.read(live)), self.context.stacks
         if owner and not self.is_owner(owner) and stacks.holds(owner, arn):
             return owner.stack_id
-        holder = stacks.holder_of(arn)
+        holder = next((each.stack_id for each in stacks.holders(arn) if not each.dropped), None)
         return None if (holder, arn) == (self.stack_id, self.physical_id) else holder
 
     @cached_property

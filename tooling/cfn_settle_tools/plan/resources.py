@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cfn_settle.core.arn import stack_name
 from cfn_settle.core.decision import decide
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
-from cfn_settle.core.stack import deletion
+from cfn_settle.core.stack import deletion, evidence
 from cfn_settle.ecs_service import EcsService
 from cfn_settle.ecs_task import EcsTask
 from cfn_settle.instance_profile import InstanceProfileAssociation
@@ -158,12 +157,18 @@ class Resources:
 
     def _removal(self, kind: type[Resource], planner: Planner) -> Outcome:
         target = kind.target_of(planner.physical_id) or ""
-        holders = map(self._context.stacks.holder_of, kind.physical_ids(target))
-        others = (stack_name(each) for each in holders if each not in {None, planner.stack_id})
+        stacks, own = self._context.stacks, planner.stack_id
+        holders = {each: stacks.holders(each) for each in kind.physical_ids(target)}
+        types = {
+            kind.type_name,
+            kind.native_type,
+            self._update.held[planner.logical_id].resource_type,
+        }
         facts = deletion.Deletion(
             released=kind.why_released(planner.physical_id, planner.old),
             sibling=next(self._siblings_using(kind, planner, target), ""),
-            other_stack=next(others, ""),
+            other_stack=evidence.other_stack(holders, types, own),
+            former_user=evidence.former_user(holders, planner.physical_id, own, stacks.status),
         )
         decision = decide(deletion.MAY_DELETE, facts)
         if decision.verdict is deletion.Verdict.DELETE:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from cfn_settle.core import clock
-from cfn_settle.core.arn import stack_name
 from cfn_settle.core.decision import Decision, decide
 from cfn_settle.core.errors import AwsError, DeletionStopped, NotYet
 from cfn_settle.core.resource import Holding, Removal, Resource, target_in_events
@@ -15,7 +14,6 @@ from cfn_settle.core.stack.barrier import STACK_BEHIND
 from cfn_settle.core.stack.deletion import MAY_DELETE, Cause, Deletion, Verdict
 from cfn_settle.core.stack.event_log import around, since
 from cfn_settle.core.stack.history import History
-from cfn_settle.core.stack.records import Record
 from cfn_settle.core.stack.targets import made_by_failed_attempt
 
 
@@ -83,24 +81,18 @@ class _Remover:
         )
         ids = resource.physical_ids(self._target.name)
         holders = {each: self._barrier.reader.holders(each) for each in ids}
+        own, removal = self._request.stack_id, self._removal
+        # A failure's new target has had no time to be adopted, so no stack hides a user of it.
+        hiding = holders if removal.cause is Cause.DELETE else {}
         return Deletion(
             sibling=evidence.sibling(peers, self._target, shared=resource.shares_targets),
-            other_stack=evidence.other_stack(holders, types, self._request.stack_id),
-            former_user=self._former_user(holders),
+            other_stack=evidence.other_stack(holders, types, own),
+            former_user=evidence.former_user(hiding, removal.physical_id, own, self._status),
         )
 
-    def _former_user(self, holders: dict[str, list[Record]]) -> str:
-        """A stack that was rolled back, or whose delete failed, goes on listing its ids.
-
-        It can hide a stack that adopted the target. A failure's new target has had no time for one.
-        """
-        removal, own = self._removal, self._request.stack_id
-        others = (rows for each, rows in holders.items() if rows and each != removal.physical_id)
-        for record, *_ in others if removal.cause is Cause.DELETE else ():
-            summary = record.stack_id != own and self._barrier.reader.summary(record.stack_id)
-            if summary and not summary.status.endswith(("_IN_PROGRESS", "DELETE_COMPLETE")):
-                return stack_name(record.stack_id)
-        return ""
+    def _status(self, stack_id: str) -> str:
+        summary = self._barrier.reader.summary(stack_id)
+        return summary.status if summary else ""
 
     def _facts(self, holding: Holding, users: Deletion) -> Deletion:
         removal, target = self._removal, self._target

@@ -1,6 +1,6 @@
 """The facts of a Deletion, from the history."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from cfn_settle.core.arn import stack_name
 from cfn_settle.core.request import Request
@@ -59,6 +59,21 @@ def other_stack(holders: dict[str, list[Record]], types: Collection[object], own
             uses = unlisted or (record.live and record.resource_type in types)
             if uses and record.stack_id != own:
                 return stack_name(record.stack_id)
+    return ""
+
+
+def former_user(
+    holders: dict[str, list[Record]], own_id: str, own: str, status_of: Callable[[str], str]
+) -> str:
+    """The name of a stack that may hide one which adopted the target.
+
+    A stack that was rolled back, or whose delete failed, goes on listing its ids.
+    """
+    listing = (rows[0].stack_id for each, rows in holders.items() if rows and each != own_id)
+    for stack_id in listing:
+        status = stack_id != own and status_of(stack_id)
+        if status and not status.endswith(("_IN_PROGRESS", "DELETE_COMPLETE")):
+            return stack_name(stack_id)
     return ""
 
 
