@@ -21,6 +21,10 @@ class Pack:
     parameters: Mapping[str, str]
     tokens: Mapping[str, str] = field(default_factory=dict)
 
+    def listed(self, parameter: str) -> list[str]:
+        items = (item.strip() for item in self.parameters.get(parameter, "").split(","))
+        return list(filter(None, items))
+
 
 def packs_in(stacks: Iterable[Stack]) -> list[Pack]:
     return [

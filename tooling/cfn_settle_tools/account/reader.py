@@ -142,6 +142,12 @@ class Reader:
                 return
             params |= token
 
+    def tagged(self, key: str, *types: str) -> Iterator[Json]:
+        """The resources of these types that have the tag. The list lags behind their services."""
+        call = "resourcegroupstaggingapi", "GetResources", "ResourceTagMappingList"
+        filters = {"TagFilters": [{"Key": key}], "ResourceTypeFilters": [*types]}
+        return self.items(*call, **filters, ResourcesPerPage=100)
+
     def _concealed(self, answer: Json) -> Json:
         """A service's events and its tasks' stop reasons may quote a log driver's option."""
         with self._lock:

@@ -18,6 +18,11 @@ _ABSENT = "does not exist"
 _SUCCESSES = {"CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE"}
 
 
+def in_progress(status: str) -> bool:
+    """A stack in REVIEW_IN_PROGRESS only holds a change set."""
+    return status.endswith("_IN_PROGRESS") and status != "REVIEW_IN_PROGRESS"
+
+
 def _record(row: Json) -> Record:
     """A native service's physical id may be `<arn>|<cluster>`. This gives the ARN."""
     record = Record.of(row)
@@ -39,7 +44,7 @@ class Stack:
 
     @property
     def in_progress(self) -> bool:
-        return self.status.endswith("_IN_PROGRESS") and self.status != "REVIEW_IN_PROGRESS"
+        return in_progress(self.status)
 
     @property
     def matches_template(self) -> bool:
@@ -149,11 +154,16 @@ class Stacks:
         outputs = (row for stack in self.all() for row in stack.outputs.values())
         return {row["ExportName"]: row["OutputValue"] for row in outputs if row.get("ExportName")}
 
-    def holds(self, owner: Owner, physical_id: str) -> bool:
-        """Whether the resource that a target's tags name still has it, or may be about to."""
+    def record(self, owner: Owner) -> Record | None:
+        """Of the resource that a target's tags name. None once it has left its stack."""
         stack = self.find(owner.stack_id)
-        record = stack.resources().get(owner.logical_id) if stack else None
-        if stack is None or record is None or stack.status == "DELETE_COMPLETE":
+        if stack is None or stack.status == "DELETE_COMPLETE":
+            return None
+        return stack.resources().get(owner.logical_id)
+
+    def holds(self, owner: Owner, physical_id: str) -> bool:
+        """Whether that resource still has the target, or may be about to."""
+        if (record := self.record(owner)) is None:
             return False
         return record.physical_id == physical_id or not record.status.endswith("_COMPLETE")
 

@@ -63,7 +63,7 @@ class Installation:
         if (pack := self._packs.get(subject)) is None:
             return
         with self._context.plan.checking(subject, f"Whether {parameter} allows what it needs"):
-            listed = _items(pack, parameter)
+            listed = pack.listed(parameter)
             if "*" in listed or value in listed:
                 return
             wanted = self._resolved(parameter, value)
@@ -72,13 +72,13 @@ class Installation:
                 self._lacking[pack.stack_name, parameter].setdefault(wanted, subject)
 
     def is_blank(self, subject: str, parameter: str) -> bool:
-        return subject in self._packs and not _items(self._packs[subject], parameter)
+        return subject in self._packs and not self._packs[subject].listed(parameter)
 
     def report(self) -> None:
         """One failure a parameter, so that the value which it gives serves every resource."""
         packs = {pack.stack_name: pack for pack in self._packs.values()}
         for (name, parameter), lacking in self._lacking.items():
-            present = [self._resolved(parameter, item) for item in _items(packs[name], parameter)]
+            present = [self._resolved(parameter, item) for item in packs[name].listed(parameter)]
             self._context.plan.fail(
                 ", ".join(dict.fromkeys(lacking.values())),
                 f"{parameter} of stack {name} does not allow {', '.join(lacking)}.",
@@ -142,12 +142,6 @@ def _switched_off(pack: Pack, kind: str) -> str:
         return _too_old(pack, kind, version)
     fix = f"Deploy the pack with Enable{short_name(kind)}=true"
     return f"Stack {pack.stack_name} does not have {kind}. {fix}"
-
-
-def _items(pack: Pack, parameter: str) -> list[str]:
-    return [
-        item for each in pack.parameters.get(parameter, "").split(",") if (item := each.strip())
-    ]
 
 
 def _allows(patterns: list[str], wanted: str) -> bool:

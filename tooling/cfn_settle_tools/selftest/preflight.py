@@ -41,12 +41,12 @@ def require_bounds(run: Run, scenarios: Sequence[Scenario]) -> None:
     place["sender"] = run.sender.account if run.sender else ""
     fixes = []
     for parameter, form in {k: v for each in scenarios for k, v in each.bounds.items()}.items():
-        given = [item.strip() for item in run.pack.parameters.get(parameter, "").split(",")]
+        given = run.pack.listed(parameter)
         # Only a pattern's own star matches the star in `needed`.
         needed = form.format(**place, name=run.prefix, any="*")
         if not any(fnmatchcase(needed, pattern) for pattern in given):
             widened = form.format(**place, name=f"{PREFIX}-*", any="*").replace("**", "*")
-            fixes.append(f"{parameter}={','.join([*filter(None, given), widened])}")
+            fixes.append(f"{parameter}={','.join([*given, widened])}")
     if fixes:
         raise CannotRun(
             f"Stack {run.pack.stack_name} does not allow what selftest needs, so nothing was "

@@ -13,7 +13,7 @@ from cfn_settle.ecs_common import tags
 from cfn_settle.ecs_task import EcsTask, tasks
 from cfn_settle_tools.account.inventory import Deployed
 from cfn_settle_tools.account.reader import Reader
-from cfn_settle_tools.account.stacks import Stacks
+from cfn_settle_tools.account.stacks import Stacks, in_progress
 from cfn_settle_tools.status.result import LEFT_RUNNING, Health, Leftover, State
 
 
@@ -40,9 +40,12 @@ def left_running(
     """
     for task in _tagged(reader):
         owner = Owner.read(tags.read(task))
-        if not owner or (names and stack_name(owner.stack_id) not in names):
+        if not owner or task["desiredStatus"] != "RUNNING":
             continue
-        if task["desiredStatus"] == "RUNNING" and not _is_awaited(stacks, owner):
+        if names and stack_name(owner.stack_id) not in names:
+            continue
+        record = stacks.record(owner)
+        if not (record and in_progress(record.status)):
             why = f"{_state(task)} It is the run of {owner}, which no deploy waits for. To stop it:"
             command = shlex.join(["aws", *tasks.stop_arguments(task["taskArn"]), *options])
             yield Leftover(task["taskArn"], EcsTask.type_name, LEFT_RUNNING, why, (command,))
@@ -50,27 +53,13 @@ def left_running(
 
 def _tagged(reader: Reader) -> Iterator[Json]:
     """The tagging API goes on listing a task that has stopped, so each is read again from ECS."""
-    rows = reader.items(
-        "resourcegroupstaggingapi",
-        "GetResources",
-        "ResourceTagMappingList",
-        TagFilters=[{"Key": tasks.RUN_TAG}],
-        ResourceTypeFilters=["ecs:task"],
-        ResourcesPerPage=100,
-    )
+    rows = reader.tagged(tasks.RUN_TAG, "ecs:task")
     for cluster, arns in groupby(sorted(row["ResourceARN"] for row in rows), tasks.cluster_of):
         try:
             yield from tasks.describe(reader.read, cluster, arns)
         except AwsError as error:
             if error.code != "ClusterNotFoundException":
                 raise
-
-
-def _is_awaited(stacks: Stacks, owner: Owner) -> bool:
-    """By its own request, or by the resource's next one."""
-    stack = stacks.find(owner.stack_id)
-    record = stack.resources().get(owner.logical_id) if stack else None
-    return record is not None and record.status.endswith("_IN_PROGRESS")
 
 
 def _state(task: Json) -> str:

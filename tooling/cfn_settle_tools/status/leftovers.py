@@ -17,7 +17,7 @@ from cfn_settle.instance_profile.claim import Claim
 from cfn_settle.instance_profile.instance import Slot
 from cfn_settle.instance_profile.profile import among
 from cfn_settle_tools.account.reader import Reader, in_parallel
-from cfn_settle_tools.account.stacks import Stack, Stacks
+from cfn_settle_tools.account.stacks import Stack, Stacks, in_progress
 from cfn_settle_tools.account.targets import Targets, cluster_of
 from cfn_settle_tools.status import ecs_task
 from cfn_settle_tools.status.result import ORPHANED, RETAINED, Leftover
@@ -70,14 +70,7 @@ class Leftovers:
         }
 
     def _tagged(self) -> Iterator[tuple[str, Owner]]:
-        for row in self._reader.items(
-            "resourcegroupstaggingapi",
-            "GetResources",
-            "ResourceTagMappingList",
-            TagFilters=[{"Key": f"{PREFIX}stack-id"}],
-            ResourceTypeFilters=["ecs:service", "ec2:instance"],
-            ResourcesPerPage=100,
-        ):
+        for row in self._reader.tagged(f"{PREFIX}stack-id", "ecs:service", "ec2:instance"):
             if owner := Owner.read({tag["Key"]: tag["Value"] for tag in row["Tags"]}):
                 yield EcsService.target_of(row["ResourceARN"]) or name_in(row["ResourceARN"]), owner
 
@@ -85,8 +78,11 @@ class Leftovers:
         """A move retains the native resource. A rollback or a stack deletion can then leave its
         service with no tags of ours, and only a DELETE_SKIPPED event names that service."""
         skipped = EcsService.native_type, "DELETE_SKIPPED"
-        listed = {(each.resource_type, each.status) for each in stack.records()}
-        if stack.in_progress or not (skipped in listed or EcsService.type_name in dict(listed)):
+        listed = ((each.resource_type, each.status) for each in stack.records())
+        may_have_left_one = any(
+            kind == EcsService.type_name or (kind, status) == skipped for kind, status in listed
+        )
+        if stack.in_progress or not may_have_left_one:
             return
         events = list(islice(stack.events(), _EVENTS_SEARCHED))
         for index, event in enumerate(events):
@@ -99,13 +95,13 @@ class Leftovers:
             rollback = History.of(events[index:], stack.id, event.logical_id).latest.rolls_back
             mark, when = (ORPHANED, " in a rollback") if rollback else (RETAINED, "")
             why = f"It was {event.logical_id} of stack {stack.name}, which kept it{when}."
-            commands = self._spelt([_service_removal(arn)])
+            commands = self._shell_lines([_service_removal(arn)])
             yield Leftover(arn, event.resource_type, mark, f"{why} To remove it:", commands)
 
     def _service(self, arn: str) -> Leftover | None:
         live = self._targets.service(arn)
         owner = Owner.read(tags.read(live or {}))
-        if not (live and owner) or self._is_held(owner, arn):
+        if not (live and owner) or self._is_changing(owner):
             return None
         ours = sorted(key for key in tags.read(live) if key.startswith(PREFIX))
         untag = ["ecs", "untag-resource", "--resource-arn", arn, "--tag-keys", *ours]
@@ -117,19 +113,15 @@ class Leftovers:
     def _instance(self, instance_id: str) -> Leftover | None:
         slot = self._targets.slot(instance_id)
         claim = Claim.read(slot.tags) if slot else None
-        if not (slot and claim) or self._is_held(claim.owner, instance_id):
+        if not (slot and claim) or self._is_changing(claim.owner):
             return None
         commands = _profile_removal(instance_id, slot, claim)
         kind = InstanceProfileAssociation.type_name
         return self._leftover(instance_id, kind, claim.owner, commands, commands[-1])
 
-    def _is_held(self, owner: Owner, target: str) -> bool:
+    def _is_changing(self, owner: Owner) -> bool:
         """While its stack is changing, a target may be one that is being made or replaced."""
-        stack = self._stacks.find(owner.stack_id)
-        if stack is None:
-            return False
-        record = stack.resources().get(owner.logical_id)
-        return stack.in_progress or bool(record and record.physical_id == target)
+        return in_progress(self._stacks.status(owner.stack_id))
 
     def _leftover(
         self,
@@ -158,9 +150,9 @@ class Leftovers:
         else:
             why = f"No stack event names it, so its tags of {owner} may be copies. To remove them:"
             removal = [untag]
-        return Leftover(target, kind, mark, why, self._spelt(removal))
+        return Leftover(target, kind, mark, why, self._shell_lines(removal))
 
-    def _spelt(self, commands: Commands) -> tuple[str, ...]:
+    def _shell_lines(self, commands: Commands) -> tuple[str, ...]:
         return tuple(shlex.join(["aws", *words, *self._options]) for words in commands)
 
 

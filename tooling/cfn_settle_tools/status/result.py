@@ -14,7 +14,8 @@ from cfn_settle_tools.account.stacks import Stack
 CREATED, ADOPTED = "created", "adopted"
 RETAINED, ORPHANED, LEFT_RUNNING = "retained", "orphaned", "left running"
 # The stages of a service in a move.
-STAGES = NATIVE, _, OURS = "native", ADOPTED, "ours"
+NATIVE, OURS = "native", "ours"
+STAGES = NATIVE, ADOPTED, OURS
 
 
 class State(StrEnum):

@@ -6,14 +6,9 @@ from typing import Self
 
 from cfn_settle.core.stack.records import Record
 from cfn_settle_tools.account.reader import Reader
-from cfn_settle_tools.account.stacks import STACK
+from cfn_settle_tools.account.stacks import STACK, in_progress
 
 _STARTS = {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS", "DELETE_IN_PROGRESS", "IMPORT_IN_PROGRESS"}
-
-
-def in_progress(status: str) -> bool:
-    """A stack in REVIEW_IN_PROGRESS only holds a change set."""
-    return status.endswith("_IN_PROGRESS") and status != "REVIEW_IN_PROGRESS"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from cfn_settle.core.stack.records import Record
 from cfn_settle.ecs_common.findings import Finding, Label
 from cfn_settle.ecs_task import EcsTask
 from cfn_settle_tools.account.reader import CannotRun, Reader
-from cfn_settle_tools.account.stacks import STACK, Stack, Stacks
+from cfn_settle_tools.account.stacks import STACK, Stack, Stacks, in_progress
 from cfn_settle_tools.account.targets import Targets
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.template.pack import is_custom
@@ -18,7 +18,7 @@ from cfn_settle_tools.watch import services
 from cfn_settle_tools.watch.news import News
 from cfn_settle_tools.watch.races import Races
 from cfn_settle_tools.watch.services import ServiceWatch
-from cfn_settle_tools.watch.stack_events import Operation, StackEvents, in_progress
+from cfn_settle_tools.watch.stack_events import Operation, StackEvents
 from cfn_settle_tools.watch.tasks import TaskWatch
 
 POLL = 5
