@@ -74,7 +74,7 @@ def after_a_good_update(cloud, aws, app, release, fate, **properties):
         aws.ecs.task_definitions.get("web:1").fate = fate
 
     once(cloud.after_call, "UpdateService", spoil)
-    return play(aws, app.stack, release, then_fail=True, **properties)[0]
+    play(aws, app.stack, release, then_fail=True, **properties)
 
 
 def test_it_fails_early_if_the_old_revision_can_never_run_again(cloud, aws, app):
@@ -85,9 +85,9 @@ def test_it_fails_early_if_the_old_revision_can_never_run_again(cloud, aws, app)
 
 
 def test_the_breaker_is_not_fought_over_an_image_that_is_gone(cloud, aws, app):
-    found = after_a_good_update(cloud, aws, app, Release(breaker=True), "bad-image")
+    after_a_good_update(cloud, aws, app, Release(breaker=True), "bad-image")
     assert app.status == "UPDATE_ROLLBACK_FAILED"
-    assert len(found.records) == 3
+    assert rollback(app).took < minutes(4)
 
 
 @pytest.mark.parametrize("fate", ["exits", "unplaceable"])

@@ -84,12 +84,13 @@ def old_revision_alone(it: Unfinished) -> bool:
 
 
 def breaker_ended_the_rollback(it: Unfinished) -> bool:
-    """A rollback: the circuit breaker failed it, there is time left, and the cause may heal"""
+    """A rollback: the circuit breaker failed it, in its first 2 minutes or for what may heal"""
     goal, seen = it.situation.goal, it.situation.seen
     ours = (t for t in seen.tasks or [] if t.get("startedBy") == goal.applied["deployment"])
     may_heal = all(of_stop(task).kind is not Kind.PERMANENT for task in ours)
     tripped = isinstance(it.verdict, Failed) and "circuit breaker" in it.verdict.detail
-    return goal.is_rollback and tripped and may_heal and not seen.out_of_time
+    worth_it = may_heal or it.situation.age < SETTLING
+    return goal.is_rollback and tripped and worth_it and not seen.out_of_time
 
 
 def rollback_may_heal(it: Unfinished) -> bool:

@@ -122,7 +122,8 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
 
     old = sum(each["runningCount"] for each in state.others(service, ours))
     stage = record.get("lifecycleStage", "")
-    moments = [most_up_at, *(task.gone or task.stopped for task in retired)]
+    # ECS stops listing a drained deployment's tasks, so the end of a drain may never be seen.
+    moments = [most_up_at, *(task.gone or now for task in retired)]
     marks = _advanced(goal, seen, max(moments), old, stage)
     since = [task for task in failed if task.stopped > marks["at"]]
     first_failure = min((task.stopped for task in since), default=math.inf)
