@@ -105,3 +105,10 @@ def test_a_stale_read_late_in_a_rollout_is_not_added_to_an_early_one(cloud, aws,
     once(cloud.after_call, "UpdateService", lambda: lags.append(20))
     cloud.timeline.spawn(lambda: lags.append(minutes(6) + 20), after=minutes(6))
     assert app.deploy(service(TaskDefinition="web:2")).succeeded
+
+
+@pytest.mark.parametrize("fate", ["runs", "exits"])
+def test_a_rolling_bake_is_known_by_the_events_when_its_tasks_cannot_be_read(aws, app, fate):
+    aws.throttle("ecs:*Tasks")
+    release = Release(least=0, most=100, bake=70, fate=fate)
+    assert play(aws, app.stack, release, ServiceTimeout=600)[1].succeeded == (fate == "runs")

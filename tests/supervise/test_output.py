@@ -87,3 +87,13 @@ def test_markdown_has_the_output_to_itself_and_logs_stay_text(aws, stack, superv
     assert r"``` <img src=x> [red]\x1b[2J\n::error::forged" in block
     assert "The update of app failed" in said.last_line
     assert r"[red]\x1b[2J\n::error::forged" in said.err
+
+
+def test_a_lack_of_capacity_is_laid_out_too(aws, stack, supervise, deploying):
+    stack.deploy({"Web": native_service()})
+    aws.ecs.add_task_definition("web:9", "unplaceable")
+    said = supervise(deploying(Web=native_service(TaskDefinition="web:9")), "--cancel")
+    lines = [line.strip() for line in without_times(said.out)]
+    at = lines.index("Web  ECS has started no task of web:9 in 10 min.")
+    assert re.match("Cause .* has insufficient memory available", lines[at + 1])
+    assert lines[at + 2] == "Fix       Add capacity that fits the task, or ask for less."

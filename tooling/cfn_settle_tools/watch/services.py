@@ -73,11 +73,12 @@ class ServiceWatch:
         if not (self._live and (follower := self._follower_now())):
             return
         match follower.poll():
-            case Failed(why, detail):
+            case Failed(why, detail) as failed:
                 self.is_failing = True
                 if not self._explained:
                     said = [cause(f"ECS says: {detail}")] if detail else []
-                    yield self._failure(why, [*said, *self._findings(why + detail)])
+                    found = [*failed.findings, *said, *self._findings(why + detail)]
+                    yield self._failure(failed.headline or why, found)
             case Waiting(rule, doing, advice, more_time_helps) if rule is ROLLOUT:
                 yield from self._once(f"{doing} {advice or ''}".strip())
                 yield from () if more_time_helps else self._warning()

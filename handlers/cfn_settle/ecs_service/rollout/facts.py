@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Wait
+from cfn_settle.ecs_common.findings import Finding
 from cfn_settle.ecs_service import settings
 from cfn_settle.ecs_service.rollout.applied import Applied, Marks
 
@@ -78,11 +79,13 @@ class Waiting:
 
 @dataclass(frozen=True)
 class Failed:
-    """`detail` is what ECS said."""
+    """`detail` is what ECS said. `headline` and `findings`, if any, are `cause` in its parts."""
 
     cause: str
     detail: str = ""
     may_heal: bool = False
+    headline: str = ""
+    findings: tuple[Finding, ...] = ()
 
 
 Verdict = Done | Waiting | Failed

@@ -13,7 +13,7 @@ from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common.stops import Kind, Message, of_stop
 from cfn_settle.ecs_service import feasibility, state
-from cfn_settle.ecs_service.rollout import events
+from cfn_settle.ecs_service.rollout import events, reads
 from cfn_settle.ecs_service.rollout.applied import Marks
 from cfn_settle.ecs_service.rollout.facts import Evidence, Goal
 
@@ -119,6 +119,8 @@ def measure(goal: Goal, seen: Evidence, ours: Json, record: Json) -> Progress:
     up += [task for task in stopped if _stayed_up(task, grace)]
     running = [task for task in up if not task.stop]
     most_up, most_up_at = _peak(up)
+    if seen.tasks is None and _none_replaced(goal, seen, grace):
+        most_up = ours["runningCount"]
 
     old = sum(each["runningCount"] for each in state.others(service, ours))
     stage = record.get("lifecycleStage", "")
@@ -155,6 +157,13 @@ def _rolling_bake_is_next(service: Json) -> bool:
     """A rolling deployment may show no stage. It bakes once its tasks have replaced the old."""
     rolling = not feasibility.shifts_traffic(service)
     return rolling and feasibility.bakes(service) and not state.is_finished(service)
+
+
+def _none_replaced(goal: Goal, seen: Evidence, grace: float) -> bool:
+    """By the events alone: every task is its first try, and has had time to fail its checks."""
+    started = reads.task_ids_in_events(seen.service, goal.issued_at, state.STARTED)
+    quiet_for = seen.now - max(state.last_said(seen.service, state.STARTED), goal.issued_at)
+    return len(started) <= seen.service["desiredCount"] and quiet_for > grace + STAYED_UP
 
 
 def _pass_checks(own: list[Task], now: float, grace: float) -> bool:

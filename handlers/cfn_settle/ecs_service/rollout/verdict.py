@@ -1,7 +1,10 @@
 """How is the rollout going: done, waiting or failed?"""
 
+from dataclasses import replace
+
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.decision import decide
+from cfn_settle.ecs_common.findings import cause, fix, quote
 from cfn_settle.ecs_common.shapes import property_name
 from cfn_settle.ecs_service import drift, settings, state, tags
 from cfn_settle.ecs_service.rollout import good_enough, judge, standing, wording
@@ -101,8 +104,16 @@ def _judged(now: Situation) -> Waiting | Failed:
     decision = decide(judge.ROWS, now)
     if decision.verdict is Ruling.WAIT:
         return _waiting(now, decision.sentence)
-    detail = now.no_room_event if decision.name == "no-room" else ""
-    return Failed(decision.sentence, detail, may_heal=decision.verdict is Ruling.FAIL)
+    failed = Failed(decision.sentence, may_heal=decision.verdict is Ruling.FAIL)
+    if decision.name == "no-room":
+        why, _, advice = str(now.percentages).partition(". ")
+        failed = replace(failed, detail=now.no_room_event)
+    elif decision.name in {"refused", "blocked"} and (found := now.progress.obstacle):
+        why, advice = quote(found.said) or "No event says why", found.message.advice
+    else:
+        return failed
+    headline = f"ECS has started no task of {now.revision} in {now.stalled_for}."
+    return replace(failed, headline=headline, findings=(cause(f"{why}."), fix(advice)))
 
 
 def _waiting(now: Situation, sentence: str) -> Waiting:
