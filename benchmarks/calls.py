@@ -14,7 +14,7 @@ from benchmarks.harness.scenarios import HEALTHY_ROLLOUTS, Action, Scenario
 from benchmarks.harness.stage import Stage
 from tests.simulation.timeline import START
 
-RELEASE = "3c687b1"
+RELEASE = "02ede5f"
 ACTIONS: tuple[Action, ...] = ("Create", "Update")
 
 
