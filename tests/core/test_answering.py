@@ -9,8 +9,10 @@ from botocore.exceptions import EndpointConnectionError
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import MalformedRequest
 from cfn_settle.ecs_service import EcsService, handler
+from cfn_settle_tools.catalog import TYPES, short_name
 from cfn_settle_tools.local_aws.base import Refused
 from tests.simulation.protocol import SIGNATURE
+from tests.simulation.stack import Declared
 from tests.support import changes, once, service
 
 
@@ -253,3 +255,14 @@ def test_the_last_resort_answers_for_a_function_that_cannot_start(cloud, aws, ap
     )
     assert answer.physical_id.startswith(before)
     assert app.status.endswith("ROLLBACK_COMPLETE")
+
+
+@pytest.mark.parametrize("type_name", TYPES)
+def test_each_functions_role_lets_lambda_tell_the_last_resort(cloud, app, type_name):
+    def cannot_start(event, context):
+        raise MemoryError
+
+    function = f"{short_name(type_name)}Function"
+    cloud.functions.handlers[function] = cannot_start
+    answer = app.deploy(Declared(type_name, {}))
+    assert f"cfn-settle-{function} died before it could answer" in answer.reason

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -110,4 +111,12 @@ class Functions:
                 "requestPayload": invocation.event,
                 "responsePayload": {"errorType": invocation.error},
             }
+            self._tell_destination(function, record)
+
+    def _tell_destination(self, function: str, record: Json) -> None:
+        """Lambda does it with the function's own role, and drops the record if that is denied."""
+        params = {"FunctionName": self.arn("LastResortFunction")}
+        call = Call("lambda", "Invoke", params, self._account.region, caller=function)
+        with suppress(Refused):
+            self._account.authorize(call, call.action)
             self.deliver("LastResortFunction", record)
