@@ -50,6 +50,10 @@ def test_full_mode_with_a_second_account_runs_every_probe(selftest, aws):
     assert {params["Tags"][0]["Key"] for params in sent(aws, "CreateStack")} == {
         "cfn-settle-selftest"
     }
+    with_tasks = [
+        params for params in sent(aws, "CreateService") if "networkConfiguration" in params
+    ]
+    assert {params.get("propagateTags") for params in with_tasks} == {"SERVICE"}
 
 
 def test_without_a_terminal_it_shows_its_plan_and_names_yes(selftest):

@@ -8,6 +8,8 @@ from cfn_settle_tools.selftest.run import Run
 from cfn_settle_tools.selftest.stack import TAG, Operation, Unexpected
 from cfn_settle_tools.selftest.templates import native, on_fargate, ref, template
 
+_ONE_TAGGED_TASK = {"DesiredCount": 1, "PropagateTags": "SERVICE"}
+
 
 def lifecycle(run: Run) -> None:
     """No task is started: the count is 0."""
@@ -67,7 +69,7 @@ def rollouts(run: Run) -> None:
             "ContainerName": "app",
             "ContainerPort": 80,
         }
-        settings = on_fargate(run.base, task) | {"DesiredCount": 1, "LoadBalancers": [behind]}
+        settings = on_fargate(run.base, task) | _ONE_TAGGED_TASK | {"LoadBalancers": [behind]}
         return template(Service=run.resource("EcsService", **settings))
 
     with run.check("Wait for a listener that comes late, and start a Fargate task"):
@@ -95,7 +97,7 @@ def rollouts(run: Run) -> None:
 
 def move_templates(run: Run) -> dict[str, Json]:
     """A native service with a scaling target, and what `migrate` makes of it at each step."""
-    settings = on_fargate(run.base) | {"DesiredCount": 1}
+    settings = on_fargate(run.base) | _ONE_TAGGED_TASK
     web = native("ECS::Service", **settings)
     retained = web | {"DeletionPolicy": "RetainExceptOnCreate", "UpdateReplacePolicy": "Delete"}
     settled = partial(run.resource, "EcsService", MovedFrom="Web", **settings)

@@ -158,6 +158,7 @@ def instance(prefix: str) -> Json:
             "EC2::Instance",
             ImageId=f"{{{{resolve:ssm:{_AMI}}}}}",
             InstanceType="t3.nano",
+            PropagateTagsToVolumeOnCreation=True,
             SubnetId=ref("Subnet0"),
             SecurityGroupIds=[ref("Group")],
         ),
