@@ -108,3 +108,11 @@ def test_the_packs_parameters_bound_what_it_runs(aws, app, roles, parameter, val
     assert f"Widen the {parameter} parameter" in answer.reason
     assert aws.ecs.runs.tasks == {}
     assert app.status == "ROLLBACK_COMPLETE"
+
+
+@pytest.mark.parametrize("express", [False, True])
+def test_in_express_mode_a_cluster_that_is_not_ready_is_no_typo(aws, app, express):
+    aws.ecs.add_cluster("new", after=minutes(3))
+    answer = app.deploy(task(Cluster="new", TaskDefinition=define(aws)), express=express)
+    assert answer.succeeded is express
+    assert ran(aws) == ["job:1"] * express
