@@ -1,0 +1,111 @@
+"""Deploys a stack and follows it, for `selftest` and `demo`."""
+
+import json
+import math
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Self
+
+from cfn_settle.core import clock
+from cfn_settle.core.request import Json
+from cfn_settle.core.stack.records import Record
+from cfn_settle_tools.account.reader import Reader
+from cfn_settle_tools.watch.operation import Operation
+from cfn_settle_tools.watch.stack_events import StackEvents
+
+# What a driver's Reader must allow.
+STACK_CALLS = {
+    "CreateStack",
+    "DeleteStack",
+    "DescribeStackEvents",
+    "DescribeStacks",
+    "UpdateStack",
+}
+_CAPABILITIES = ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"]
+
+# A template, its text, its https:// URL, or None for the one that is deployed.
+Template = Json | str | None
+
+
+class StackDriver:
+    """A method that changes the stack only begins the operation, and `wait` follows that.
+
+    It goes by the events, as the stack's status may still be an earlier operation's. Each poll
+    calls `pause`, and then `on_events` with what is new.
+    """
+
+    def __init__(
+        self,
+        reader: Reader,
+        name: str,
+        pause: Callable[[], None],
+        on_events: Callable[[list[Record]], None] = lambda _: None,
+    ) -> None:
+        self.name = name
+        self.id = ""
+        self.events: list[Record] = []
+        self.operation = Operation()
+        self._reader = reader
+        self._pause = pause
+        self._on_events = on_events
+        self._awaited = ""
+
+    def create(
+        self, template: Template, parameters: Mapping[str, str] | None = None, **more: object
+    ) -> Self:
+        self.id = self.call("CreateStack", **arguments(template, parameters), **more)["StackId"]
+        return self
+
+    def update(
+        self, template: Template, parameters: Mapping[str, str] | None = None, **more: object
+    ) -> Self:
+        return self.begin("UpdateStack", **arguments(template, parameters), **more)
+
+    def delete(self) -> Self:
+        self._awaited = "DELETE_"  # A create that this interrupts may still log its own end.
+        return self.begin("DeleteStack")
+
+    def begin(self, operation: str, **params: object) -> Self:
+        self.call(operation, **params)
+        self.operation = Operation()
+        return self
+
+    def wait(
+        self, until: Callable[[], object] = lambda: False, timeout: float = math.inf
+    ) -> Operation:
+        """Until the operation has ended, `until` is true, or `timeout` has passed."""
+        operation, give_up_at = self.operation, clock.now() + timeout
+        while not (operation.ended and operation.status.startswith(self._awaited)):
+            if until() or clock.now() > give_up_at:
+                break
+            self._pause()
+            self.refresh()
+        return operation
+
+    def refresh(self) -> None:
+        news = list(self._unread.read())
+        self.events += news
+        self.operation.events += news
+        self._on_events(news)
+
+    def outputs(self) -> dict[str, str]:
+        [stack] = self.call("DescribeStacks")["Stacks"]
+        return {row["OutputKey"]: row["OutputValue"] for row in stack.get("Outputs", [])}
+
+    def call(self, operation: str, **params: object) -> Json:
+        name = self.id or self.name
+        return self._reader.read("cloudformation", operation, StackName=name, **params)
+
+    @cached_property
+    def _unread(self) -> StackEvents:
+        return StackEvents(self._reader, self.id, since=0)
+
+
+def arguments(template: Template, parameters: Mapping[str, str] | None = None) -> Json:
+    """Those that CreateStack, UpdateStack and CreateChangeSet have in common."""
+    listed = [{"ParameterKey": k, "ParameterValue": v} for k, v in (parameters or {}).items()]
+    common = {"Parameters": listed, "Capabilities": _CAPABILITIES}
+    if template is None:
+        return common | {"UsePreviousTemplate": True}
+    text = template if isinstance(template, str) else json.dumps(template)
+    return common | {"TemplateURL" if text.startswith("https://") else "TemplateBody": text}
