@@ -10,6 +10,7 @@ from cfn_settle_tools.local_aws.base import Account, Call, Json, Refused, Replic
 from cfn_settle_tools.local_aws.ecs_checks import check_update, invalid
 from cfn_settle_tools.local_aws.ecs_reads import EcsReads
 from cfn_settle_tools.local_aws.ecs_run import Runs
+from cfn_settle_tools.local_aws.ecs_run_task import Script
 from cfn_settle_tools.local_aws.ecs_scheduler import Scheduler
 from cfn_settle_tools.local_aws.ecs_state import (
     ON_THE_DEPLOYMENT,
@@ -23,6 +24,8 @@ from cfn_settle_tools.local_aws.ecs_tasks import Tasks
 from cfn_settle_tools.local_aws.elb import Elb
 from cfn_settle_tools.local_aws.iam import Iam
 from cfn_settle_tools.local_aws.logs import Logs
+
+__all__ = ["Ecs", "Fate", "Script", "Service", "TaskDefinition", "Timing"]
 
 _NOT_SETTINGS = {"cluster", "service", "clientToken", "role", "forceNewDeployment"}
 _WRITE_ONLY = {"gatewayConnectors", "monitoring", *ON_THE_DEPLOYMENT}
