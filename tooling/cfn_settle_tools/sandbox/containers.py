@@ -3,9 +3,7 @@
 import re
 
 from cfn_settle_tools.local_aws.base import Json
-from cfn_settle_tools.local_aws.ecs import Ecs
-from cfn_settle_tools.local_aws.ecs_run_task import Script
-from cfn_settle_tools.local_aws.ecs_state import Fate, TaskDefinition
+from cfn_settle_tools.local_aws.ecs import Ecs, Fate, Script, TaskDefinition
 
 _MISSING_IMAGE = re.compile(":[^:/]*(missing|does-not-exist|no-such-tag)[^:/]*$")
 _RUNS_FOR = 4

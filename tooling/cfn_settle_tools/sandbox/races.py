@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle_tools.local_aws import LocalAws
 from cfn_settle_tools.local_aws.ec2 import Instance
-from cfn_settle_tools.local_aws.ecs_state import TaskDefinition
+from cfn_settle_tools.local_aws.ecs import TaskDefinition
 from cfn_settle_tools.local_aws.elb import TargetGroup
 from cfn_settle_tools.local_aws.iam import InstanceProfile, Role
 from cfn_settle_tools.local_aws.ram import Share
