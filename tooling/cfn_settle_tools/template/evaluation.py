@@ -19,10 +19,11 @@ _DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:.+?\}\}")
 _GIVE_TEXT = {"Fn::Base64", "Fn::ImportValue", "Fn::Join", "Fn::Sub", "Fn::ToJsonString"}
 
 
-def section(parent: Any, name: Any) -> Json:
-    """A map within a map. What is malformed is cfn-lint's to report, and reads as empty."""
-    found = parent.get(name) if isinstance(parent, dict) and isinstance(name, str) else None
-    return found if isinstance(found, dict) else {}
+def section(node: Any, *path: Any) -> Json:
+    """The map at a path of keys. What is malformed is cfn-lint's to report, and reads as empty."""
+    for key in path:
+        node = node.get(key) if isinstance(node, dict) and isinstance(key, str) else None
+    return node if isinstance(node, dict) else {}
 
 
 def call_in(node: Any) -> tuple[str, Any]:
@@ -52,6 +53,9 @@ class Evaluator:
 
     def __init__(self, template: Json) -> None:
         self.template = template
+
+    def definition(self, logical_id: str) -> Json:
+        return section(self.template, "Resources", logical_id)
 
     def holds(self, condition: str) -> bool | Deferred:
         return Deferred(Unknown(f"condition {condition}", frozenset({condition})))
@@ -185,6 +189,14 @@ class Evaluator:
 
 def is_list(declared: Json) -> bool:
     return "List" in str(declared.get("Type"))
+
+
+def is_from_ssm(declared: Json) -> bool:
+    return str(declared.get("Type")).startswith("AWS::SSM::Parameter::Value")
+
+
+def is_no_echo(declared: Json) -> bool:
+    return str(declared.get("NoEcho")).lower() == "true"
 
 
 def as_declared(value: str, declared: Json) -> str | list[str]:
