@@ -5,7 +5,7 @@ from statistics import mean
 from benchmarks.harness import Json, Row, Tools
 from benchmarks.harness.virtual import simulation
 from cfn_settle.core.clock import minutes
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from tests.simulation.stack import Declared
 
 SHORT = range(0, 181, 3)

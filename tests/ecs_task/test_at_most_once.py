@@ -5,7 +5,7 @@ from itertools import count
 import pytest
 
 from cfn_settle.core.clock import minutes
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from tests.ecs_task.support import define, ran, running, task
 from tests.simulation import Cloud
 from tests.simulation.functions import Crash

@@ -9,7 +9,7 @@ from cfn_settle.core.clock import minutes
 from cfn_settle.core.telemetry import logger
 from cfn_settle.ecs_task import EcsTask
 from cfn_settle_tools.local_aws.base import Refused
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from tests.ecs_task.support import define, task
 from tests.support import App
 

@@ -5,7 +5,7 @@ import math
 import pytest
 
 from cfn_settle.core.clock import minutes
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from tests.ecs_task.support import define, ran, task
 from tests.support import sent
 

@@ -10,7 +10,7 @@ import pytest
 from cfn_settle.core import clock
 from cfn_settle.core.telemetry import Telemetry
 from cfn_settle_tools.local_aws.base import last
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from tests.core.machine import Machine
 from tests.core.test_state_machine import SEED, SEQUENCES, play
 from tests.ecs_task.support import by_hand, define, task

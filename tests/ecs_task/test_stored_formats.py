@@ -3,7 +3,7 @@
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import Request
 from cfn_settle.ecs_task.tasks import started_by
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from tests.ecs_task.support import define, task
 from tests.samples import load
 from tests.support import sent

@@ -4,7 +4,7 @@ import pytest
 
 from cfn_settle.core.request import MAX_STACK_LAG
 from cfn_settle.ecs_task.properties import MIN_SERVICE_TIMEOUT
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from tests.ecs_task.support import define, ran, task
 from tests.support import service
 
