@@ -8,7 +8,7 @@ from cfn_settle.core.clock import minutes
 from cfn_settle.ecs_service import EcsService, settings
 from cfn_settle_tools.local_aws import LocalAws
 from cfn_settle_tools.local_aws.base import Call, Json
-from cfn_settle_tools.local_aws.ecs_state import Fate
+from cfn_settle_tools.local_aws.ecs import Fate
 from tests.rollout import plays
 from tests.rollout.plays import Release
 from tests.simulation import Cloud

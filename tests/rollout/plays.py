@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from cfn_settle_tools.local_aws import LocalAws
-from cfn_settle_tools.local_aws.ecs_state import Fate, Service, TaskDefinition
+from cfn_settle_tools.local_aws.ecs import Fate, Service, TaskDefinition
 from tests.simulation.protocol import Answer
 from tests.simulation.stack import Declared, Stack
 
