@@ -117,7 +117,10 @@ class Reader:
             raise AwsError(operation, "InvalidParameter", _sentence(error)) from None
         except exceptions.BotoCoreError as error:
             raise CannotRun(_sentence(error)) from None
-        return self._concealed(response) if service == "ecs" else response
+        if service == "ecs":
+            self.conceal(response)
+            response = log_options.concealed_in(response, self._option_values)
+        return response
 
     def find(
         self, service: str, operation: str, region: str = "", /, *, absent: str, **params: Any
@@ -148,12 +151,11 @@ class Reader:
         filters = {"TagFilters": [{"Key": key}], "ResourceTypeFilters": [*types]}
         return self.items(*call, **filters, ResourcesPerPage=100)
 
-    def _concealed(self, answer: Json) -> Json:
-        """A service's events and its tasks' stop reasons may quote a log driver's option."""
+    def conceal(self, holder: Json) -> None:
+        """Masks, in ECS's answers, each log driver's option value that `holder` has. A service's
+        events and its tasks' stop reasons may quote one."""
         with self._lock:
-            values = self._option_values = self._option_values | log_options.values_in(answer)
-        concealed: Json = log_options.concealed_in(answer, values)
-        return concealed
+            self._option_values = self._option_values | log_options.values_in(holder)
 
     def _client(self, service: str, region: str) -> Any:
         # Clients can be shared between threads, and the session that makes them cannot.
