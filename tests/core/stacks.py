@@ -72,6 +72,9 @@ class Reads:
         status, root_id = self.read("status"), ROOT if self.given["root"] else ""
         return Summary(status, self.given["since"], {}, root_id, express=False) if status else None
 
+    def status(self, _):
+        return self.read("status") or ""
+
     def resources(self, _):
         return self.read("siblings")
 

@@ -3,7 +3,7 @@
 import pytest
 
 from cfn_settle.core.properties import Schema
-from cfn_settle.core.protocol.deleting import delete_target
+from cfn_settle.core.protocol.deleting import Remover
 from cfn_settle.core.resource import Holding, Removal, Resource
 from cfn_settle.core.schema import Property, Text
 from tests.core.stacks import (
@@ -79,7 +79,7 @@ def verdict(action, physical_id, events, given, **cause):
         with running(action, physical_id, events, **reads) as run:
             thing = Thing(run)
             vars(thing).update(facts)
-            delete_target(thing, Removal("web", physical_id, {}, **cause))
+            Remover(thing, Removal("web", physical_id, {}, **cause)).remove()
     except Waits:
         return "Unsure"
     return " ".join(run.notes)
@@ -377,7 +377,7 @@ CAUSES = {
 def test_why_a_delete_is_sent(events, given, expected):
     with running("Delete", ID, [*events, DELETING], **given) as run:
         thing = Thing(run)
-        delete_target(thing, Removal("web", ID, {}, settled=True))
+        Remover(thing, Removal("web", ID, {}, settled=True)).remove()
     assert (thing.removal.rollback, thing.removal.whole_stack) == expected
 
 

@@ -9,12 +9,13 @@ V = TypeVar("V")
 
 
 class Row(NamedTuple, Generic[F, V]):
-    """`sentence` may name attributes of the facts, as in `{cluster}`."""
+    """`sentence` may name attributes of the facts, as in `{cluster}`. `when` is for the docs."""
 
     name: str
     condition: Callable[[F], object]
     verdict: V
     sentence: str
+    when: str = ""
 
     def worded(self, value_of: Callable[[str], object]) -> str:
         names = (name for _, name, _, _ in Formatter().parse(self.sentence) if name)

@@ -47,14 +47,16 @@ class Owner:
             _SINCE: clock.iso(self.since),
         }
 
+    @property
+    def resource(self) -> tuple[str, str]:
+        return self.stack_id, self.logical_id
+
     def sent(self, request: Request) -> bool:
-        return (self.stack_id, self.logical_id) == (request.stack_id, request.logical_id)
+        return self.resource == (request.stack_id, request.logical_id)
 
     def still_holds(self, physical_id: str, stack: StackReader) -> bool:
         record = stack.record(self.stack_id, self.logical_id)
-        if record is None or record.dropped:
-            return False
-        return record.physical_id == physical_id or not record.status.endswith("_COMPLETE")
+        return record is not None and record.holds(physical_id)
 
     def __str__(self) -> str:
         return f"{self.logical_id} of stack {stack_name(self.stack_id)}"

@@ -10,10 +10,10 @@ from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Rule
 from cfn_settle.core.run import Run
-from cfn_settle.core.stack import targets
-from cfn_settle.core.stack.deletion import Cause as Cause
 from cfn_settle.core.stack.event_log import around, since
-from cfn_settle.core.stack.targets import Provenance as Provenance
+from cfn_settle.core.stack.history import History
+from cfn_settle.core.stack.target import Provenance as Provenance
+from cfn_settle.core.stack.target import Target
 
 
 class Effect(Enum):
@@ -37,6 +37,13 @@ class Plan:
 class Result:
     physical_id: str
     attributes: dict[str, str]
+
+
+class Cause(Enum):
+    DELETE = "the resource was removed or replaced, or its stack deleted"
+    ROLLBACK = "a rollback deletes a resource that had succeeded"
+    FAILED_CREATE = "the Delete after a Create that failed or was cancelled"
+    UNDO = "a Create or a replacement undoes its own work"
 
 
 @dataclass(frozen=True)
@@ -157,25 +164,23 @@ class Resource(ABC):
     def find(self, removal: Removal) -> Holding | None:
         """What this resource holds of the target. None if that is gone or is not ours."""
 
+    def in_history(self, target: str, history: History) -> Target:
+        def target_for(given: Json) -> str | None:
+            return self.target_for(self.schema().parse_lenient(given))
+
+        return Target(target, history, self.target_of, target_for)
+
     def was_retained(self, target: str, claimed_at: float) -> bool:
         """Whether the stack has let go of a target since this resource claimed it."""
         history = self.run.barrier.history(since(claimed_at))
-        return targets.let_go(history, target_in_events(self, target), claimed_at)
+        return self.in_history(target, history).let_go_since(claimed_at)
 
     def left_by_failed_attempt(self, target: str, created_at: float) -> bool:
         """Whether an earlier Create or replacement of this resource made a target, and failed."""
-        history = self.run.barrier.history(around(created_at))
-        made = targets.made_by_failed_attempt(history, target_in_events(self, target), created_at)
-        return made and not self.was_retained(target, created_at)
+        known = self.in_history(target, self.run.barrier.history(around(created_at)))
+        return known.made_by_failed_attempt(created_at) and not known.let_go_since(created_at)
 
     def provenance(self, target: str, created_at: float) -> Provenance:
         """What the stack's events prove of a target that has lost our tags."""
         history = self.run.barrier.history(around(created_at))
-        return targets.provenance(history, target_in_events(self, target), created_at)
-
-
-def target_in_events(resource: Resource, target: str) -> targets.Target:
-    def target_for(given: Json) -> str | None:
-        return resource.target_for(resource.schema().parse_lenient(given))
-
-    return targets.Target(target, resource.target_of, target_for)
+        return self.in_history(target, history).provenance(created_at)

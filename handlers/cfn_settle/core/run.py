@@ -57,7 +57,8 @@ class Run:
         # In a retry whose events are masked, an Update's `old` may never have been applied.
         self.old_properties_unknown = False
         self._rules = rules
-        self.stack = StackReader(self.api("cloudformation"), request)
+        self.stack = StackReader(self.api("cloudformation").read)
+        self.stack.ours = (request.stack_id, request.logical_id)
         self.barrier = Barrier(request, self.api("cloudformation"))
         self.guard = Guard(request, self.barrier, self.retrier)
 
@@ -144,10 +145,14 @@ class Run:
         """When the stack operation began: in a rollback, the one that is being rolled back."""
         return self._history.operation.began or None
 
-    def other_resources(self) -> tuple[Record, ...] | None:
-        """What else the stack holds. None if IAM denies the read."""
-        held = tuple(each for each in self.barrier.other_resources() if not each.dropped)
+    def other_resources(self, *, dropped: bool = False) -> list[Record] | None:
+        """What else the stack holds, or has `dropped` too. None if IAM denies the read."""
+        held = [each for each in self.barrier.other_resources() if dropped or not each.dropped]
         return None if self.barrier.denied else held
+
+    @property
+    def stack_unreadable(self) -> bool:
+        return bool(self.barrier.denied)
 
     def express(self) -> bool:
         """Whether the stack deploys in Express mode, where what we refer to may not be ready."""

@@ -9,7 +9,7 @@ from cfn_settle.core.stack.deletion import MAY_DELETE
 from tests.reference import Table
 
 _PLACEHOLDERS = {
-    "current_as": "*resource*",
+    "resource": "*resource*",
     "sibling": "*name*",
     "other_stack": "*name*",
     "former_user": "*name*",

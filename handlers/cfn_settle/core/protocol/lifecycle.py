@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 
 from cfn_settle.core import clock
 from cfn_settle.core.arn import Arn
@@ -14,12 +13,12 @@ from cfn_settle.core.errors import (
     RequestAbandoned,
     WatchdogFired,
 )
-from cfn_settle.core.protocol.deleting import delete_target
+from cfn_settle.core.protocol.deleting import Remover
 from cfn_settle.core.protocol.response import Response
 from cfn_settle.core.request import Json
-from cfn_settle.core.resource import Removal, Resource, Result, target_in_events
+from cfn_settle.core.resource import Removal, Resource, Result
 from cfn_settle.core.run import STALE_READS
-from cfn_settle.core.stack import previous, targets
+from cfn_settle.core.stack import previous
 from cfn_settle.core.stack.barrier import STACK_BEHIND
 from cfn_settle.core.stack.records import Record
 
@@ -73,10 +72,11 @@ class Lifecycle:
         self._run.retrier.retry_timeout = properties.get("RetryTimeout")
         if target := resource.target_of(request.named_id):
             settled = not request.follows_failed_create
-            delete_target(resource, Removal(target, request.named_id, properties, settled=settled))
+            removal = Removal(target, request.named_id, properties, settled=settled)
+            Remover(resource, removal).remove()
         elif target := resource.target_for(properties):
             # A cancelled Create gets an id that CloudFormation made up, and may have made a target.
-            delete_target(resource, Removal(target, "", properties))
+            Remover(resource, Removal(target, "", properties)).remove()
         return self._succeed(done)
 
     def after_response(self, response: Response) -> None:
@@ -211,18 +211,15 @@ class Lifecycle:
         if result.physical_id == target:
             return result
         # A rollback to an earlier target reuses that target's id, which says who created it.
-        named = target_in_events(self._resource, target)
-        former_id = targets.id_awaiting_cleanup(self._run.barrier.history(), named)
-        return replace(result, physical_id=former_id or result.physical_id)
-
-    def _undoing(self, target: str) -> Removal:
-        properties = self._resource.schema().parse_lenient(self._raw)
-        return Removal(target, self._context.get("physical_id", ""), properties, undo=True)
+        known = self._resource.in_history(target, self._run.barrier.history())
+        return Result(known.id_awaiting_cleanup or result.physical_id, result.attributes)
 
     def _undo(self, target: str) -> None:
+        properties = self._resource.schema().parse_lenient(self._raw)
+        removal = Removal(target, self._context.get("physical_id", ""), properties, undo=True)
         try:
             with self._run.cleaning_up():
-                delete_target(self._resource, self._undoing(target))
+                Remover(self._resource, removal).remove()
         except Failure as failure:
             self._run.note(f"Removing {target} did not finish, so check on it: {failure}")
 

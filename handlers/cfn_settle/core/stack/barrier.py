@@ -23,8 +23,8 @@ class Barrier:
     def __init__(self, request: Request, api: Api) -> None:
         self.denied = ""
         self.waiting = False
-        self.reader = StackReader(api, request, self._note_denial)
-        self._poller = StackReader(api.without_retries(), request, self._note_denial)
+        self.reader = StackReader(api.read, self._note_denial)
+        self._poller = StackReader(api.without_retries().read, self._note_denial)
         self._request = request
         self._until = api.retrier.until
         self._carried = request.callback_context.setdefault("watch", {})

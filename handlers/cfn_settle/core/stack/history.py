@@ -85,8 +85,8 @@ class History(NamedTuple):
     is what IAM said, if it refused a read of the stack.
     """
 
-    latest: Operation
-    earlier: tuple[Attempt, ...]
+    latest: Operation = Operation()
+    earlier: tuple[Attempt, ...] = ()
     own: Attempt | None = None
     later: tuple[Attempt, ...] = ()
     complete_since: float = 0

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 
-from cfn_settle.core.aws import Api
 from cfn_settle.core.errors import AwsError
-from cfn_settle.core.request import Json, Request
+from cfn_settle.core.request import Json
 from cfn_settle.core.stack.records import Record, Summary
 
 
@@ -13,10 +12,9 @@ class StackReader:
     that may not be read."""
 
     def __init__(
-        self, api: Api, request: Request, on_denial: Callable[[AwsError], None] | None = None
+        self, call: Callable[..., Json], on_denial: Callable[[AwsError], None] | None = None
     ) -> None:
-        self._api = api
-        self._request = request
+        self._call = call
         self._on_denial = on_denial
 
     def record(self, stack_id: str, logical_id: str) -> Record | None:
@@ -28,6 +26,10 @@ class StackReader:
     def summary(self, stack_id: str) -> Summary | None:
         found = self._read("DescribeStacks", StackName=stack_id).get("Stacks")
         return Summary.of(found[0]) if found else None
+
+    def status(self, stack_id: str) -> str:
+        summary = self.summary(stack_id)
+        return summary.status if summary else ""
 
     def events(self, stack_id: str, token: str = "") -> tuple[list[Record], str]:
         """One page, newest first, and the token of the next."""
@@ -44,11 +46,13 @@ class StackReader:
         # Only the stack's first 100 resources are listed, so the holder may not be among them.
         return [record for record in records if record.physical_id == physical_id] or records
 
-    def manager_of(self, physical_id: str) -> str | None:
-        """The stack in which a resource other than the request's has this id."""
-        ours = (self._request.stack_id, self._request.logical_id)
+    ours = ("", "")
+
+    def manager_of(self, physical_id: str, besides: tuple[str, str] | None = None) -> str | None:
+        """The stack in which a resource has this id, `besides` one stack id and logical id."""
+        besides = besides or self.ours
         for record in self.holders(physical_id):
-            if not record.dropped and (record.stack_id, record.logical_id) != ours:
+            if not record.dropped and (record.stack_id, record.logical_id) != besides:
                 return record.stack_id
         return None
 
@@ -60,7 +64,7 @@ class StackReader:
 
     def _read(self, operation: str, **params: str) -> Json:
         try:
-            return self._api.read(operation, **params)
+            return self._call(operation, **params)
         except AwsError as error:
             if error.code == "ValidationError" and "does not exist" in error.message:
                 return {}

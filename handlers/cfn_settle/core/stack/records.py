@@ -48,6 +48,11 @@ class Record(NamedTuple):
     def dropped(self) -> bool:
         return self.status in {"DELETE_COMPLETE", "DELETE_SKIPPED"}
 
+    def holds(self, physical_id: str) -> bool:
+        """Whether this resource has the id, or may be about to."""
+        settled_on_another = self.physical_id != physical_id and self.status.endswith("_COMPLETE")
+        return not (self.dropped or settled_on_another)
+
     @property
     def created(self) -> bool:
         return self.status not in {"CREATE_IN_PROGRESS", "CREATE_FAILED"}

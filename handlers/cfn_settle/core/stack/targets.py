@@ -1,18 +1,11 @@
 """What a resource's history says of one target."""
 
 from collections.abc import Callable
-from enum import Enum
 from typing import NamedTuple
 
 from cfn_settle.core.request import MAX_STACK_LAG, Json, carried_id
 from cfn_settle.core.stack.history import Attempt, History
-
-
-class Provenance(Enum):
-    MADE = "it was created during a successful attempt of this resource"
-    ADOPTED = "it existed when this resource took its id"
-    LATER = "it was created since, by someone else"
-    UNKNOWN = "the stack's events do not say"
+from cfn_settle.core.stack.target import Provenance
 
 
 class Target(NamedTuple):
