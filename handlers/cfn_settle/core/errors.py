@@ -1,5 +1,7 @@
 """The ways in which work on a request ends early."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -52,6 +54,15 @@ class AwsError(Failure):
     def advise(self, cause: str) -> None:
         self.cause = cause
         self.args = (f"{cause} {self.detail}",)
+
+
+@contextmanager
+def ignoring(*codes: str) -> Iterator[None]:
+    try:
+        yield
+    except AwsError as error:
+        if error.code not in codes:
+            raise
 
 
 class NotYet(Exception):

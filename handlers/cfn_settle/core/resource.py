@@ -1,5 +1,6 @@
 """What a resource type supplies. The core does the protocol around it."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -100,6 +101,8 @@ class Resource(ABC):
     type_name: ClassVar[str]
     attributes: ClassVar[Mapping[str, str]]
     rules: ClassVar[Sequence[Rule]]
+    # Matches this type's physical ids. Its first group is the target.
+    id_pattern: ClassVar[str]
     bulky_attribute: ClassVar[str] = ""
     native_type: ClassVar[str] = ""
     # Whether two resources of this type can use one target.
@@ -122,9 +125,10 @@ class Resource(ABC):
         return Plan(Effect.IN_PLACE if changed else Effect.NONE, changed)
 
     @classmethod
-    @abstractmethod
     def target_of(cls, physical_id: str) -> str | None:
         """None for an id that this type did not issue."""
+        match = re.fullmatch(cls.id_pattern, physical_id, re.ASCII)
+        return match[1] if match else None
 
     @classmethod
     def physical_ids(cls, target: str) -> tuple[str, ...]:
@@ -136,9 +140,10 @@ class Resource(ABC):
         """Why an ordinary Delete only lets go of the target, if the id and properties say so."""
         return ""
 
-    @abstractmethod
     def target_for(self, properties: Json) -> str | None:
         """What a Create with these properties acts on. None if they do not say."""
+        parts = [properties.get(n) for n, each in self.schema().members.items() if each.replaces]
+        return None if None in parts else "|".join(map(str, parts))
 
     def replacement(self, physical_id: str, old: Json, new: Json) -> str | None:
         """The target that must replace the current one, or None to update in place.

@@ -73,6 +73,12 @@ class Run:
             changing=self._changing,
         )
 
+    def read(self, service: str, operation: str, /, **params: Any) -> Json:
+        return self.api(service).read(operation, **params)
+
+    def read_once(self, service: str, operation: str, /, **params: Any) -> Json:
+        return self.api(service).without_retries().read(operation, **params)
+
     @property
     def service_timeout(self) -> int:
         return self.request.service_timeout
@@ -124,16 +130,16 @@ class Run:
 
     def operation(self) -> Operation | None:
         """The stack operation that sent the request. None if IAM denies the reads."""
-        operation = self._history.operation
+        operation = self.history.operation
         return operation if operation.status else None
 
     def rolling_back(self) -> bool:
         """Whether this Update undoes an earlier one."""
-        return self.request.action != "Create" and self._history.operation.rolls_back
+        return self.request.action != "Create" and self.history.operation.rolls_back
 
     def retrying(self) -> bool:
         """Whether this resource's last Create or Update failed, and was not rolled back."""
-        return self._history.retrying
+        return self.history.retrying
 
     def failed_properties(self, start: float) -> list[Json]:
         """The properties of each attempt that has failed since `start`, unless they are masked."""
@@ -143,16 +149,12 @@ class Run:
 
     def operation_started_at(self) -> float | None:
         """When the stack operation began: in a rollback, the one that is being rolled back."""
-        return self._history.operation.began or None
+        return self.history.operation.began or None
 
     def other_resources(self, *, dropped: bool = False) -> list[Record] | None:
         """What else the stack holds, or has `dropped` too. None if IAM denies the read."""
         held = [each for each in self.barrier.other_resources() if dropped or not each.dropped]
         return None if self.barrier.denied else held
-
-    @property
-    def stack_unreadable(self) -> bool:
-        return bool(self.barrier.denied)
 
     def express(self) -> bool:
         """Whether the stack deploys in Express mode, where what we refer to may not be ready."""
@@ -173,7 +175,8 @@ class Run:
         return any(summary.express for summary in (own, root) if summary)
 
     @cached_property
-    def _history(self) -> History:
+    def history(self) -> History:
+        """The stack's events, as they were when they first showed this request."""
         return self.barrier.history()
 
     def claim_id(self, physical_id: str) -> None:
