@@ -4,7 +4,7 @@ import math
 
 from cfn_settle.core.arn import name_in
 from cfn_settle_tools.local_aws.base import Call, Refused
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from cfn_settle_tools.selftest.templates import BAD_IMAGE
 
 

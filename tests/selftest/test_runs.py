@@ -231,7 +231,7 @@ def test_a_rollback_whose_cleanup_fails_is_a_failure(selftest):
 
 
 def test_an_answer_that_it_does_not_expect_fails_the_check(selftest):
-    selftest.ours.describe_stack_events = lambda call: {"StackEvents": [{"EventId": "1"}]}
+    selftest.ours.describe_stack_events = lambda call: {"StackEvents": [{}]}
     said = selftest("--yes", "--keep")
     assert said.checks == {"Create what the checks stand on": "failed"}
     assert "KeyError" in said.report

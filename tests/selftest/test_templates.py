@@ -20,11 +20,12 @@ BASE = {
     "Targets": f"arn:aws:elasticloadbalancing:{HOME}:targetgroup/web/73e2d6bc24d8a067",
 }
 TOKENS = {f"arn:aws:lambda:{HOME}:function:{name[8:]}": name for name in TYPES}
-RUN = Run(None, None, Pack("cfn-settle", "", {}, TOKENS), base=BASE)
+RUN = Run(None, None, Pack("cfn-settle", "", {}, TOKENS))
+RUN.base = BASE
 
 
 def test_the_native_resources_are_valid():
-    resources = scenarios.base_template(RUN.prefix, scenarios.SCENARIOS)["Resources"]
+    resources = scenarios.base_of(scenarios.SCENARIOS)
     resources |= templates.listener(BASE) | associations.sharing(RUN)["Resources"]
     native = services.move_templates(RUN)["native"]["Resources"]
     resources |= {

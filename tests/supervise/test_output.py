@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from tests.ecs_task.support import task
 from tests.move.native import native_service
 from tests.support import service

@@ -1,25 +1,25 @@
 """The account under test, and every call that selftest may make in it."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from cfn_settle.core import clock
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.reader import Reader
+from cfn_settle_tools.watch.driver import STACK_CALLS
+
+T = TypeVar("T")
 
 CALLS = {
     "cloudformation": {
+        *STACK_CALLS,
         "CancelUpdateStack",
         "CreateChangeSet",
-        "CreateStack",
-        "DeleteStack",
         "DescribeChangeSet",
-        "DescribeStackEvents",
         "DescribeStackResources",
-        "DescribeStacks",
         "ExecuteChangeSet",
-        "UpdateStack",
     },
     "ec2": {"DescribeIamInstanceProfileAssociations"},
     "ecs": {"DeleteService", "DescribeServices", "ListServices", "UpdateService"},
@@ -32,7 +32,7 @@ CALLS = {
     },
     "sts": {"GetCallerIdentity"},
 }
-POLL = 5
+_POLL = 5
 _AWS_HOST = re.compile(r".+\.(amazonaws\.(com|com\.cn|eu)|api\.aws)")
 
 
@@ -44,6 +44,7 @@ class Account(Reader):
     """While `stopping` is set, every wait ends with Stopped."""
 
     allowed = CALLS
+    call = Reader.read
     stopping = False
 
     @property
@@ -52,18 +53,25 @@ class Account(Reader):
         urls = (self._client(service, self.region).meta.endpoint_url for service in CALLS)
         return all(_AWS_HOST.fullmatch(urlsplit(url).hostname or "") for url in urls)
 
-    def call(self, service: str, operation: str, /, **params: Any) -> Json:
-        return self.read(service, operation, **params)
-
-    def pause(self, seconds: float = POLL) -> None:
+    def pause(self, seconds: float = _POLL) -> None:
         clock.sleep(seconds)
         if self.stopping:
             raise Stopped
+
+    def poll(self, read: Callable[[], T], wanted: T, seconds: float) -> T:
+        """What `read` gives, once that is `wanted` or the time is up."""
+        give_up_at = clock.now() + seconds
+        while (found := read()) != wanted and clock.now() < give_up_at:
+            self.pause()
+        return found
 
     def service(self, arn: str) -> Json:
         """Empty if ECS does not know it."""
         asked = {"cluster": arn.split("/")[1], "services": [arn], "include": ["TAGS"]}
         return next(iter(self.call("ecs", "DescribeServices", **asked)["services"]), {})
+
+    def is_deleted(self, arn: str) -> bool:
+        return self.service(arn).get("status") in {None, "INACTIVE"}
 
     def is_member(self, share: str) -> bool:
         asked = {"resourceOwner": "OTHER-ACCOUNTS"}

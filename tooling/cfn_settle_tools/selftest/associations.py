@@ -1,12 +1,11 @@
 """The scenarios of the instance profile type and of the two RAM types."""
 
-from functools import partial
 from uuid import uuid4
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle_tools.selftest import probes
-from cfn_settle_tools.selftest.run import Check, Result, Run
+from cfn_settle_tools.selftest.run import Result, Run
 from cfn_settle_tools.selftest.templates import arn_of, native, template
 
 
@@ -28,16 +27,15 @@ def instance_profile(run: Run) -> None:
         return [name_in(row["IamInstanceProfile"]["Arn"]) for row in live]
 
     with run.check("Attach an instance profile"):
-        stack = run.create("profile", attaching("FirstProfile"))
-        stack.wait().expect("CREATE_COMPLETE")
+        stack = run.create("profile", attaching("FirstProfile")).expect("CREATE_COMPLETE")
         run.expect("the instance's profiles", attached, [run.base["FirstProfile"]])
 
     with run.check("Change the profile"):
-        stack.update(attaching("SecondProfile")).wait().expect("UPDATE_COMPLETE")
+        stack.update(attaching("SecondProfile")).expect("UPDATE_COMPLETE")
         run.expect("the instance's profiles", attached, [run.base["SecondProfile"]])
 
     with run.check("Detach the profile"):
-        stack.delete().wait().expect("DELETE_COMPLETE")
+        stack.delete().expect("DELETE_COMPLETE")
         run.expect("the instance's profiles", attached, [])
 
 
@@ -56,16 +54,14 @@ def accepter(run: Run) -> None:
             Principals=[account.account],
         )
         sent = run.create("sender-base", template(Offer=offer, Spare=offer), run.sender)
-        sent.wait().expect("CREATE_COMPLETE")
-        share = sent.ids["Offer"]
-        first = run.create("accepter", joining())
-        first.wait().expect("CREATE_COMPLETE")
+        share = sent.expect("CREATE_COMPLETE").ids["Offer"]
+        first = run.create("accepter", joining()).expect("CREATE_COMPLETE")
         run.expect("its membership", lambda: account.is_member(share), True)
         invited = account.invitation(share)
 
     if not invited:
         why = "The accounts are in one organization, whose shares cannot be left."
-        run.record(Check("Leave the share", Result.SKIPPED, detail=why))
+        run.record("Leave the share", Result.SKIPPED, why)
         return
 
     with run.check("Accept a second share, and accept it again"):
@@ -73,31 +69,27 @@ def accepter(run: Run) -> None:
 
     with run.check("Stay in the share while a second stack uses it"):
         second = run.create("second-accepter", joining(LeaveOnDelete="Always"))
-        second.wait().expect("CREATE_COMPLETE")
-        first.delete().wait().expect("DELETE_COMPLETE")
+        second.expect("CREATE_COMPLETE")
+        first.delete().expect("DELETE_COMPLETE")
         run.expect("its membership", lambda: account.is_member(share), True)
 
     with run.check("Leave the share"):
-        deletion = second.delete().wait()
-        failure, left = deletion.reason("Member"), not account.is_member(share)
+        failure, left = second.delete().wait().reason("Member"), not account.is_member(share)
         senders = run.pack.parameters["RamSenderAccountIds"]
-        authorized = partial(probes.leave_authorization, failure, left=left, senders=senders)
-        run.probe("leave-authorization", authorized)
-        run.probe("left-share-unlisted", lambda: probes.left_share_unlisted(failure, left=left))
-        deletion.expect("DELETE_COMPLETE")
+        run.probe(probes.leave_authorization, failure, left=left, senders=senders)
+        run.probe(probes.left_share_unlisted, failure, left=left)
+        second.expect("DELETE_COMPLETE")
         run.expect("its membership", lambda: account.is_member(share), False)
 
 
 def _probe_tokens(run: Run, share: str) -> None:
     """The pack's client token is not known here, so this accepts a share of its own."""
-    account, token = run.account, str(uuid4())
+    account = run.account
     run.expect("whether it is invited", lambda: bool(account.invitation(share)), True)
-    invitation = account.invitation(share)
-    asked = {"resourceShareInvitationArn": invitation, "clientToken": token}
+    asked = {"resourceShareInvitationArn": account.invitation(share), "clientToken": str(uuid4())}
     account.call("ram", "AcceptResourceShareInvitation", **asked)
-    again = partial(probes.accept_again, account, invitation)
-    run.probe("accept-same-token", lambda: again(token, works=True))
-    run.probe("accept-other-token", lambda: again(str(uuid4()), works=False))
+    run.probe(probes.accept_same_token, account, asked)
+    run.probe(probes.accept_other_token, account, asked)
 
 
 def sharing(run: Run) -> Json:
@@ -123,18 +115,14 @@ def association(run: Run) -> None:
 
     with run.check("Share a Resolver query log config"):
         stack = run.create("sharing", sharing(run))
-        created, widened = stack.wait(), bool(run.pack.parameters.get("RamSharingPolicyArns"))
-        run.probe(
-            "resolver-grants", lambda: probes.resolver_grants(created, "Shared", widened=widened)
-        )
-        created.expect("CREATE_COMPLETE")
-        share, resource, _ = stack.ids["Shared"].split("|")
+        widened = bool(run.pack.listed("RamSharingPolicyArns"))
+        run.probe(probes.resolver_grants, stack.wait(), "Shared", widened=widened)
+        share, resource, _ = stack.expect("CREATE_COMPLETE").ids["Shared"].split("|")
         run.expect(
             "its status", lambda: account.association(share, resource).get("status"), "ASSOCIATED"
         )
-        run.probe("associated-twice", lambda: probes.associated_twice(account, share, resource))
+        run.probe(probes.associated_twice, account, share, resource)
 
     with run.check("Unshare the config, and delete it straight after"):
-        deletion = stack.delete().wait()
-        run.probe("resolver-delete", lambda: probes.resolver_delete(deletion, "QueryLog"))
-        deletion.expect("DELETE_COMPLETE")
+        run.probe(probes.resolver_delete, stack.delete().wait(), "QueryLog")
+        stack.expect("DELETE_COMPLETE")

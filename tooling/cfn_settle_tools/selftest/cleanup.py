@@ -1,14 +1,14 @@
 """Deletes selftest's stacks, and says what is left."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from cfn_settle.core import clock
-from cfn_settle.core.errors import AwsError
+from cfn_settle.core.errors import AwsError, Failure
 from cfn_settle_tools.account.reader import CannotRun
 from cfn_settle_tools.selftest.account import Account
 from cfn_settle_tools.selftest.run import progress
-from cfn_settle_tools.selftest.stack import PREFIX, TAG, Stack, Unexpected
+from cfn_settle_tools.selftest.stack import PREFIX, TAG, Stack
 
 _DRAINING = clock.minutes(10)
 
@@ -23,42 +23,29 @@ def stacks_in(account: Account) -> list[Stack]:
     ]
 
 
-def describe(stack: Stack) -> str:
-    return f"Stack {stack.name} in {stack.account.place}"
-
-
-def clean_up(stacks: Iterable[Stack]) -> list[str]:
+def clean_up(stacks: Sequence[Stack]) -> list[str]:
     """One sentence for each stack that is left. A run's base stacks go last."""
-    left: dict[Stack, str] = {}
-    live = [stack for stack in stacks if stack.status != "DELETE_COMPLETE"]
-    _delete([stack for stack in live if not stack.name.endswith("-base")], left)
-    _delete([stack for stack in live if stack.name.endswith("-base")], left)
-    return [f"{describe(stack)}: {why}" for stack, why in left.items()]
+    left = []
 
+    @contextmanager
+    def going_on_after_a_failure(stack: Stack) -> Iterator[None]:
+        try:
+            yield
+        except (Failure, CannotRun) as error:
+            left.append(f"{stack}: {error}")
 
-def _delete(stacks: Sequence[Stack], left: dict[Stack, str]) -> None:
-    deleting = []
-    for stack in stacks:
-        with _noting(stack, left):
-            if _exists(stack):
-                progress("deleting", "dim", stack.name)
-                _bring_to_rest(stack)
-                _delete_services(stack)
-                deleting.append(stack if stack.status == "DELETE_COMPLETE" else stack.delete())
-    for stack in deleting:
-        with _noting(stack, left):
-            # What failed on the way, such as an earlier delete, has gone with it.
-            if (deletion := stack.wait()).status != "DELETE_COMPLETE":
-                deletion.expect("DELETE_COMPLETE")
-
-
-@contextmanager
-def _noting(stack: Stack, left: dict[Stack, str]) -> Iterator[None]:
-    """One stack's trouble does not keep the others."""
-    try:
-        yield
-    except (Unexpected, AwsError, CannotRun) as error:
-        left[stack] = str(error)
+    for are_bases in (False, True):
+        deleting = []
+        for stack in (each for each in stacks if each.name.endswith("-base") == are_bases):
+            with going_on_after_a_failure(stack):
+                if _exists(stack):
+                    deleting.append(_begin_deleting(stack))
+        for stack in deleting:
+            with going_on_after_a_failure(stack):
+                # What failed on the way, such as an earlier delete, has gone with the stack.
+                if stack.wait().status != "DELETE_COMPLETE":
+                    stack.expect("DELETE_COMPLETE")
+    return left
 
 
 def _exists(stack: Stack) -> bool:
@@ -66,30 +53,27 @@ def _exists(stack: Stack) -> bool:
     if not stack.id:
         ids = (found.id for found in stacks_in(stack.account) if found.name == stack.name)
         stack.id = next(ids, "")
-    return bool(stack.id)
+    return bool(stack.id) and stack.status != "DELETE_COMPLETE"
 
 
-def _bring_to_rest(stack: Stack) -> None:
+def _begin_deleting(stack: Stack) -> Stack:
     """DeleteStack interrupts a create, and is refused during anything else."""
+    progress("deleting", "dim", stack.name)
     stack.refresh()
     if stack.status == "UPDATE_IN_PROGRESS":
         with suppress(AwsError):  # The update may just have ended.
-            stack.cancel()
+            stack.call("CancelUpdateStack")
     stack.wait(until=lambda: stack.status == "CREATE_IN_PROGRESS")
+    for made in stack.events:
+        if (made.resource_type, made.status) == ("AWS::ECS::Cluster", "CREATE_COMPLETE"):
+            _delete_services(stack.account, made.physical_id)
+    return stack if stack.status == "DELETE_COMPLETE" else stack.delete()
 
 
-def _delete_services(stack: Stack) -> None:
+def _delete_services(account: Account, cluster: str) -> None:
     """A move retains its service, and a cluster that has one cannot be deleted."""
-    account = stack.account
-    for cluster in (stack.ids[k] for k, kind in stack.types.items() if kind == "AWS::ECS::Cluster"):
-        asked = {"cluster": cluster, "absent": "ClusterNotFoundException"}
-        arns = (account.find("ecs", "ListServices", **asked) or {}).get("serviceArns", [])
-        for arn in arns:
-            account.call("ecs", "DeleteService", cluster=cluster, service=arn, force=True)
-        give_up_at = clock.now() + _DRAINING
-        while clock.now() < give_up_at and any(_is_there(account, arn) for arn in arns):
-            account.pause()
-
-
-def _is_there(account: Account, arn: str) -> bool:
-    return bool(account.service(arn).get("status", "INACTIVE") != "INACTIVE")
+    found = account.find("ecs", "ListServices", cluster=cluster, absent="ClusterNotFoundException")
+    arns = (found or {}).get("serviceArns", [])
+    for arn in arns:
+        account.call("ecs", "DeleteService", cluster=cluster, service=arn, force=True)
+    account.poll(lambda: all(map(account.is_deleted, arns)), True, _DRAINING)

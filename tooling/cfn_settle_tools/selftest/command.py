@@ -11,7 +11,7 @@ from cfn_settle_tools.account.terminal import line, show
 from cfn_settle_tools.selftest import cleanup, preflight, report, scenarios
 from cfn_settle_tools.selftest.account import Account
 from cfn_settle_tools.selftest.assumptions import FULL, QUICK, RAM
-from cfn_settle_tools.selftest.run import Check, Result, Run
+from cfn_settle_tools.selftest.run import Result, Run
 from cfn_settle_tools.selftest.scenarios import SCENARIOS, Scenario
 
 FAILED = 1
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
         if sender and sender.account == account.account:
             raise CannotRun(f"--sender-profile must be of another account than {account.account}.")
         if args.cleanup:
-            return _clean_up(args, account, sender)
+            return _clean_up(args, [account, sender] if sender else [account])
         return _test(args, Run(account, sender, preflight.find_pack(account, args.pack)))
 
     return reporting_errors("selftest", work)
@@ -52,21 +52,21 @@ def run(args: argparse.Namespace) -> int:
 def _test(args: argparse.Namespace, run: Run) -> int:
     parts = [QUICK, *[FULL] * args.full, *[RAM] * bool(run.sender)]
     wanted = [each for each in SCENARIOS if each.part in parts]
-    chosen = [each for each in wanted if preflight.is_served(run.pack, each)]
+    chosen = [each for each in wanted if run.token(each.kind)]
     if not chosen:
         raise CannotRun(f"Stack {run.pack.stack_name} serves no type that this mode tries.")
-    preflight.require_bounds(run, chosen)
+    preflight.require_bounds(run, (each.kind for each in chosen))
     _announce(run, chosen, _TIME_AND_COST[FULL if args.full else QUICK])
     _confirm(args, "Create these?")
     path = args.report or Path(f"{run.prefix}.md")
     _write(path, "", mode="a")
     for kind in dict.fromkeys(each.kind for each in wanted if each not in chosen):
-        run.record(Check(f"Custom::{kind}", Result.SKIPPED, detail="The pack does not have it."))
+        run.record(f"Custom::{kind}", Result.SKIPPED, "The pack does not have it.")
 
     try:
         scenarios.play(run, chosen)
     finally:
-        left = [cleanup.describe(each) for each in run.stacks if each.status != "DELETE_COMPLETE"]
+        left = [str(each) for each in run.stacks if each.status != "DELETE_COMPLETE"]
         try:
             left = left if args.keep else cleanup.clean_up(run.stacks)
         finally:
@@ -78,14 +78,13 @@ def _test(args: argparse.Namespace, run: Run) -> int:
     return FAILED if failed or (left and not args.keep) else 0
 
 
-def _clean_up(args: argparse.Namespace, account: Account, sender: Account | None) -> int:
-    accounts = list(filter(None, (account, sender)))
+def _clean_up(args: argparse.Namespace, accounts: list[Account]) -> int:
     stacks = [stack for each in accounts for stack in cleanup.stacks_in(each)]
     if not stacks:
         show(line(f"selftest has no stack in {' or '.join(each.place for each in accounts)}."))
         return 0
     show(line("This deletes, even if a run is still using them:"))
-    show(*(line(f"  {cleanup.describe(stack)}") for stack in stacks))
+    show(*(line(f"  {stack}") for stack in stacks))
     _confirm(args, "Delete these?")
     left = cleanup.clean_up(stacks)
     _list(left)

@@ -1,6 +1,6 @@
 """Finds the pack, and checks that it may do what the scenarios ask of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from cfn_settle import __version__
@@ -9,7 +9,6 @@ from cfn_settle_tools.account.reader import CannotRun
 from cfn_settle_tools.account.stacks import Stacks
 from cfn_settle_tools.selftest.account import Account
 from cfn_settle_tools.selftest.run import Run
-from cfn_settle_tools.selftest.scenarios import Scenario
 from cfn_settle_tools.selftest.stack import PREFIX
 
 
@@ -30,25 +29,30 @@ def find_pack(account: Account, name: str | None) -> Pack:
     return pack
 
 
-def is_served(pack: Pack, scenario: Scenario) -> bool:
-    return f"Custom::{scenario.kind}" in pack.tokens.values()
-
-
-def require_bounds(run: Run, scenarios: Sequence[Scenario]) -> None:
+def require_bounds(run: Run, kinds: Iterable[str]) -> None:
     """The values that it suggests serve every later run too."""
-    account = run.account
-    place = {"partition": account.partition, "region": account.region, "account": account.account}
-    place["sender"] = run.sender.account if run.sender else ""
-    fixes = []
-    for parameter, form in {k: v for each in scenarios for k, v in each.bounds.items()}.items():
-        given = run.pack.listed(parameter)
-        # Only a pattern's own star matches the star in `needed`.
-        needed = form.format(**place, name=run.prefix, any="*")
-        if not any(fnmatchcase(needed, pattern) for pattern in given):
-            widened = form.format(**place, name=f"{PREFIX}-*", any="*").replace("**", "*")
-            fixes.append(f"{parameter}={','.join([*given, widened])}")
+    fixes = {}
+    for kind in kinds:
+        for parameter, needed in _needs(run)[kind].items():
+            given = run.pack.listed(parameter)
+            # Only a pattern's own star matches the star in `needed`.
+            if not any(fnmatchcase(needed, pattern) for pattern in given):
+                fixes[parameter] = ",".join([*given, needed.replace(run.prefix, f"{PREFIX}-")])
     if fixes:
         raise CannotRun(
             f"Stack {run.pack.stack_name} does not allow what selftest needs, so nothing was "
-            f"created. Deploy the pack with {' '.join(fixes)}"
+            f"created. Deploy the pack with {' '.join(f'{k}={v}' for k, v in fixes.items())}"
         )
+
+
+def _needs(run: Run) -> dict[str, dict[str, str]]:
+    """For each type, what the pack's parameters must allow."""
+    arn, ours = run.account.arn, f"{run.prefix}*"
+    cluster = {"EcsClusterArns": arn("ecs", f"cluster/{ours}")}
+    return {
+        "EcsService": cluster,
+        "EcsTask": cluster | {"EcsTaskDefinitionArns": arn("ecs", f"task-definition/{ours}")},
+        "InstanceProfileAssociation": {"InstanceRoleArns": arn("iam", f"role/{ours}")},
+        "RamShareAccepter": {"RamSenderAccountIds": run.sender.account if run.sender else ""},
+        "RamResourceAssociation": {"RamShareArns": arn("ram", "resource-share/*")},
+    }

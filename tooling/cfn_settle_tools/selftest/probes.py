@@ -1,65 +1,66 @@
-"""Each probe tries one assumption, and says what it saw."""
+"""Each probe tries the assumption that it is named after, and says what it saw."""
 
-import json
 import re
+from typing import NamedTuple
+from uuid import uuid4
 
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
 from cfn_settle.core.run import STALE_READS
+from cfn_settle.core.stack.records import Record
 from cfn_settle_tools.selftest.account import Account
-from cfn_settle_tools.selftest.run import Observation
-from cfn_settle_tools.selftest.stack import Operation, Stack
+from cfn_settle_tools.selftest.stack import Stack
+from cfn_settle_tools.watch.driver import arguments
+from cfn_settle_tools.watch.operation import Operation
 
 # The most that the pack expects a read of a stack to lag.
 _STACK_LAG = 30
 
 
-def failed_create_id(operation: Operation, logical_id: str) -> Observation:
-    ids = [each.get("PhysicalResourceId", "") for each in operation.of(logical_id, "CREATE_FAILED")]
-    if not ids:
+class Observation(NamedTuple):
+    """`holds` is None if what was seen decides nothing."""
+
+    holds: bool | None
+    seen: str
+
+
+def failed_create_id(failures: list[Record]) -> Observation:
+    if not failures:
         return Observation(None, "No Create failed.")
-    return Observation(
-        ids[0].startswith("failed-create"), f"The event's id is {ids[0] or 'empty'}."
-    )
+    shown = failures[0].physical_id or "empty"
+    return Observation(shown.startswith("failed-create"), f"The event's id is {shown}.")
 
 
-def completed_event_properties(operation: Operation, logical_id: str, **wanted: str) -> Observation:
-    [*_, event] = operation.of(logical_id, "_COMPLETE")
-    shown = json.loads(event.get("ResourceProperties") or "{}")
-    found = {name: shown.get(name) for name in wanted}
-    return Observation(found == wanted, f"The event holds {json.dumps(found)}.")
+def completed_event_properties(event: Record, service_name: str) -> Observation:
+    shown = (event.given or {}).get("ServiceName")
+    return Observation(shown == service_name, f"The event's ServiceName is {shown}.")
 
 
-def tags_during_update(stack: Stack, key: str) -> Observation:
+def tags_during_update(stack: Stack, new_tag: Json) -> Observation:
     """Call it once the update that adds the tag has begun."""
-    shown: list[bool] = []
+    found: Json = {}
 
-    def look() -> bool:
+    def is_updating() -> bool:
+        nonlocal found
         [found] = stack.call("DescribeStacks")["Stacks"]
-        if found["StackStatus"] == "UPDATE_IN_PROGRESS":
-            shown.append(any(tag["Key"] == key for tag in found.get("Tags", [])))
-        return bool(shown)
+        return bool(found["StackStatus"] == "UPDATE_IN_PROGRESS")
 
-    stack.wait(until=look)
-    if not shown:
+    if stack.wait(until=is_updating).ended:
         return Observation(None, "The update was over before it was seen in progress.")
-    return Observation(shown[0], f"The new tag was {'' if shown[0] else 'not '}there.")
+    shown = new_tag in found.get("Tags", [])
+    return Observation(shown, f"The new tag was {'' if shown else 'not '}there.")
 
 
 def found_by_id(stack: Stack, physical_id: str, logical_id: str, *, wanted: bool) -> bool:
     """Whether the lookup lists the resource, once it has had time to give the wanted answer."""
-    for _ in range(_STACK_LAG // 5):
+
+    def is_listed() -> bool:
         asked = {"PhysicalResourceId": physical_id, "absent": "does not exist"}
         answer = stack.account.find("cloudformation", "DescribeStackResources", **asked) or {}
-        found = any(
-            (row.get("StackId"), row["LogicalResourceId"]) == (stack.id, logical_id)
-            and not row["ResourceStatus"].startswith("DELETE_")
-            for row in answer.get("StackResources", [])
-        )
-        if found == wanted:
-            break
-        stack.account.pause(5)
-    return found
+        rows = map(Record.of, answer.get("StackResources", []))
+        return any(r.live and (r.stack_id, r.logical_id) == (stack.id, logical_id) for r in rows)
+
+    return stack.account.poll(is_listed, wanted, _STACK_LAG)
 
 
 def custom_id_lookup(stack: Stack, logical_id: str) -> Observation:
@@ -91,13 +92,11 @@ def empty_update(account: Account, arn: str) -> Observation:
     return Observation(same, f"It started {'no' if same else 'a'} deployment.")
 
 
-def rewritten_reference(operation: Operation, logical_id: str) -> Observation:
-    statuses = [event["ResourceStatus"] for event in operation.of(logical_id)]
-    if not statuses and operation.status != "UPDATE_COMPLETE":
+def rewritten_reference(update: Operation, logical_id: str) -> Observation:
+    statuses = ", ".join(event.status for event in update.of(logical_id))
+    if not (statuses or update.succeeded):
         return Observation(None, "The update failed before it came to the scaling target.")
-    return Observation(
-        not statuses, f"The scaling target's events: {', '.join(statuses) or 'none'}."
-    )
+    return Observation(not statuses, f"The scaling target's events: {statuses or 'none'}.")
 
 
 def policy_change(account: Account, before: Json) -> Observation:
@@ -113,26 +112,49 @@ def import_beside_custom(stack: Stack, template: Json, logical_id: str, arn: str
         "ResourceIdentifier": {"ServiceArn": arn, "Cluster": arn.split("/")[1]},
     }
     try:
-        operation = stack.import_resource(template, resource)
+        ending = _import(stack, template, resource)
     except AwsError as error:
         if error.code != "ValidationError":
             raise
-        return Observation(False, error.detail)
-    seen = " ".join([f"The import ended as {operation.status}", *operation.failures])
-    denied = re.search("not authorized|access ?denied", seen, re.IGNORECASE)
-    return Observation(None if denied else operation.status == "IMPORT_COMPLETE", seen)
+        ending = error.detail
+    undecided = re.search(
+        "not authorized|access ?denied|^CREATE_(PENDING|IN_PROGRESS)", ending, re.I
+    )
+    imported = ending == "IMPORT_COMPLETE"
+    return Observation(None if undecided else imported, f"The import ended as {ending}")
 
 
-def accept_again(account: Account, invitation: str, token: str, *, works: bool) -> Observation:
-    """`works` is what is assumed of accepting an accepted invitation with this client token."""
-    asked = {"resourceShareInvitationArn": invitation, "clientToken": token}
+def _import(stack: Stack, template: Json, resource: Json) -> str:
+    """The stack's status and failures, or the change set's if that is never ready."""
+    named = {"ChangeSetName": "import"}
+    asked = arguments(template) | {"ChangeSetType": "IMPORT", "ResourcesToImport": [resource]}
+    stack.call("CreateChangeSet", **named, **asked)
+
+    def change_set() -> Json:
+        return stack.call("DescribeChangeSet", **named)
+
+    ends = {"CREATE_COMPLETE", "FAILED"}
+    stack.account.poll(lambda: change_set()["Status"] in ends, True, stack.longest_wait)
+    if (found := change_set())["Status"] != "CREATE_COMPLETE":
+        return f"{found['Status']}: {found.get('StatusReason', '')}"
+    operation = stack.begin("ExecuteChangeSet", **named).wait()
+    return " ".join([operation.status, *operation.failures])
+
+
+def accept_same_token(account: Account, accepted: Json) -> Observation:
+    """`accepted` has the parameters of the call that accepted the invitation."""
     try:
-        account.call("ram", "AcceptResourceShareInvitation", **asked)
+        account.call("ram", "AcceptResourceShareInvitation", **accepted)
     except AwsError as error:
         if error.code != "ResourceShareInvitationAlreadyAcceptedException":
             raise
-        return Observation(not works, f"RAM answered {error.code}.")
-    return Observation(works, "RAM accepted it again.")
+        return Observation(False, f"RAM answered {error.code}.")
+    return Observation(True, "RAM accepted it again.")
+
+
+def accept_other_token(account: Account, accepted: Json) -> Observation:
+    worked, seen = accept_same_token(account, accepted | {"clientToken": str(uuid4())})
+    return Observation(not worked, seen)
 
 
 def leave_authorization(failure: str, *, left: bool, senders: str) -> Observation:
@@ -158,9 +180,8 @@ def resolver_grants(creation: Operation, logical_id: str, *, widened: bool) -> O
     if re.search(r"route53resolver:[A-Z]", reason):
         return Observation(False, reason)
     if widened or not creation.of(logical_id, "CREATE_COMPLETE"):
-        return Observation(
-            None, reason or "The pack has RamSharingPolicyArns, or nothing was shared."
-        )
+        why = reason or "The pack has RamSharingPolicyArns, or nothing was shared."
+        return Observation(None, why)
     return Observation(True, "It was shared with the role's own grants.")
 
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 from cfn_settle import __version__
 from cfn_settle.core import clock
-from cfn_settle_tools.selftest.assumptions import ASSUMPTIONS, Assumption
-from cfn_settle_tools.selftest.run import Observation, Result, Run, Verdict
+from cfn_settle_tools.selftest.assumptions import ASSUMPTIONS
+from cfn_settle_tools.selftest.run import VERDICTS, Result, Run
 from cfn_settle_tools.selftest.stack import PREFIX
 from cfn_settle_tools.text import printable
 
@@ -38,16 +38,11 @@ def redacted(text: str, names: Iterable[str]) -> str:
     return text
 
 
-def observed(run: Run, assumption: Assumption) -> Observation:
-    default = "Its probe did not run." if assumption.tried_in else "It has no probe."
-    return run.observations.get(assumption.name, Observation(None, default))
-
-
 def summary(run: Run) -> str:
     checks = Counter(check.result for check in run.checks)
-    verdicts = Counter(observed(run, each).verdict for each in ASSUMPTIONS.values())
+    verdicts = Counter(each.holds for each in run.observations.values())
     results = ", ".join(f"{checks[result]} {result}" for result in Result if checks[result])
-    found = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in Verdict)
+    found = ", ".join(f"{verdicts[holds]} {verdict}" for holds, verdict in VERDICTS.items())
     return f"Checks: {results or 'none'}. Assumptions: {found}."
 
 
@@ -60,13 +55,12 @@ def markdown(run: Run, parts: Sequence[str], left: Sequence[str], profiles: Sequ
         (check.name, check.result, clock.spell(check.seconds), clean(check.detail))
         for check in run.checks
     ]
-    order = [Verdict.REFUTED, Verdict.CONFIRMED, Verdict.NOT_EXERCISED]
     verdicts = [
-        (f"`{each.name}`", each.statement, seen.verdict, clean(seen.seen))
-        for each in ASSUMPTIONS.values()
-        for seen in [observed(run, each)]
+        (f"`{name}`", ASSUMPTIONS[name].statement, VERDICTS[holds], clean(each.seen))
+        for holds in (False, True, None)
+        for name, each in run.observations.items()
+        if each.holds is holds
     ]
-    verdicts.sort(key=lambda row: order.index(row[2]))
     where = f"AWS, {run.account.region}" if run.account.is_aws else "a local AWS"
     paragraphs = [
         "# cfn-settle selftest",

@@ -2,20 +2,24 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
 from enum import StrEnum
 from secrets import token_hex
+from typing import NamedTuple, ParamSpec
 
 from cfn_settle.core import clock
-from cfn_settle.core.errors import AwsError
+from cfn_settle.core.errors import AwsError, Failure
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.packs import Pack
 from cfn_settle_tools.account.reader import CannotRun
 from cfn_settle_tools.account.terminal import line, show
 from cfn_settle_tools.selftest.account import Account, Stopped
 from cfn_settle_tools.selftest.assumptions import ASSUMPTIONS
-from cfn_settle_tools.selftest.stack import PREFIX, TAG, Stack, Unexpected
+from cfn_settle_tools.selftest.probes import Observation
+from cfn_settle_tools.selftest.stack import PREFIX, TAG, Stack
 
+P = ParamSpec("P")
+
+VERDICTS = {True: "confirmed", False: "refuted", None: "not exercised"}
 # How long a read is given to catch up with a stack.
 _CATCH_UP = 60
 # Not CloudFormation's hour, so that a function that never answers does not hold up the run.
@@ -29,32 +33,15 @@ class Result(StrEnum):
     SKIPPED = "skipped"
 
 
-class Verdict(StrEnum):
-    CONFIRMED = "confirmed"
-    REFUTED = "refuted"
-    NOT_EXERCISED = "not exercised"
-
-
-@dataclass(frozen=True)
-class Check:
+class Check(NamedTuple):
     name: str
     result: Result
-    seconds: float = 0
-    detail: str = ""
+    detail: str
+    seconds: float
 
 
-@dataclass(frozen=True)
-class Observation:
-    """`holds` is None if what was seen decides nothing."""
-
-    holds: bool | None
-    seen: str
-
-    @property
-    def verdict(self) -> Verdict:
-        return {True: Verdict.CONFIRMED, False: Verdict.REFUTED, None: Verdict.NOT_EXERCISED}[
-            self.holds
-        ]
+class CheckFailed(Exception):
+    """Ends a scenario. The failure is already on record."""
 
 
 def progress(word: str, style: str, text: str) -> None:
@@ -63,42 +50,37 @@ def progress(word: str, style: str, text: str) -> None:
         show(line((f"{word:<15}", style), text))
 
 
-class CheckFailed(Exception):
-    """Ends a scenario. The failure is already on record."""
-
-
-@dataclass
 class Run:
     """`base` has the physical ids of the stack that the scenarios build on."""
 
-    account: Account
-    sender: Account | None
-    pack: Pack
-    id: str = field(default_factory=lambda: token_hex(4))
-    base: dict[str, str] = field(default_factory=dict)
-    stacks: list[Stack] = field(default_factory=list)
-    checks: list[Check] = field(default_factory=list)
-    observations: dict[str, Observation] = field(default_factory=dict)
-
-    @property
-    def prefix(self) -> str:
-        return f"{PREFIX}-{self.id}"
-
-    @property
-    def tags(self) -> dict[str, str]:
-        return {TAG: self.id}
+    def __init__(self, account: Account, sender: Account | None, pack: Pack) -> None:
+        self.account = account
+        self.sender = sender
+        self.pack = pack
+        self.id = token_hex(4)
+        self.prefix = f"{PREFIX}-{self.id}"
+        self.tags = [{"Key": TAG, "Value": self.id}]
+        self.base: dict[str, str] = {}
+        self.stacks: list[Stack] = []
+        self.checks: list[Check] = []
+        self.observations = {
+            name: Observation(None, "Its probe did not run." if it.tried_in else "It has no probe.")
+            for name, it in ASSUMPTIONS.items()
+        }
 
     def create(self, name: str, template: Json, account: Account | None = None) -> Stack:
         stack = Stack(account or self.account, f"{self.prefix}-{name}")
         self.stacks.append(stack)
-        return stack.create(template, self.tags)
+        return stack.create(template, Tags=self.tags)
+
+    def token(self, kind: str) -> str:
+        """Empty if the pack does not serve the type."""
+        served = self.pack.tokens.items()
+        return next((token for token, name in served if name == f"Custom::{kind}"), "")
 
     def resource(self, kind: str, **properties: object) -> Json:
-        """A resource that the pack under test serves."""
-        type_name = f"Custom::{kind}"
-        [token] = (token for token, served in self.pack.tokens.items() if served == type_name)
-        common = {"ServiceToken": token, "ServiceTimeout": _SERVICE_TIMEOUT}
-        return {"Type": type_name, "Properties": common | properties}
+        common = {"ServiceToken": self.token(kind), "ServiceTimeout": _SERVICE_TIMEOUT}
+        return {"Type": f"Custom::{kind}", "Properties": common | properties}
 
     @contextmanager
     def check(self, name: str) -> Iterator[None]:
@@ -107,36 +89,32 @@ class Run:
         try:
             yield
         except (Stopped, KeyboardInterrupt):
-            self.record(Check(name, Result.INTERRUPTED, clock.now() - began))
+            self.record(name, Result.INTERRUPTED, "", clock.now() - began)
             raise
         except Exception as error:
-            worded = isinstance(error, Unexpected | AwsError | CannotRun)
+            worded = isinstance(error, Failure | CannotRun)
             detail = str(error) if worded else f"selftest did not expect {error!r}."
-            self.record(Check(name, Result.FAILED, clock.now() - began, detail))
+            self.record(name, Result.FAILED, detail, clock.now() - began)
             raise CheckFailed from None
-        self.record(Check(name, Result.PASSED, clock.now() - began))
+        self.record(name, Result.PASSED, "", clock.now() - began)
 
-    def record(self, check: Check) -> None:
-        self.checks.append(check)
-        style = {Result.PASSED: "green", Result.FAILED: "red"}.get(check.result, "yellow")
-        took = f" ({clock.spell(check.seconds)})" if check.seconds else ""
-        detail = f": {check.detail}" if check.detail else ""
-        progress(check.result, style, f"{check.name}{took}{detail}")
+    def record(self, name: str, result: Result, detail: str, seconds: float = 0) -> None:
+        self.checks.append(Check(name, result, detail, seconds))
+        style = {Result.PASSED: "green", Result.FAILED: "red"}.get(result, "yellow")
+        took = f" ({clock.spell(seconds)})" if seconds else ""
+        progress(result, style, f"{name}{took}: {detail}" if detail else name + took)
 
     def expect(self, what: str, read: Callable[[], object], wanted: object) -> None:
         """Ask AWS itself, whatever the pack has answered."""
-        give_up_at = clock.now() + _CATCH_UP
-        while (found := read()) != wanted:
-            if clock.now() > give_up_at:
-                raise Unexpected(f"AWS gives {found!r} as {what}, and not {wanted!r}.")
-            self.account.pause()
+        if (found := self.account.poll(read, wanted, _CATCH_UP)) != wanted:
+            raise Failure(f"AWS gives {found!r} as {what}, and not {wanted!r}.")
 
-    def probe(self, name: str, observe: Callable[[], Observation]) -> None:
+    def probe(self, probe: Callable[P, Observation], *args: P.args, **kwargs: P.kwargs) -> None:
         """An error that the probe does not expect, such as a denial, decides nothing."""
         try:
-            observation = observe()
+            holds, seen = probe(*args, **kwargs)
         except AwsError as error:
-            observation = Observation(None, str(error))
-        self.observations[ASSUMPTIONS[name].name] = observation
-        style = "red" if observation.verdict is Verdict.REFUTED else "cyan"
-        progress(observation.verdict, style, f"{name}: {observation.seen}")
+            holds, seen = None, str(error)
+        name = probe.__name__.replace("_", "-")
+        self.observations[name] = Observation(holds, seen)
+        progress(VERDICTS[holds], "red" if holds is False else "cyan", f"{name}: {seen}")

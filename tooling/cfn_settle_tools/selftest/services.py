@@ -2,11 +2,13 @@
 
 from functools import partial
 
+from cfn_settle.core.errors import Failure
 from cfn_settle.core.request import Json
+from cfn_settle.ecs_common import tags
 from cfn_settle_tools.selftest import probes, templates
 from cfn_settle_tools.selftest.run import Run
-from cfn_settle_tools.selftest.stack import TAG, Operation, Unexpected
-from cfn_settle_tools.selftest.templates import native, on_fargate, ref, template
+from cfn_settle_tools.selftest.stack import TAG, Stack
+from cfn_settle_tools.selftest.templates import named, native, on_fargate, ref, template
 
 _ONE_TAGGED_TASK = {"DesiredCount": 1, "PropagateTags": "SERVICE"}
 
@@ -18,7 +20,7 @@ def lifecycle(run: Run) -> None:
     def service(task: str, name: str = "one", cluster: str = base["Cluster"]) -> Json:
         return run.resource(
             "EcsService",
-            ServiceName={"Fn::Sub": f"${{AWS::StackName}}-{name}"},
+            ServiceName=named(name),
             Cluster=cluster,
             TaskDefinition=base[task],
             LaunchType="EC2",
@@ -27,38 +29,39 @@ def lifecycle(run: Run) -> None:
 
     with run.check("Create a service"):
         stack = run.create("service", template(Service=service("First")))
-        created, arn = stack.wait().expect("CREATE_COMPLETE"), stack.ids["Service"]
+        arn = stack.expect("CREATE_COMPLETE").ids["Service"]
         _expect_serving(run, arn, "First", count=0)
-        run.expect("the run's tag", lambda: _tags(account.service(arn)).get(TAG), run.id)
-        shown = partial(probes.completed_event_properties, created, "Service")
-        run.probe("completed-event-properties", lambda: shown(ServiceName=f"{stack.name}-one"))
-        run.probe("custom-id-lookup", lambda: probes.custom_id_lookup(stack, "Service"))
-        run.probe("empty-update", lambda: probes.empty_update(account, arn))
+        run.expect("the run's tag", lambda: tags.read(account.service(arn)).get(TAG), run.id)
+        completed = stack.operation.of("Service")[-1]
+        run.probe(probes.completed_event_properties, completed, f"{stack.name}-one")
+        run.probe(probes.custom_id_lookup, stack, "Service")
+        run.probe(probes.empty_update, account, arn)
 
     with run.check("Update it in place"):
-        stack.update(template(Service=service("Second")), run.tags | {f"{TAG}-updated": "true"})
-        run.probe("tags-during-update", lambda: probes.tags_during_update(stack, f"{TAG}-updated"))
-        stack.wait().expect("UPDATE_COMPLETE")
+        new_tag = {"Key": f"{TAG}-updated", "Value": "true"}
+        stack.update(template(Service=service("Second")), Tags=[*run.tags, new_tag])
+        run.probe(probes.tags_during_update, stack, new_tag)
+        stack.expect("UPDATE_COMPLETE")
         _expect_serving(run, arn, "Second", count=0)
 
     with run.check("Fail on a misspelt cluster, and name it"):
         typo = f"{base['Cluster']}-typo"
         misspelt = service("First", "misspelt", typo) | {"DependsOn": "Service"}
-        failed = stack.update(template(Service=service("First"), Misspelt=misspelt)).wait()
-        _expect_reason(failed, "Misspelt", typo)
-        run.probe("failed-create-id", lambda: probes.failed_create_id(failed, "Misspelt"))
+        stack.update(template(Service=service("First"), Misspelt=misspelt))
+        _expect_reason(stack, "Misspelt", typo)
+        run.probe(probes.failed_create_id, stack.operation.of("Misspelt", "CREATE_FAILED"))
 
     with run.check("Roll the update of that deploy back"):
-        failed.expect("UPDATE_ROLLBACK_COMPLETE")
+        stack.expect("UPDATE_ROLLBACK_COMPLETE")
         _expect_serving(run, arn, "Second", count=0)
 
     with run.check("Replace the service"):
-        stack.update(template(Service=service("Second", "two"))).wait().expect("UPDATE_COMPLETE")
+        stack.update(template(Service=service("Second", "two"))).expect("UPDATE_COMPLETE")
         _expect_serving(run, stack.ids["Service"], "Second", count=0)
         _expect_deleted(run, arn)
 
     with run.check("Delete it"):
-        stack.delete().wait().expect("DELETE_COMPLETE")
+        stack.delete().expect("DELETE_COMPLETE")
         _expect_deleted(run, stack.ids["Service"])
 
 
@@ -75,23 +78,21 @@ def rollouts(run: Run) -> None:
     with run.check("Wait for a listener that comes late, and start a Fargate task"):
         stack = run.create("web", web("Web"))
         stack.wait(until=lambda: stack.operation.of("Service"))
-        listener = run.create("listener", template(**templates.listener(run.base)))
-        listener.wait().expect("CREATE_COMPLETE")
-        stack.wait().expect("CREATE_COMPLETE")
-        arn = stack.ids["Service"]
+        run.create("listener", template(**templates.listener(run.base))).expect("CREATE_COMPLETE")
+        arn = stack.expect("CREATE_COMPLETE").ids["Service"]
         _expect_serving(run, arn, "Web")
 
     with run.check("Fail on a bad image, and roll back"):
-        failed = stack.update(web("Broken")).wait().expect("UPDATE_ROLLBACK_COMPLETE")
-        _expect_reason(failed, "Service", "CannotPullContainerError")
+        stack.update(web("Broken")).expect("UPDATE_ROLLBACK_COMPLETE")
+        _expect_reason(stack, "Service", "CannotPullContainerError")
         _expect_serving(run, arn, "Web")
 
     with run.check("Roll back an update that is cancelled"):
         # The bad image again, because its rollout cannot finish before the cancel.
         stack.update(web("Broken"))
         stack.wait(until=lambda: run.account.service(arn)["taskDefinition"] == run.base["Broken"])
-        stack.cancel()
-        stack.wait().expect("UPDATE_ROLLBACK_COMPLETE")
+        stack.call("CancelUpdateStack")
+        stack.expect("UPDATE_ROLLBACK_COMPLETE")
         _expect_serving(run, arn, "Web")
 
 
@@ -125,8 +126,7 @@ def move(run: Run) -> None:
     account, steps = run.account, move_templates(run)
 
     with run.check("Create a native service with a scaling target"):
-        stack = run.create("move", steps["native"])
-        stack.wait().expect("CREATE_COMPLETE")
+        stack = run.create("move", steps["native"]).expect("CREATE_COMPLETE")
         # A native service's id may be `<arn>|<cluster>`.
         arn = stack.ids["Web"].partition("|")[0]
         _expect_serving(run, arn, "Web")
@@ -134,41 +134,30 @@ def move(run: Run) -> None:
         found = probes.found_by_id(stack, arn, "Web", wanted=True)
 
     with run.check("Move it onto the pack in two deploys, with no new deployment"):
-        adopted = stack.update(steps["adopt"]).wait()
-        run.probe("rewritten-reference", lambda: probes.rewritten_reference(adopted, "Scaling"))
-        adopted.expect("UPDATE_COMPLETE")
-        run.probe("policy-change", lambda: probes.policy_change(account, before))
-        stack.update(steps["finish"]).wait().expect("UPDATE_COMPLETE")
+        run.probe(probes.rewritten_reference, stack.update(steps["adopt"]).wait(), "Scaling")
+        stack.expect("UPDATE_COMPLETE")
+        run.probe(probes.policy_change, account, before)
+        stack.update(steps["finish"]).expect("UPDATE_COMPLETE")
         _expect_serving(run, arn, "Web")
-        run.expect(
-            "the deployments",
-            lambda: probes.deployments(account.service(arn)),
-            probes.deployments(before),
-        )
-        lookup = partial(probes.native_id_lookup, stack, arn, "Web", found_before=found)
-        run.probe("native-id-lookup", lookup)
-        back = partial(probes.import_beside_custom, stack, steps["import"], "Web", arn)
-        run.probe("import-beside-custom", back)
+        earlier = probes.deployments(before)
+        run.expect("the deployments", lambda: probes.deployments(account.service(arn)), earlier)
+        run.probe(probes.native_id_lookup, stack, arn, "Web", found_before=found)
+        run.probe(probes.import_beside_custom, stack, steps["import"], "Web", arn)
 
 
 def one_off_task(run: Run) -> None:
     def task(exit_code: int) -> Json:
-        settings = {
-            "RunOn": ["Update"],
-            "Command": ["sh", "-c", f"exit {exit_code}"],
-            "Tags": [{"Key": TAG, "Value": run.id}],
-        }
-        return template(Task=run.resource("EcsTask", **on_fargate(run.base), **settings))
+        settings = on_fargate(run.base) | {"Command": ["sh", "-c", f"exit {exit_code}"]}
+        return template(Task=run.resource("EcsTask", **settings, RunOn=["Update"], Tags=run.tags))
 
     with run.check("Fail on a one-off task's exit code, and run nothing in the rollback"):
         # The rollback returns to this command, and would fail if it ran it.
-        stack = run.create("task", task(4))
-        stack.wait().expect("CREATE_COMPLETE")
-        failed = stack.update(task(3)).wait().expect("UPDATE_ROLLBACK_COMPLETE")
-        _expect_reason(failed, "Task", "exit code 3")
+        stack = run.create("task", task(4)).expect("CREATE_COMPLETE")
+        stack.update(task(3)).expect("UPDATE_ROLLBACK_COMPLETE")
+        _expect_reason(stack, "Task", "exit code 3")
 
     with run.check("Run a one-off task"):
-        stack.update(task(0)).wait().expect("UPDATE_COMPLETE")
+        stack.update(task(0)).expect("UPDATE_COMPLETE")
 
 
 def _expect_serving(run: Run, arn: str, task: str, count: int = 1) -> None:
@@ -181,14 +170,11 @@ def _expect_serving(run: Run, arn: str, task: str, count: int = 1) -> None:
 
 
 def _expect_deleted(run: Run, arn: str) -> None:
-    run.expect("its status", lambda: run.account.service(arn).get("status", "INACTIVE"), "INACTIVE")
+    run.expect("whether the service is deleted", lambda: run.account.is_deleted(arn), True)
 
 
-def _expect_reason(operation: Operation, logical_id: str, text: str) -> None:
+def _expect_reason(stack: Stack, logical_id: str, text: str) -> None:
+    operation = stack.wait()
     if text not in operation.reason(logical_id):
         said = " ".join(operation.failures) or f"The stack is {operation.status}."
-        raise Unexpected(f"{logical_id} should have failed with {text} in its reason. {said}")
-
-
-def _tags(service: Json) -> dict[str, str]:
-    return {tag["key"]: tag["value"] for tag in service.get("tags", [])}
+        raise Failure(f"{logical_id} should have failed with {text} in its reason. {said}")

@@ -26,75 +26,112 @@ def arn_of(logical_id: str) -> Json:
     return {"Fn::GetAtt": [logical_id, "Arn"]}
 
 
-def cluster(prefix: str) -> Json:
-    return {"Cluster": native("ECS::Cluster", ClusterName=prefix)}
+def named(suffix: str) -> Json:
+    """After the stack, so that the pack's parameters can allow it by selftest's prefix."""
+    return {"Fn::Sub": f"${{AWS::StackName}}-{suffix}"}
 
 
-def idle_tasks(prefix: str) -> Json:
+def _idle_task(name: str) -> Json:
     """For a service of count 0, which needs no network."""
     container = {"Name": "app", "Image": IMAGE, "Memory": 16}
-    return {
-        name: native(
-            "ECS::TaskDefinition",
-            Family=f"{prefix}-{name.lower()}",
-            ContainerDefinitions=[container],
-        )
-        for name in ("First", "Second")
-    }
+    return native("ECS::TaskDefinition", Family=named(name), ContainerDefinitions=[container])
 
 
-def fargate_tasks(prefix: str) -> Json:
-    """With a public image and no logs, they need no role."""
+def _fargate_task(name: str, image: str) -> Json:
+    """With a public image and no logs, it needs no role."""
     container = {
         "Name": "app",
+        "Image": image,
         "Command": ["httpd", "-f", "-p", "80"],
         "PortMappings": [{"ContainerPort": 80}],
         "StopTimeout": 2,
     }
+    return native(
+        "ECS::TaskDefinition",
+        Family=named(name),
+        RequiresCompatibilities=["FARGATE"],
+        NetworkMode="awsvpc",
+        Cpu="256",
+        Memory="512",
+        ContainerDefinitions=[container],
+    )
+
+
+def _subnet(zone: int) -> Json:
+    subnet = native(
+        "EC2::Subnet",
+        VpcId=ref("Vpc"),
+        CidrBlock=f"10.0.0.{zone * 128}/25",
+        AvailabilityZone={"Fn::Select": [zone, {"Fn::GetAZs": ""}]},
+    )
+    route = {"RouteTableId": ref("Routes"), "SubnetId": ref(f"Subnet{zone}")}
     return {
-        name: native(
-            "ECS::TaskDefinition",
-            Family=f"{prefix}-{name.lower()}",
-            RequiresCompatibilities=["FARGATE"],
-            NetworkMode="awsvpc",
-            Cpu="256",
-            Memory="512",
-            ContainerDefinitions=[container | {"Image": image}],
-        )
-        for name, image in {"Web": IMAGE, "Broken": BAD_IMAGE}.items()
+        f"Subnet{zone}": subnet,
+        f"Routing{zone}": native("EC2::SubnetRouteTableAssociation", **route),
     }
 
 
-def network() -> Json:
-    """Tasks pull their image through a public address. Nothing outside the VPC may connect."""
-    vpc = {"VpcId": ref("Vpc")}
-    routes = {"RouteTableId": ref("Routes")}
-    default_route = {"DestinationCidrBlock": "0.0.0.0/0", "GatewayId": ref("Gateway")}
-    http = {"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80, "CidrIp": _CIDR}
-    resources = {
-        "Vpc": native("EC2::VPC", CidrBlock=_CIDR),
-        "Gateway": native("EC2::InternetGateway"),
-        "Attachment": native("EC2::VPCGatewayAttachment", **vpc, InternetGatewayId=ref("Gateway")),
-        "Routes": native("EC2::RouteTable", **vpc),
-        "Route": native("EC2::Route", **routes, **default_route) | {"DependsOn": "Attachment"},
-        "Group": native(
-            "EC2::SecurityGroup",
-            **vpc,
-            GroupDescription="cfn-settle selftest",
-            SecurityGroupIngress=[http],
-        ),
-    }
-    for zone in (0, 1):
-        resources[f"Subnet{zone}"] = native(
-            "EC2::Subnet",
-            **vpc,
-            CidrBlock=f"10.0.0.{zone * 128}/25",
-            AvailabilityZone={"Fn::Select": [zone, {"Fn::GetAZs": ""}]},
-        )
-        resources[f"Routing{zone}"] = native(
-            "EC2::SubnetRouteTableAssociation", **routes, SubnetId=ref(f"Subnet{zone}")
-        )
-    return resources
+_DEFAULT_ROUTE = {"DestinationCidrBlock": "0.0.0.0/0", "GatewayId": ref("Gateway")}
+# Tasks pull their image through a public address. Nothing outside the VPC may connect.
+_NETWORK = {
+    "Vpc": native("EC2::VPC", CidrBlock=_CIDR),
+    "Gateway": native("EC2::InternetGateway"),
+    "Link": native("EC2::VPCGatewayAttachment", VpcId=ref("Vpc"), InternetGatewayId=ref("Gateway")),
+    "Routes": native("EC2::RouteTable", VpcId=ref("Vpc")),
+    "Route": native("EC2::Route", RouteTableId=ref("Routes"), **_DEFAULT_ROUTE)
+    | {"DependsOn": "Link"},
+    "Group": native(
+        "EC2::SecurityGroup",
+        VpcId=ref("Vpc"),
+        GroupDescription="cfn-settle selftest",
+        SecurityGroupIngress=[{"IpProtocol": "tcp", "FromPort": 80, "ToPort": 80, "CidrIp": _CIDR}],
+    ),
+    **_subnet(0),
+    **_subnet(1),
+}
+_CLUSTER = native("ECS::Cluster", ClusterName=named("cluster"))
+_TRUST = {
+    "Effect": "Allow",
+    "Action": "sts:AssumeRole",
+    "Principal": {"Service": "ec2.amazonaws.com"},
+}
+
+IDLE = {"Cluster": _CLUSTER, "First": _idle_task("first"), "Second": _idle_task("second")}
+FARGATE = _NETWORK | {
+    "Cluster": _CLUSTER,
+    "Web": _fargate_task("web", IMAGE),
+    "Broken": _fargate_task("broken", BAD_IMAGE),
+}
+BALANCED = FARGATE | {
+    "Targets": native(
+        "ElasticLoadBalancingV2::TargetGroup",
+        VpcId=ref("Vpc"),
+        TargetType="ip",
+        Protocol="HTTP",
+        Port=80,
+        Matcher={"HttpCode": "200-499"},  # httpd has no page to serve.
+        HealthCheckIntervalSeconds=10,
+        HealthyThresholdCount=2,
+        TargetGroupAttributes=[{"Key": "deregistration_delay.timeout_seconds", "Value": "5"}],
+    )
+}
+INSTANCE = _NETWORK | {
+    "Instance": native(
+        "EC2::Instance",
+        ImageId=f"{{{{resolve:ssm:{_AMI}}}}}",
+        InstanceType="t3.nano",
+        PropagateTagsToVolumeOnCreation=True,
+        SubnetId=ref("Subnet0"),
+        SecurityGroupIds=[ref("Group")],
+    ),
+    "Role": native(
+        "IAM::Role",
+        RoleName=named("role"),
+        AssumeRolePolicyDocument={"Version": "2012-10-17", "Statement": [_TRUST]},
+    ),
+    "FirstProfile": native("IAM::InstanceProfile", Roles=[ref("Role")]),
+    "SecondProfile": native("IAM::InstanceProfile", Roles=[ref("Role")]),
+}
 
 
 def on_fargate(base: Mapping[str, str], task: str = "Web") -> Json:
@@ -112,22 +149,6 @@ def on_fargate(base: Mapping[str, str], task: str = "Web") -> Json:
     }
 
 
-def target_group() -> Json:
-    group = native(
-        "ElasticLoadBalancingV2::TargetGroup",
-        VpcId=ref("Vpc"),
-        TargetType="ip",
-        Protocol="HTTP",
-        Port=80,
-        # httpd has no page to serve.
-        Matcher={"HttpCode": "200-499"},
-        HealthCheckIntervalSeconds=10,
-        HealthyThresholdCount=2,
-        TargetGroupAttributes=[{"Key": "deregistration_delay.timeout_seconds", "Value": "5"}],
-    )
-    return {"Targets": group}
-
-
 def listener(base: Mapping[str, str]) -> Json:
     return {
         "Balancer": native(
@@ -143,30 +164,4 @@ def listener(base: Mapping[str, str]) -> Json:
             Port=80,
             DefaultActions=[{"Type": "forward", "TargetGroupArn": base["Targets"]}],
         ),
-    }
-
-
-def instance(prefix: str) -> Json:
-    """The role has no permissions."""
-    trust = {
-        "Effect": "Allow",
-        "Action": "sts:AssumeRole",
-        "Principal": {"Service": "ec2.amazonaws.com"},
-    }
-    return {
-        "Instance": native(
-            "EC2::Instance",
-            ImageId=f"{{{{resolve:ssm:{_AMI}}}}}",
-            InstanceType="t3.nano",
-            PropagateTagsToVolumeOnCreation=True,
-            SubnetId=ref("Subnet0"),
-            SecurityGroupIds=[ref("Group")],
-        ),
-        "Role": native(
-            "IAM::Role",
-            RoleName=prefix,
-            AssumeRolePolicyDocument={"Version": "2012-10-17", "Statement": [trust]},
-        ),
-        "FirstProfile": native("IAM::InstanceProfile", Roles=[ref("Role")]),
-        "SecondProfile": native("IAM::InstanceProfile", Roles=[ref("Role")]),
     }

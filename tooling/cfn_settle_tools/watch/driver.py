@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Self
 
 from cfn_settle.core import clock
+from cfn_settle.core.errors import Failure
 from cfn_settle.core.request import Json
 from cfn_settle.core.stack.records import Record
 from cfn_settle_tools.account.reader import Reader
@@ -34,6 +35,8 @@ class StackDriver:
     calls `pause`, and then `on_events` with what is new.
     """
 
+    longest_wait = math.inf
+
     def __init__(
         self,
         reader: Reader,
@@ -49,6 +52,10 @@ class StackDriver:
         self._pause = pause
         self._on_events = on_events
         self._awaited = ""
+
+    @property
+    def status(self) -> str:
+        return Operation(self.events).status
 
     def create(
         self, template: Template, parameters: Mapping[str, str] | None = None, **more: object
@@ -70,14 +77,12 @@ class StackDriver:
         self.operation = Operation()
         return self
 
-    def wait(
-        self, until: Callable[[], object] = lambda: False, timeout: float = math.inf
-    ) -> Operation:
-        """Until the operation has ended, `until` is true, or `timeout` has passed."""
-        operation, give_up_at = self.operation, clock.now() + timeout
-        while not (operation.ended and operation.status.startswith(self._awaited)):
-            if until() or clock.now() > give_up_at:
-                break
+    def wait(self, until: Callable[[], object] = lambda: False) -> Operation:
+        """Until the operation has ended, or `until` is true."""
+        operation, began = self.operation, clock.now()
+        while not ((operation.ended and operation.status.startswith(self._awaited)) or until()):
+            if (waited := clock.now() - began) > self.longest_wait:
+                raise Failure(f"{self.name} is {self.status} after {clock.spell(waited)}.")
             self._pause()
             self.refresh()
         return operation
