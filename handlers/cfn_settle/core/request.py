@@ -2,9 +2,8 @@
 
 import re
 import uuid
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import parse_qs, urlsplit
 
 from cfn_settle.core import clock
@@ -22,10 +21,9 @@ class MalformedRequest(Exception):
     """The event cannot be answered. The message never quotes the event."""
 
 
-@dataclass(frozen=True)
-class Request:
-    event: Json = field(repr=False)
-    url: str = field(repr=False)
+class Request(NamedTuple):
+    event: Json
+    url: str
     action: str
     stack_id: str
     logical_id: str
@@ -35,6 +33,10 @@ class Request:
     deadline: float
     hop: int
     callback_context: Json
+
+    def __repr__(self) -> str:
+        """The event holds the signed URL."""
+        return f"<{self.action} of {self.logical_id}>"
 
     @classmethod
     def parse(cls, event: object) -> Self:

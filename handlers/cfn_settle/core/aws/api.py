@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from cfn_settle.core.aws.clients import send
 from cfn_settle.core.aws.retrier import Retrier
@@ -12,8 +11,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.rules import AWS_UNAVAILABLE, Denial, Lag, Refusal, Rule
 
 
-@dataclass(frozen=True)
-class Api:
+class Api(NamedTuple):
     """One service's calls, under one resource's rules."""
 
     service: str
@@ -29,15 +27,15 @@ class Api:
 
     def without_retries(self) -> Self:
         """The same calls with no retry of ours, for optional reads."""
-        return replace(self, retries=False)
+        return self._replace(retries=False)
 
     def checking(self, on_lag: Callable[[Lag], None]) -> Self:
         """The same calls, with a read before each retry that can tell a typo from lag."""
-        return replace(self, on_lag=on_lag)
+        return self._replace(on_lag=on_lag)
 
     def concealing(self, conceal: Callable[[str], str]) -> Self:
         """The same calls, with secrets taken out of what AWS's errors quote of the request."""
-        return replace(self, conceal=conceal)
+        return self._replace(conceal=conceal)
 
     def read(self, operation: str, **params: Any) -> Json:
         return self._call(operation, params, changes=False)

@@ -4,10 +4,10 @@ import json
 import shlex
 import ssl
 from bisect import bisect_right
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from functools import cache
 from http.client import HTTPException, HTTPSConnection
-from typing import Self
+from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
 from cfn_settle.core import clock
@@ -26,14 +26,13 @@ class Undelivered(Exception):
         self.transient = transient
 
 
-@dataclass(frozen=True)
-class Response:
+class Response(NamedTuple):
     """`bulky` names the attribute to leave out if the response is too large with it."""
 
     status: str
     physical_id: str
     reason: str = ""
-    attributes: dict[str, str] = field(default_factory=dict)
+    attributes: Mapping[str, str] = {}
     bulky: str = ""
     footer: str = ""
 

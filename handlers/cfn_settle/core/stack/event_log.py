@@ -44,8 +44,9 @@ class EventLog:
     def read(self, reader: StackReader, back_to: Reach = always) -> list[Record]:
         """Back to when the stack was last COMPLETE before the request, and further `back_to`."""
         self._read_newer(reader)
-        self._read_older(reader, self._completes_stack, math.inf)
-        self._read_older(reader, back_to, MAX_EVENTS)
+        while self._older and not self._reaches(back_to):
+            page, self._older = reader.events(self._stack_id, self._older)
+            self.events = list(dict.fromkeys(self.events + page))
         self._read_newer(reader)  # Throttled pages take long.
         return self.events
 
@@ -57,28 +58,21 @@ class EventLog:
             page, token = reader.events(self._stack_id)
             read_at = clock.now()
             if self.events:
-                self._merge(self._up_to_known(reader, page, token))
+                self._merge(reader, page, token)
             else:
                 self.events, self._older = page, token
             self.read_at = read_at
 
-    def _up_to_known(self, reader: StackReader, page: list[Record], token: str) -> list[Record]:
-        newest = self.events[0]
-        if token and not any(event == newest or event.at < newest.at for event in page):
-            return page + self._up_to_known(reader, *reader.events(self._stack_id, token))
-        return page
+    def _merge(self, reader: StackReader, read: list[Record], token: str) -> None:
+        newest, oldest = self.events[0], self.events[-1]
+        while token and not any(event == newest or event.at < newest.at for event in read):
+            page, token = reader.events(self._stack_id, token)
+            read = read + page
+        # Resources are worked on in parallel, so an event may show after a newer one.
+        merged = [event for event in read if event.at >= oldest.at] + self.events
+        self.events = sorted(dict.fromkeys(merged), key=lambda event: -event.at)
 
-    def _merge(self, read: list[Record]) -> None:
-        """Resources are worked on in parallel, so an event may show after a newer one."""
-        within = [event for event in read if event.at >= self.events[-1].at]
-        self.events = sorted(dict.fromkeys(within + self.events), key=lambda event: -event.at)
-
-    def _read_older(self, reader: StackReader, to: Reach, limit: float) -> None:
-        page = self.events
-        while self._older and len(self.events) < limit and not any(map(to, page)):
-            page, self._older = reader.events(self._stack_id, self._older)
-            self.events = list(dict.fromkeys(self.events + page))
-
-    def _completes_stack(self, event: Record) -> bool:
-        completes = event.of_stack and event.status.endswith("_COMPLETE")
-        return completes and event.at < self._issued_at
+    def _reaches(self, back_to: Reach) -> bool:
+        before = (each for each in self.events if each.of_stack and each.at < self._issued_at)
+        was_complete = any(event.status.endswith("_COMPLETE") for event in before)
+        return was_complete and (len(self.events) >= MAX_EVENTS or any(map(back_to, self.events)))
