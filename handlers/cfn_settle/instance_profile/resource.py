@@ -106,7 +106,8 @@ class InstanceProfileAssociation(Resource):
         try:
             row = self._attach(instance, profile, new, before)
         except Failure:
-            self._put_back(instance, claimed["found"] or next(iter(claimed["ours"]), ""))
+            if name := claimed["found"] or next(iter(claimed["ours"]), ""):
+                self._put_back(instance, name)
             raise
         if (claim := Claim.read(claimed["tags"] or {})) and claim.previous:
             instance.tag(claim._replace(previous="").tags())
@@ -180,7 +181,7 @@ class InstanceProfileAssociation(Resource):
 
         try:
             with self.run.cleaning_up():
-                if name and self.run.insist(empty):
+                if self.run.insist(empty):
                     instance.attach(Profile(name), found="")
                     self.run.note(f"{name} was put back.")
         except Failure as failure:

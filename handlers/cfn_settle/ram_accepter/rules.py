@@ -2,36 +2,12 @@
 
 from cfn_settle.core.rules import PROPAGATION, SLOW_POLL, Denial, Lag, Refusal, Wait
 
-INVITATION_NOT_FOUND = Lag(
-    name="invitation-not-found",
-    operations=("AcceptResourceShareInvitation",),
-    code="ResourceShareInvitationArnNotFoundException",
-    budget=PROPAGATION,
-    reread=True,
-    advice="RAM lists {resourceShareInvitationArn}, yet cannot find it. "
-    "Ask the owner to share again.",
-)
-SHARE_IN_TRANSITION = Lag(
-    name="share-in-transition",
-    operations=("DisassociateResourceShare",),
-    code="InvalidStateTransitionException",
-    advice="RAM is still changing the associations of {resourceShareArn}. Delete again later.",
-)
-OTHER_PARTITION = Refusal(
-    code="UnrecognizedClientException",
-    advice="This account cannot call RAM in {region}. Check that the region in "
-    "ResourceShareArn is in this partition, and is enabled for the account.",
-)
+SHARE_AGAIN = "The owner must share again: remove this account from the share, then add it."
 
 INVITATION = Wait(
     name="invitation",
     budget=PROPAGATION,
     advice="Check ResourceShareArn, and that its owner has shared it with this account.",
-)
-FRESH_INVITATION = Wait(
-    name=INVITATION.name,
-    budget=INVITATION.budget,
-    advice="The owner must share again: remove this account from the share, then add it.",
 )
 MEMBERSHIP = Wait(name="membership", advice="Ask the owner to check the share.")
 RESOURCES = Wait(
@@ -47,9 +23,26 @@ RESOLVER = Wait(
 DEPARTURE = Wait(name="departure", advice="Delete again, or ask the owner to remove this account.")
 
 RULES = (
-    INVITATION_NOT_FOUND,
-    SHARE_IN_TRANSITION,
-    OTHER_PARTITION,
+    Lag(
+        name="invitation-not-found",
+        operations=("AcceptResourceShareInvitation",),
+        code="ResourceShareInvitationArnNotFoundException",
+        budget=PROPAGATION,
+        reread=True,
+        advice="RAM lists {resourceShareInvitationArn}, yet cannot find it. "
+        "Ask the owner to share again.",
+    ),
+    Lag(
+        name="share-in-transition",
+        operations=("DisassociateResourceShare",),
+        code="InvalidStateTransitionException",
+        advice="RAM is still changing the associations of {resourceShareArn}. Delete again later.",
+    ),
+    Refusal(
+        code="UnrecognizedClientException",
+        advice="This account cannot call RAM in {region}. Check that the region in "
+        "ResourceShareArn is in this partition, and is enabled for the account.",
+    ),
     INVITATION,
     MEMBERSHIP,
     RESOURCES,

@@ -1,14 +1,14 @@
 """One resource in one of this account's shares: reading it, adding it and taking it out."""
 
-import math
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 
+from cfn_settle.core import clock
 from cfn_settle.core.arn import Arn, name_in
-from cfn_settle.core.errors import AwsError, NotYet
+from cfn_settle.core.errors import Failure, NotYet, ignoring
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Holding
 from cfn_settle.core.run import Run
-from cfn_settle.ram_association.rules import DISASSOCIATION, RESOLVER
+from cfn_settle.ram_association.rules import ASSOCIATION, DISASSOCIATION, RESOLVER
 
 SHARED = {"ASSOCIATING", "ASSOCIATED", "SUSPENDING", "SUSPENDED", "RESTORING"}
 
@@ -20,16 +20,118 @@ _RESOLVER_KINDS = {
 }
 
 
-class Association:
+def by_share(ram: Callable[..., Iterable[Json]], resource: str) -> dict[str, Json]:
+    """The resource's live or latest association with each share. Ended ones stay listed.
+
+    `ram` makes a paged read in the share's region, as ram(operation, key, **params).
+    """
+    with ignoring("UnknownResourceException", "MalformedArnException"):
+        asked = {"associationType": "RESOURCE", "resourceArn": resource}
+        rows = ram("GetResourceShareAssociations", "resourceShareAssociations", **asked)
+        ranked = sorted(rows, key=lambda row: (row["status"] in SHARED, _updated(row)))
+        return {row["resourceShareArn"]: row for row in ranked}
+    return {}
+
+
+def created(row: Json) -> float:
+    return float(row["creationTime"].timestamp()) if "creationTime" in row else 0
+
+
+def _updated(row: Json) -> float:
+    return float(row["lastUpdatedTime"].timestamp()) if "lastUpdatedTime" in row else created(row)
+
+
+class Association(Holding):
+    """As a Holding, it has `created_at` unless the resource is out of the share already."""
+
     def __init__(self, run: Run, target: str) -> None:
-        self.share, self.resource = target.split("|")
         self._run = run
+        self.share, self.resource = target.split("|")
         self._ram = run.api("ram", Arn.parse(self.share).region)
 
-    def read(self) -> Json | None:
-        return current_row(self._rows(), self.share)
+    def shared(self) -> Json | None:
+        row = self._read()
+        return row if row and row["status"] in SHARED else None
 
-    def change(self, operation: str) -> None:
+    def is_new(self, row: Json) -> bool:
+        return created(row) >= self._run.request.issued_at
+
+    def begin(self) -> Json:
+        """Share the resource, unless it is shared. RAM keeps listing a FAILED row, so "earlier"
+        is the time of the row that was there before the call."""
+        if self._run.holds(self.shared):
+            return {"earlier": -1}
+        row = self._read()
+        if row and row["status"] == "DISASSOCIATING":
+            raise NotYet(DISASSOCIATION, f"{self.resource} is still leaving the share.")
+        self._change("AssociateResourceShare")
+        return {"earlier": _updated(row) if row else -1, "called_at": clock.now()}
+
+    def associated(self, begun: Json) -> Json:
+        """The row, once it is ASSOCIATED. Raises NotYet until then."""
+        row = self._read() or {"status": "not listed"}
+        status = row["status"]
+
+        def stays() -> bool:
+            return self._run.holds(lambda: self._read() == row)
+
+        if status == "FAILED" and (self.is_new(row) or _updated(row) > begun["earlier"]):
+            raise Failure(
+                f"RAM could not share {self.resource}. Check that this account owns it, "
+                "that its type can be shared, and that RamSharingPolicyArns allows sharing it.",
+                f"FAILED: {row.get('statusMessage', 'no message')}",
+            )
+        # DISASSOCIATED may be a stale read of the row that a cancelled request's undo removed.
+        if status == "DISASSOCIATED" and _updated(row) >= self._run.request.issued_at and stays():
+            raise Failure(
+                f"Someone took {self.resource} out of {self.share} while it was being added. "
+                "Deploy again."
+            )
+        # After our call, an older row is another's association, or a stale read of an ended one.
+        if status == "ASSOCIATED" and ("called_at" not in begun or self.is_new(row) or stays()):
+            return row
+        raise NotYet(ASSOCIATION, f"The association of {self.resource} is {status}.")
+
+    def give_up(self) -> None:
+        if self.created_at is not None:
+            with ignoring("UnknownResourceException"):
+                self._change("DisassociateResourceShare")
+        self._run.until(self._require_deletable)
+
+    def taken(self) -> bool:
+        return self._is_later(self.shared())
+
+    def _is_later(self, row: Json | None) -> bool:
+        return bool(row and self.created_at is not None and created(row) > self.created_at)
+
+    def _require_deletable(self) -> None:
+        row = self._run.insist(self._read)
+        if row and row["status"] not in {"DISASSOCIATED", "FAILED"}:
+            if not self._is_later(row):
+                state = f"The association of {self.resource} is {row['status']}."
+                raise NotYet(DISASSOCIATION, state)
+            self._run.note(f"Someone has put {self.resource} in the share again.")
+        elif self._shared_in_resolver():
+            rows = by_share(self._ram.items, self.resource)
+            others = {share for share in rows if rows[share]["status"] in SHARED} - {self.share}
+            if not others:
+                raise NotYet(RESOLVER, f"Route 53 Resolver still counts {self.resource} as shared.")
+            self._run.note(f"{self.resource} is still shared through {min(others)}.")
+
+    def _shared_in_resolver(self) -> bool:
+        arn = Arn.parse(self.resource)
+        kind = _RESOLVER_KINDS.get(arn.resource.partition("/")[0])
+        if kind and arn.service == "route53resolver":
+            resolver = self._run.api(arn.service, self._ram.region)
+            with ignoring("ResourceNotFoundException"):
+                found = resolver.read(f"Get{kind}", **{f"{kind}Id": name_in(arn.resource)})
+                return bool(found[kind].get("ShareStatus") == "SHARED_BY_ME")
+        return False
+
+    def _read(self) -> Json | None:
+        return by_share(self._ram.items, self.resource).get(self.share)
+
+    def _change(self, operation: str) -> None:
         """RAM's response says nothing of whether the association was there before."""
         self._ram.change(
             operation,
@@ -38,95 +140,6 @@ class Association:
             clientToken=self._run.request.token(operation, self.share, self.resource),
         )
 
-    def shared(self) -> Json | None:
-        row = self.read()
-        return row if row and row["status"] in SHARED else None
-
-    def remove(self) -> None:
-        try:
-            self.change("DisassociateResourceShare")
-        except AwsError as error:
-            if error.code != "UnknownResourceException":
-                raise
-
-    def wait_until_deletable(self, removed: Json | None) -> None:
-        self._run.until(lambda: self._deletable(created(removed) if removed else math.inf))
-
-    def _deletable(self, ours_created: float) -> None:
-        row = self._run.insist(self.read)
-        if row and row["status"] not in {"DISASSOCIATED", "FAILED"}:
-            if created(row) > ours_created:
-                self._run.note(f"Someone has put {self.resource} in the share again.")
-                return
-            raise NotYet(DISASSOCIATION, f"The association of {self.resource} is {row['status']}.")
-        if self._resolver_status() != "SHARED_BY_ME":
-            return
-        holders = {row["resourceShareArn"] for row in self._rows() if row["status"] in SHARED}
-        if others := sorted(holders - {self.share}):
-            self._run.note(f"{self.resource} is still shared through {others[0]}.")
-            return
-        raise NotYet(RESOLVER, f"Route 53 Resolver still counts {self.resource} as shared.")
-
-    def _resolver_status(self) -> str | None:
-        arn = Arn.parse(self.resource)
-        kind = _RESOLVER_KINDS.get(arn.resource.split("/")[0])
-        if arn.service != "route53resolver" or kind is None:
-            return None
-        resolver = self._run.api("route53resolver", Arn.parse(self.share).region)
-        try:
-            found = resolver.read(f"Get{kind}", **{f"{kind}Id": name_in(arn.resource)})
-        except AwsError as error:
-            if error.code == "ResourceNotFoundException":
-                return None
-            raise
-        return str(found[kind].get("ShareStatus"))
-
-    def _rows(self) -> list[Json]:
-        """The resource's associations with every share."""
-        try:
-            return list(
-                self._ram.items(
-                    "GetResourceShareAssociations",
-                    "resourceShareAssociations",
-                    associationType="RESOURCE",
-                    resourceArn=self.resource,
-                )
-            )
-        except AwsError as error:
-            if error.code in {"UnknownResourceException", "MalformedArnException"}:
-                return []
-            raise
-
-
-@dataclass
-class Held(Holding):
-    """`row` is None when the resource is out of the share already."""
-
-    association: Association
-    row: Json | None
-    marked: bool = True
-    since: float | None = None
-    created_at: float | None = None
-
-    def give_up(self) -> None:
-        if self.row:
-            self.association.remove()
-        self.association.wait_until_deletable(self.row)
-
-    def taken(self) -> bool:
-        now = self.association.shared()
-        return bool(self.row and now and created(now) > created(self.row))
-
 
 def current_row(rows: list[Json], share: str) -> Json | None:
-    """The resource's live or latest association with the share. Ended ones stay listed."""
-    in_share = (row for row in rows if row["resourceShareArn"] == share)
-    return max(in_share, key=lambda row: (row["status"] in SHARED, updated(row)), default=None)
-
-
-def created(row: Json) -> float:
-    return float(row["creationTime"].timestamp()) if "creationTime" in row else 0
-
-
-def updated(row: Json) -> float:
-    return float(row["lastUpdatedTime"].timestamp()) if "lastUpdatedTime" in row else created(row)
+    return by_share(lambda *_, **__: rows, "").get(share)
