@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
@@ -37,21 +36,22 @@ class Deployed:
         return self.kind.target_of(self.record.physical_id)
 
     def is_owner(self, owner: Owner | None) -> bool:
-        ours = self.stack.id, self.record.logical_id
-        return bool(owner and (owner.stack_id, owner.logical_id) == ours)
+        return owner is not None and owner.resource == (self.stack.id, self.record.logical_id)
 
     def __str__(self) -> str:
         return f"{self.stack.name}/{self.record.logical_id}"
 
 
 def take(reader: Reader, stacks: Stacks, chosen: list[Stack], packs: list[Pack]) -> list[Deployed]:
-    found = in_parallel(lambda stack: list(_in_stack(reader, stacks, packs, stack)), chosen)
+    return resources_in(stacks, chosen, packs)
+
+
+def resources_in(stacks: Stacks, chosen: list[Stack], packs: list[Pack]) -> list[Deployed]:
+    found = in_parallel(lambda stack: list(_in_stack(stacks, packs, stack)), chosen)
     return sorted((each for resources in found for each in resources), key=str)
 
 
-def _in_stack(
-    reader: Reader, stacks: Stacks, packs: list[Pack], stack: Stack
-) -> Iterator[Deployed]:
+def _in_stack(stacks: Stacks, packs: list[Pack], stack: Stack) -> Iterator[Deployed]:
     # Any custom resource may be ours: the token decides, whatever the type is called.
     records = [each for each in stack.resources().values() if is_custom(each.resource_type)]
     events = stack.events_since_success(records)
@@ -64,7 +64,7 @@ def _in_stack(
     foreign = {name for name, token in tokens.items() if packs and not serving(packs, token)}
     hidden = [name for name in given.keys() - foreign if given[name] is None]
     if hidden and stack.matches_template:
-        given |= _from_template(reader, stacks, stack, hidden)
+        given |= _from_template(stacks, stack, hidden)
     for record in records:
         properties = given[record.logical_id] or {}
         token = properties.get("ServiceToken") or tokens.get(record.logical_id)
@@ -72,13 +72,13 @@ def _in_stack(
             yield found
 
 
-def _from_template(reader: Reader, stacks: Stacks, stack: Stack, names: list[str]) -> Json:
+def _from_template(stacks: Stacks, stack: Stack, names: list[str]) -> Json:
     # These import cfn-lint, which takes a second and is seldom needed.
     from cfn_settle_tools.account import templates
     from cfn_settle_tools.template.versions import Before
 
     with suppress(AwsError, Unreadable):
-        template = Before(templates.deployed(reader, stacks, stack))
+        template = Before(templates.deployed(stacks, stack))
         found = {name: template.properties(name) for name in names}
         return {name: each for name, each in found.items() if isinstance(each, dict)}
     return {}
@@ -93,14 +93,11 @@ def _recognise(
         return None
     if not pack and record.created and not kind.target_of(record.physical_id):
         return None  # Another provider's type of the same name.
-    deployed = partial(Deployed, stack, record, kind, pack)
-    if not given:
-        return deployed(None, ())
     known = {name: value for name, value in given.items() if _is_known(value)}
     properties, problems = schema_of(kind).inspect(known)
     unknown = (given.keys() - known.keys()) | {str(each.path[0]) for each in problems} & {*given}
     properties = {name: value for name, value in properties.items() if name not in unknown}
-    return deployed(properties, tuple(sorted(unknown)))
+    return Deployed(stack, record, kind, pack, properties if given else None, (*sorted(unknown),))
 
 
 def _is_known(value: object) -> bool:

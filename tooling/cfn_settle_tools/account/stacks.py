@@ -2,19 +2,19 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle.core.stack.history import History
+from cfn_settle.core.stack.reader import StackReader
 from cfn_settle.core.stack.records import Record
 from cfn_settle.ecs_service import EcsService
-from cfn_settle_tools.account.reader import Reader
+from cfn_settle_tools.account.reader import CannotRun, Reader
 
 STACK = "AWS::CloudFormation::Stack"
 MASK = "****"
-_ABSENT = "does not exist"
 _SUCCESSES = {"CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "IMPORT_COMPLETE"}
 
 
@@ -23,9 +23,8 @@ def in_progress(status: str) -> bool:
     return status.endswith("_IN_PROGRESS") and status != "REVIEW_IN_PROGRESS"
 
 
-def _record(row: Json) -> Record:
-    """A native service's physical id may be `<arn>|<cluster>`. This gives the ARN."""
-    record = Record.of(row)
+def _with_arn(record: Record) -> Record:
+    """A native service's physical id may be `<arn>|<cluster>`."""
     if record.resource_type != EcsService.native_type:
         return record
     return record._replace(physical_id=record.physical_id.partition("|")[0])
@@ -37,7 +36,8 @@ class Stack:
     def __init__(self, reader: Reader, description: Json) -> None:
         self._reader = reader
         self._description = description
-        self._page = cache(self._read_page)
+        calls = StackReader(partial(reader.read, "cloudformation"))
+        self._events, self._resources = cache(calls.events), cache(calls.resources)
         self.id: str = description["StackId"]
         self.name: str = description["StackName"]
         self.status: str = description["StackStatus"]
@@ -53,16 +53,11 @@ class Stack:
 
     @property
     def parameters(self) -> dict[str, str]:
-        """Without those that NoEcho masks."""
-        rows = self._description.get("Parameters", [])
-        values = {row["ParameterKey"]: row.get("ParameterValue", "") for row in rows}
-        return {name: value for name, value in values.items() if value != MASK}
+        return self._unmasked("ParameterValue")
 
     @property
     def ssm_values(self) -> dict[str, str]:
-        rows = self._description.get("Parameters", [])
-        resolved = (row for row in rows if row.get("ResolvedValue", MASK) != MASK)
-        return {row["ParameterKey"]: row["ResolvedValue"] for row in resolved}
+        return self._unmasked("ResolvedValue")
 
     @property
     def outputs(self) -> dict[str, Json]:
@@ -70,7 +65,7 @@ class Stack:
 
     def records(self) -> list[Record]:
         """With those of deleted resources, which a rolled-back or deleted stack still lists."""
-        return list(self._listed("ListStackResources", "StackResourceSummaries"))
+        return list(map(_with_arn, self._resources(self.id)))
 
     def resources(self) -> dict[str, Record]:
         return {each.logical_id: each for each in self.records() if not each.dropped}
@@ -82,7 +77,12 @@ class Stack:
 
     def events(self) -> Iterator[Record]:
         """Newest first. Pages are read as they are needed."""
-        return self._listed("DescribeStackEvents", "StackEvents")
+        token = ""
+        while True:
+            page, token = self._events(self.id, token)
+            yield from map(_with_arn, page)
+            if not token:
+                return
 
     def events_since_success(self, resources: list[Record]) -> list[Record]:
         """Back to the start of the operation in which each of these last succeeded."""
@@ -107,33 +107,32 @@ class Stack:
         # botocore parses a JSON template, and leaves a YAML one as text.
         return body if isinstance(body, str) else json.dumps(body)
 
-    def _listed(self, operation: str, key: str) -> Iterator[Record]:
-        token = None
-        while token != "":
-            records, token = self._page(operation, key, token)
-            yield from records
-
-    def _read_page(self, operation: str, key: str, token: str | None) -> tuple[list[Record], str]:
-        asked = {"StackName": self.id} | ({"NextToken": token} if token else {})
-        page = self._reader.read("cloudformation", operation, **asked)
-        return list(map(_record, page.get(key, []))), page.get("NextToken") or ""
+    def _unmasked(self, key: str) -> dict[str, str]:
+        """NoEcho masks a parameter's value."""
+        rows = self._description.get("Parameters", [])
+        return {row["ParameterKey"]: row[key] for row in rows if row.get(key, MASK) != MASK}
 
 
 class Stacks:
     """A snapshot: each stack is described once."""
 
     def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+        self.reader = reader
+        self.calls = StackReader(partial(reader.read, "cloudformation"))
         self._by_id: dict[str, Stack] = {}
 
     def find(self, name_or_id: str) -> Stack | None:
         """A deleted stack is found by its id only, and for 90 days."""
         if name_or_id in self._by_id:
             return self._by_id[name_or_id]
-        found = self._reader.find(
-            "cloudformation", "DescribeStacks", absent=_ABSENT, StackName=name_or_id
-        )
+        asked = {"StackName": name_or_id, "absent": "does not exist"}
+        found = self.reader.find("cloudformation", "DescribeStacks", **asked)
         return self._keep(found["Stacks"][0]) if found else None
+
+    def named(self, name: str) -> Stack:
+        if stack := self.find(name):
+            return stack
+        raise CannotRun(f'Stack "{name}" does not exist in {self.reader.place}.')
 
     def all(self) -> list[Stack]:
         if isinstance(self._listing, AwsError):
@@ -143,16 +142,12 @@ class Stacks:
     def deleted(self) -> list[Stack]:
         """Those of the last 90 days, without their parameters and outputs."""
         asked = {"StackStatusFilter": ["DELETE_COMPLETE"]}
-        rows = self._reader.items("cloudformation", "ListStacks", "StackSummaries", **asked)
+        rows = self.reader.items("cloudformation", "ListStacks", "StackSummaries", **asked)
         return [self._keep(row) for row in rows]
 
     def with_nested(self, stack: Stack) -> list[Stack]:
         children = filter(None, (self.find(each.physical_id) for each in stack.of_type(STACK)))
         return [stack, *(each for child in children for each in self.with_nested(child))]
-
-    def exports(self) -> dict[str, str]:
-        outputs = (row for stack in self.all() for row in stack.outputs.values())
-        return {row["ExportName"]: row["OutputValue"] for row in outputs if row.get("ExportName")}
 
     def record(self, owner: Owner) -> Record | None:
         """Of the resource that a target's tags name. None once it has left its stack."""
@@ -163,33 +158,20 @@ class Stacks:
 
     def holds(self, owner: Owner, physical_id: str) -> bool:
         """Whether that resource still has the target, or may be about to."""
-        if (record := self.record(owner)) is None:
-            return False
-        return record.physical_id == physical_id or not record.status.endswith("_COMPLETE")
+        record = self.record(owner)
+        return record is not None and record.holds(physical_id)
 
     def status(self, stack_id: str) -> str:
         stack = self.find(stack_id)
         return stack.status if stack else ""
 
-    def holders(self, physical_id: str) -> list[Record]:
-        """The resources that have this id, in one stack of this region: AWS gives no more."""
-        found = self._reader.find(
-            "cloudformation",
-            "DescribeStackResources",
-            absent=_ABSENT,
-            PhysicalResourceId=physical_id,
-        )
-        records = list(map(Record.of, (found or {}).get("StackResources", [])))
-        # Only a stack's first 100 resources are listed, so the holder may not be among them.
-        return [each for each in records if each.physical_id == physical_id] or records
-
     @cached_property
     def _listing(self) -> list[Stack] | AwsError:
-        rows = self._reader.items("cloudformation", "DescribeStacks", "Stacks")
+        rows = self.reader.items("cloudformation", "DescribeStacks", "Stacks")
         try:
             return list(map(self._keep, rows))
         except AwsError as error:
             return error
 
     def _keep(self, description: Json) -> Stack:
-        return self._by_id.setdefault(description["StackId"], Stack(self._reader, description))
+        return self._by_id.setdefault(description["StackId"], Stack(self.reader, description))

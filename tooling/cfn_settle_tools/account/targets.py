@@ -24,7 +24,7 @@ class Targets:
     """A snapshot. Load many at once, and then ask for each."""
 
     def __init__(self, reader: Reader) -> None:
-        self._reader = reader
+        self.reader = reader
         self._services: dict[str, Json | None] = {}
         self._slots: dict[str, Slot | None] = {}
 
@@ -56,7 +56,7 @@ class Targets:
         ):
             return ()
         with suppress(AwsError):  # The drift itself is reported either way.
-            records = lookups.deployments(self._reader.read, service)
+            records = lookups.deployments(self.reader.read, service)
             if records and (cause := rolled_back.cause(declared, service, records)):
                 return cause, rolled_back.HOW_TO_DEPLOY
         return ()
@@ -100,7 +100,7 @@ class Targets:
         return association.current_row(rows, share)
 
     def _describe_services(self, arns: list[str]) -> dict[str, Json | None]:
-        found = self._reader.find(
+        found = self.reader.find(
             "ecs",
             "DescribeServices",
             absent="ClusterNotFoundException",
@@ -113,14 +113,12 @@ class Targets:
         return {arn: active.get(name_in(arn)) for arn in arns}
 
     def _ec2(self, operation: str, key: str, filters: list[Json]) -> list[Any]:
-        return list(self._reader.items("ec2", operation, key, Filters=filters))
+        return list(self.reader.items("ec2", operation, key, Filters=filters))
 
     def _ram(self, share: str, operation: str, key: str, params: Json) -> list[Json]:
         """One share at a time: RAM refuses a whole call for one ARN that it does not know."""
         try:
-            return list(
-                self._reader.items("ram", operation, key, Arn.parse(share).region, **params)
-            )
+            return list(self.reader.items("ram", operation, key, Arn.parse(share).region, **params))
         except AwsError as error:
             if error.code in _NO_SHARE:
                 return []

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
-from cfn_settle_tools.account.reader import Reader
+from cfn_settle.core.stack.records import Record
 from cfn_settle_tools.account.stacks import STACK, Stack, Stacks
 from cfn_settle_tools.template import loading
 from cfn_settle_tools.template.evaluation import section
@@ -30,25 +31,51 @@ _ARNS = {
     "AWS::ServiceDiscovery::PrivateDnsNamespace": ("servicediscovery", "namespace/{ref}"),
     "AWS::ServiceDiscovery::Service": ("servicediscovery", "service/{ref}"),
 }
+_URL_SUFFIXES = {
+    "aws": "amazonaws.com",
+    "aws-us-gov": "amazonaws.com",
+    "aws-cn": "amazonaws.com.cn",
+}
 _NO_ECHO = "NoEcho parameter"
 _SERVICES = {"AWS::ECS::Service", "Custom::EcsService"}
 
 
-def deployed(reader: Reader, stacks: Stacks, stack: Stack) -> Version:
-    template = _parse(stack)
-    refs = pseudo_parameters(reader, stack.name) | {"AWS::StackId": stack.id} | stack.ssm_values
+def undeployed(stacks: Stacks, stack_name: str) -> Version:
+    """What is known of a stack before it has a template."""
+    reader, exports = stacks.reader, {}
+    pseudo = {
+        "AWS::AccountId": reader.account,
+        "AWS::Partition": reader.partition,
+        "AWS::Region": reader.region,
+        "AWS::StackName": stack_name or None,
+        "AWS::URLSuffix": _URL_SUFFIXES.get(reader.partition),
+    }
+    with suppress(AwsError):  # No export is known to a caller that may not list the stacks.
+        outputs = (row for stack in stacks.all() for row in stack.outputs.values())
+        exports = {row["ExportName"]: row["OutputValue"] for row in outputs if "ExportName" in row}
+    return Version({}, {}, reader.region, pseudo, exports)
+
+
+def deployed(stacks: Stacks, stack: Stack) -> Version:
+    template, known = template_of(stack), undeployed(stacks, stack.name)
+    refs = {**known.refs, "AWS::StackId": stack.id, **stack.ssm_values}
     masked = section(template, "Parameters").keys() - stack.parameters.keys()
     parameters = {name: no_echo(name, "deployed") for name in masked} | stack.parameters
-    evaluator = Before(Version(template, parameters, reader.region, dict(refs)))
-    for name, resource in stack.resources().items():
-        if (ref := resource.physical_id) and resource.created:
-            written = section(evaluator.version.resource(name), "Properties")
-            path = evaluator.value(written.get("Path")) or "/"
-            attributes = dict(_attributes(reader, resource.resource_type, ref, path))
-            if resource.resource_type == STACK and (nested := stacks.find(ref)):
-                attributes |= {f"Outputs.{k}": v["OutputValue"] for k, v in nested.outputs.items()}
-            refs |= {name: ref} | {f"{name}.{key}": value for key, value in attributes.items()}
-    return Version(template, parameters, reader.region, refs, exports(stacks))
+    version = replace(known, template=template, parameters=parameters, refs=refs)
+    evaluator = Before(version)
+    for name, record in stack.resources().items():
+        if record.physical_id and record.created:
+            path = evaluator.value(section(version.resource(name), "Properties").get("Path")) or "/"
+            refs[name] = record.physical_id
+            refs |= {f"{name}.{key}": value for key, value in _attributes(stacks, record, path)}
+    return version
+
+
+def template_of(stack: Stack) -> Json:
+    try:
+        return loading.parse(stack.template_body())
+    except Unreadable as error:
+        raise Unreadable(f"The template of stack {stack.name} cannot be read. {error}") from None
 
 
 def no_echo(parameter: str, which: str) -> Deferred:
@@ -61,34 +88,11 @@ def has_no_echo(value: Any) -> bool:
     return any(source.startswith(_NO_ECHO) for source in sources_of(value))
 
 
-def pseudo_parameters(reader: Reader, stack_name: str) -> dict[str, Any]:
-    suffixes = {"aws": "amazonaws.com", "aws-us-gov": "amazonaws.com", "aws-cn": "amazonaws.com.cn"}
-    known = {
-        "AWS::AccountId": reader.account,
-        "AWS::Partition": reader.partition,
-        "AWS::Region": reader.region,
-        "AWS::StackName": stack_name,
-        "AWS::URLSuffix": suffixes.get(reader.partition),
-    }
-    return {name: value for name, value in known.items() if value}
-
-
-def exports(stacks: Stacks) -> dict[str, str]:
-    """None are known to a caller that may not list the stacks."""
-    with suppress(AwsError):
-        return stacks.exports()
-    return {}
-
-
-def _parse(stack: Stack) -> Json:
-    try:
-        return loading.parse(stack.template_body())
-    except Unreadable as error:
-        raise Unreadable(f"The template of stack {stack.name} cannot be read. {error}") from None
-
-
-def _attributes(reader: Reader, kind: str, ref: str, path: Any) -> Iterator[tuple[str, str]]:
-    if kind in _SERVICES:
+def _attributes(stacks: Stacks, record: Record, path: Any) -> Iterator[tuple[str, str]]:
+    kind, ref = record.resource_type, record.physical_id
+    if kind == STACK and (nested := stacks.find(ref)):
+        yield from ((f"Outputs.{key}", row["OutputValue"]) for key, row in nested.outputs.items())
+    elif kind in _SERVICES:
         yield from (("ServiceArn", ref), ("Name", name_in(ref)))
     elif kind.startswith("AWS::") and Arn.parse(ref).service:
         yield from (("Arn", ref), (f"{kind.rpartition('::')[2]}Arn", ref))
@@ -96,4 +100,4 @@ def _attributes(reader: Reader, kind: str, ref: str, path: Any) -> Iterator[tupl
         yield "GroupId", ref
     elif kind in _ARNS and not sources_of(path):
         service, pattern = _ARNS[kind]
-        yield "Arn", reader.arn(service, pattern.format(ref=ref, path=path))
+        yield "Arn", stacks.reader.arn(service, pattern.format(ref=ref, path=path))

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from functools import cached_property
 
+import jmespath
+
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle.core.stack.history import History
-from cfn_settle.core.stack.targets import Target, provenance
+from cfn_settle.core.stack.target import Target
 from cfn_settle.ecs_common.shapes import property_name
 from cfn_settle.ecs_service import (
     EcsService,
@@ -23,13 +25,14 @@ from cfn_settle.ecs_service import (
 from cfn_settle.ecs_service.change import Change, looked_up
 from cfn_settle.ecs_service.properties import native
 from cfn_settle_tools.account.targets import cluster_of
+from cfn_settle_tools.plan import prerequisites
 from cfn_settle_tools.plan.planner import Planner
-from cfn_settle_tools.plan.prerequisites import maps
-from cfn_settle_tools.plan.result import CannotTell, Outcome
-from cfn_settle_tools.plan.values import is_open
+from cfn_settle_tools.plan.result import Outcome
+from cfn_settle_tools.plan.values import CannotTell, is_open
 from cfn_settle_tools.template.verdict import HARMLESS, Action
 
 _REFUSED_WHATEVER_CHANGES = {"adoption-unfinished", "not-ours", "second-service"}
+_TARGET_GROUPS = "LoadBalancers[].[TargetGroupArn, AdvancedConfiguration.AlternateTargetGroupArn][]"
 _FATES = {deleting.Fate.DELETE: Action.DELETED, deleting.Fate.FAIL: Action.REFUSED}
 
 
@@ -38,20 +41,20 @@ class ServicePlanner(Planner):
         """Only of a service that the template names. A generated name is never taken."""
         if not self.new.keys() & {"ServiceName", "AdoptFrom"}:
             return None
-        home = Arn.parse(self.context.reader.arn("cloudformation", ""))
+        home = Arn.parse(self.reader.arn("cloudformation", ""))
         arn = naming.service_arn(home, self.stack_id, self.logical_id, self.new)
         return None if is_open(arn) else arn
 
-    def create(self) -> Outcome | None:
+    def on_create(self) -> Outcome:
         if not deleting.adopts(self.new):
             return self._creation(self.target())
-        with self.context.plan.checking(self.name, "Whether the service can be adopted"):
+        with self.checking("Whether the service can be adopted"):
             if self.target() is None:
                 raise CannotTell("Its ARN is not known until the deploy.")
             return self._creation(self.target())
         return Outcome(Action.ADOPTED, "Only its tags change.", restarts=False)
 
-    def update(self) -> Outcome | None:
+    def on_update(self) -> Outcome:
         verdict, decision = self.verdict, self._decision
         action, update = Action(decision.effect.value), decision.update
         if decision.row in _REFUSED_WHATEVER_CHANGES:
@@ -59,7 +62,7 @@ class ServicePlanner(Planner):
         deciding = () if verdict.effect in HARMLESS else verdict.because
         deciding += () if action in HARMLESS else decision.because
         if any(is_open([self.old.get(name), self.new.get(name)]) for name in deciding):
-            return None  # The templates' verdict has tried each value that it may take.
+            return self.expected  # The templates' verdict has tried each value that it may take.
         if decision.row == "adopt-again":
             return self._creation(self.physical_id)
         if decision.row == "deleted":
@@ -69,54 +72,49 @@ class ServicePlanner(Planner):
         doubt = verdict.why if verdict.effect in HARMLESS else ""
         reason = " ".join(filter(None, (self._who_is_in_charge(), *update.remarks, doubt)))
         if action is Action.NO_CHANGE:
-            return self.untouched() or Outcome(action, reason)
+            return Outcome(action, self._rolled_back() or reason)
         restarts = None if Action.NO_CHANGE in verdict.possible and doubt else update.restarts
         return Outcome(action, reason, restarts, update.overwritten)
 
-    def remove(self) -> Outcome:
-        name, live = name_in(self.physical_id), self.context.targets.service(self.physical_id)
+    def on_delete(self) -> Outcome:
+        name, live = name_in(self.physical_id), self.deploy.targets.service(self.physical_id)
         if live is None or self.stack is None:
             return Outcome(Action.RELEASED, f"{name} is already gone.")
         leaving = deleting.Leaving(self.old, live, self._is_ours(live))
         if not leaving.ours:
-            events = list(self.stack.events())
-            history = History.of(events, self.stack.id, self.logical_id)
-            target = Target(self.physical_id, EcsService.target_of, lambda _: None)
-            shown = provenance(history, target, state.created(live))
+            history = History.of(list(self.stack.events()), self.stack.id, self.logical_id)
+            target = Target(self.physical_id, history, EcsService.target_of)
+            shown = target.provenance(state.created(live))
             leaving = replace(leaving, provenance=shown, applied=not history.retrying)
         _, fate, why = deleting.decide(leaving)
         if fate is deleting.Fate.DELETE:
             why = f"Service {name} is deleted (tasks running: {live['runningCount']}). {why}"
         return Outcome(_FATES.get(fate, Action.RELEASED), why.strip())
 
-    def untouched(self) -> Outcome | None:
-        live = self.context.targets.service(self.physical_id)
-        why = self.context.targets.rolled_back(live, self.new) if live else ()
-        return Outcome(Action.NO_CHANGE, " ".join(why)) if why else None
+    def untouched(self) -> Outcome:
+        return Outcome(Action.NO_CHANGE, self._rolled_back())
 
     def check(self, outcome: Outcome) -> None:
-        needed, sent = self.prerequisites, self._sent(outcome)
-        cluster = self.new.get("Cluster", "default") if self.new else cluster_of(self.physical_id)
-        self.need("EcsClusterArns", cluster)
-        if self.new:
-            needed.cluster(cluster)
-        for balancer in maps(sent.get("LoadBalancers")):
-            for each in (balancer, *maps([balancer.get("AdvancedConfiguration")])):
-                if arn := each.get("TargetGroupArn") or each.get("AlternateTargetGroupArn"):
-                    needed.target_group(arn)
+        if not self.new:
+            self.need("EcsClusterArns", cluster_of(self.physical_id))
+            return
+        prerequisites.cluster(self, self.new.get("Cluster", "default"))
+        sent = self._sent(outcome)
+        for arn in jmespath.search(_TARGET_GROUPS, sent) or ():
+            prerequisites.target_group(self, arn)
         # A deploy that takes a service over passes no role, but the next release will.
         takes_over = outcome.action is Action.ADOPTED or "AdoptFrom" in self.old
         passed = self.new if takes_over and "AdoptFrom" not in self.new else sent
-        given = passed.get("TaskDefinition")
-        definition = needed.task_definition(given) if given else {}
-        if "TaskDefinition" in sent:
-            needed.containers(definition)
-        roles = [definition.get("taskRoleArn"), definition.get("executionRoleArn")]
-        for role in filter(None, (*sorted(settings.roles(settings.of(passed))), *roles)):
-            self.need("EcsRoleArns", role)
+        self.need("EcsRoleArns", *sorted(settings.roles(settings.of(passed))))
+        if given := passed.get("TaskDefinition"):
+            prerequisites.task_definition(self, given, starts_tasks="TaskDefinition" in sent)
+
+    def _rolled_back(self) -> str:
+        live = self.deploy.targets.service(self.physical_id)
+        return " ".join(self.deploy.targets.rolled_back(live, self.new)) if live else ""
 
     def _creation(self, arn: str | None) -> Outcome:
-        live = self.context.targets.service(arn) if arn else None
+        live = self.deploy.targets.service(arn) if arn else None
         known = {name: value for name, value in self.new.items() if not is_open(value)}
         creation = creating.Creation(
             known,
@@ -140,15 +138,14 @@ class ServicePlanner(Planner):
 
     def _manager(self, arn: str, live: Json) -> str | None:
         """The id of a stack in which another resource has the service."""
-        owner, stacks = Owner.read(tags.read(live)), self.context.stacks
+        owner, stacks = Owner.read(tags.read(live)), self.deploy.stacks
         if owner and not self.is_owner(owner) and stacks.holds(owner, arn):
             return owner.stack_id
-        holder = next((each.stack_id for each in stacks.holders(arn) if not each.dropped), None)
-        return None if (holder, arn) == (self.stack_id, self.physical_id) else holder
+        return stacks.calls.manager_of(arn, besides=(self.stack_id, self.logical_id))
 
     @cached_property
     def _decision(self) -> planning.Decision:
-        arn, live = self.physical_id, self.context.targets.service(self.physical_id)
+        arn, live = self.physical_id, self.deploy.targets.service(self.physical_id)
         # An open value that stays the same can be read from the service's ARN.
         in_arn = {"Cluster": cluster_of(arn), "ServiceName": name_in(arn), "AdoptFrom": arn}
         kept = {name for name, value in self.new.items() if value == self.old.get(name)}
@@ -157,14 +154,14 @@ class ServicePlanner(Planner):
         change = Change(old, new, arn, live, ours, old_applied=self.old_applied)
         if ("AdoptFrom" in old or not self.old_applied) and "AdoptFrom" not in new:
             change = self._with_stack(change)
-        return planning.plan(looked_up(change, self.context.reader.read))
+        return planning.plan(looked_up(change, self.reader.read))
 
     def _with_stack(self, change: Change) -> Change:
         """For the update that finishes a move: what earlier ones left with rollback off."""
         native_arn = self._native_service()
         if not (native_arn and self.stack and self.stack.status.endswith("_FAILED")):
             return change
-        second = native_arn != change.arn and self.context.targets.service(native_arn)
+        second = native_arn != change.arn and self.deploy.targets.service(native_arn)
         return replace(
             change,
             second_service=name_in(native_arn) if second else "",

@@ -1,63 +1,119 @@
-"""What a resource type supplies to a plan: the answers that only the live account can give."""
+"""What the handler will do with a request, given the live account. Each type has a subclass."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
 
-from cfn_settle.core.ownership import Owner
-from cfn_settle.core.request import Json
-from cfn_settle_tools.account.stacks import Stack
-from cfn_settle_tools.plan.installation import Installation
-from cfn_settle_tools.plan.prerequisites import Prerequisites
+from cfn_settle.core.decision import decide
+from cfn_settle.core.resource import Resource
+from cfn_settle.core.stack import deletion, users
+from cfn_settle_tools.plan import installation, prerequisites
+from cfn_settle_tools.plan.request import Request
 from cfn_settle_tools.plan.result import Outcome
-from cfn_settle_tools.plan.update import Context
-from cfn_settle_tools.template.verdict import Verdict
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.move_order import misstep
+from cfn_settle_tools.template.verdict import HARMLESS, Action
+
+# CloudFormation decides by these before any handler is asked.
+_BEFORE_THE_HANDLER = {"Condition", "Properties", "ServiceToken", "Type"}
 
 
-@dataclass(frozen=True)
-class Planner:
-    """One resource in a deploy. An answer of None leaves `verdict`, the templates' own, standing.
-
-    `old` and `new` are parsed, and may hold open values. Each is empty where there is no resource,
-    as is `physical_id`. `old_applied` is False if `old` may be that of an update that failed.
-    """
-
-    context: Context
-    installation: Installation
-    prerequisites: Prerequisites
-    name: str
-    stack: Stack | None
-    logical_id: str
-    physical_id: str
-    old: Json
-    new: Json
-    verdict: Verdict
-    old_applied: bool = True
-
-    @property
-    def stack_id(self) -> str:
-        return self.stack.id if self.stack else ""
+class Planner(Request):
+    kind: type[Resource]
 
     def target(self) -> str | None:
         """What a Create with the new properties acts on. None if that is not known yet."""
 
-    def create(self) -> Outcome | None:
+    def on_create(self) -> Outcome:
         """Also asked of a replacement, which starts with a Create."""
+        return Outcome(Action.ADDED)
 
-    def update(self) -> Outcome | None: ...
+    def on_update(self) -> Outcome:
+        return self.expected
 
-    def remove(self) -> Outcome | None:
-        """Also asked of a replacement, which ends with a Delete."""
+    def on_delete(self) -> Outcome:
+        """Asked once the core's rows allow it. Also of a replacement, which ends with a Delete."""
+        return Outcome(Action.DELETED)
 
-    def untouched(self) -> Outcome | None:
+    def untouched(self) -> Outcome:
         """For a resource that gets no request."""
+        return self.expected
 
     def check(self, outcome: Outcome) -> None:
         """Report what would make this outcome fail."""
 
-    def need(self, parameter: str, value: Any) -> None:
-        """The request fails unless this parameter of the pack allows the value."""
-        self.installation.need(self.name, parameter, value)
+    def outcome(self, peers: Sequence["Planner"]) -> Outcome:
+        """`peers` are the stack's resources of the pack, this one among them."""
+        outcome = self.expected
+        with self.checking("Its target in the account"):
+            if not self.is_sent:
+                return self.untouched() if self.physical_id else outcome
+            if outcome.action is Action.RETAINED:
+                return outcome
+            self.pack = installation.pack_of(self, self.kind.type_name)
+            prerequisites.exports(self)
+            outcome = self._handled(peers)
+            removed = self.verdict.effect is Action.REMOVED
+            if outcome.action is not Action.REFUSED and (self.new or removed):
+                self.check(outcome)
+        return outcome
 
-    def is_owner(self, owner: Owner | None) -> bool:
-        ours = self.stack_id, self.logical_id
-        return bool(owner and (owner.stack_id, owner.logical_id) == ours)
+    def _handled(self, peers: Sequence["Planner"]) -> Outcome:
+        verdict, comparison = self.verdict, self.declared.comparison
+        if self.expected.action is Action.DELETED:
+            return self._removal(peers)
+        if verdict.effect is Action.ADDED and self.new:
+            return self.on_create()
+        decided = _BEFORE_THE_HANDLER & {*verdict.because}
+        out_of_order = misstep(self.logical_id, comparison.before, comparison.after)
+        if decided or out_of_order or not (self.new and self.physical_id):
+            return self.expected
+        # After a replacement that failed, both templates name a target that the id does not.
+        moved = self.target() not in {None, self.kind.target_of(self.physical_id)}
+        if moved and self.kind.shares_targets and verdict.effect in HARMLESS:
+            return self._replacement("The replacement that failed is tried again.", peers)
+        outcome = self.on_update()
+        if outcome.action is not Action.REPLACEMENT:
+            return outcome
+        return self._replacement(
+            outcome.reason or f"{' and '.join(verdict.because)} changed.", peers
+        )
+
+    def _replacement(self, cause: str, peers: Sequence["Planner"]) -> Outcome:
+        """The new target is made first, and the old one goes in the stack's cleanup."""
+        creation = self.on_create()
+        if creation.action is Action.REFUSED:
+            return creation
+        # With AdoptFrom, the native resource decides what becomes of the old service.
+        after = self.declared.comparison.after
+        native = pack.adopted_from(after.template, self.logical_id, after)
+        policy = after.definition(native or self.logical_id).get("UpdateReplacePolicy")
+        if after.value(policy) in pack.RETAINING:
+            old = "UpdateReplacePolicy keeps it."
+        elif native:
+            old = f"CloudFormation deletes it, with its tasks, as it replaces {native}."
+        else:
+            old = self._removal(peers).reason
+        sentences = cause, "" if native else creation.reason, f"The old one: {old}"
+        return Outcome(Action.REPLACEMENT, " ".join(filter(None, sentences)))
+
+    def _removal(self, peers: Sequence["Planner"]) -> Outcome:
+        kind, calls = self.kind, self.deploy.stacks.calls
+        target = kind.target_of(self.physical_id) or ""
+        types = {kind.type_name, kind.native_type, self.update.held[self.logical_id].resource_type}
+        ids = kind.physical_ids(target)
+        facts = users.other_stacks(calls, ids, types, self.stack_id, self.physical_id)._replace(
+            released=kind.why_released(self.physical_id, self.old),
+            sibling=next(self._siblings_using(target, peers), ""),
+        )
+        _, verdict, why = decide(deletion.MAY_DELETE, facts)
+        if verdict is deletion.Verdict.DELETE:
+            return self.on_delete()
+        return Outcome(Action.RELEASED, f"The target stays: {why}.")
+
+    def _siblings_using(self, target: str, peers: Sequence["Planner"]) -> Iterator[str]:
+        for peer in peers if self.kind.shares_targets else ():
+            if peer is not self and peer.kind is self.kind and peer.target() == target:
+                yield peer.logical_id
+        natives = pack.of_type(self.declared.comparison.new.template, self.kind.native_type)
+        for name, record in self.update.held.items():
+            if name in natives and record.physical_id == target:
+                yield name

@@ -15,25 +15,26 @@ class AccepterPlanner(Planner):
         share = self.new.get("ResourceShareArn")
         return None if is_open(share) else share
 
-    def create(self) -> Outcome | None:
+    def on_create(self) -> Outcome:
         if (share := self.target()) is None:
-            return None
-        if Arn.parse(share).account == self.context.reader.account:
+            return Outcome(Action.ADDED)
+        if Arn.parse(share).account == self.reader.account:
             why = "This account owns the share, so it has nothing to accept."
             return Outcome(Action.REFUSED, why)
-        if self.context.targets.is_invited(share):
+        if self.deploy.targets.is_invited(share):
             return Outcome(Action.ADDED, "It accepts the pending invitation.")
-        if self.context.targets.share(share, "OTHER-ACCOUNTS"):
+        if self.deploy.targets.share(share, "OTHER-ACCOUNTS"):
             return Outcome(Action.ADOPTED, "This account is already a member.")
         return Outcome(Action.ADDED, "No invitation is pending. It fails unless one arrives.")
 
-    def update(self) -> Outcome | None:
-        again = self.create() if self.verdict.effect in HARMLESS else None
-        if again is None or self.context.targets.share(str(self.target()), "OTHER-ACCOUNTS"):
-            return None
+    def on_update(self) -> Outcome:
+        share = self.target() if self.verdict.effect in HARMLESS else None
+        if share is None or self.deploy.targets.share(share, "OTHER-ACCOUNTS"):
+            return self.expected
+        again = self.on_create()
         return again._replace(reason=f"This account is no longer a member. {again.reason}")
 
-    def remove(self) -> Outcome:
+    def on_delete(self) -> Outcome:
         return Outcome(Action.DELETED, "This account exits the share.")
 
     def check(self, outcome: Outcome) -> None:
@@ -47,17 +48,17 @@ class AssociationPlanner(Planner):
         arns = [self.new.get(name) for name in ("ResourceShareArn", "ResourceArn")]
         return None if is_open(arns) or None in arns else "|".join(map(str, arns))
 
-    def create(self) -> Outcome | None:
+    def on_create(self) -> Outcome:
         if (target := self.target()) and self._is_shared(target):
             return Outcome(Action.ADOPTED, "The resource is already in the share.")
-        return None
+        return Outcome(Action.ADDED)
 
-    def update(self) -> Outcome | None:
+    def on_update(self) -> Outcome:
         if self.verdict.effect not in HARMLESS or self._is_shared(self.physical_id):
-            return None
+            return self.expected
         return Outcome(Action.ADDED, "The resource was taken out of the share, and is put back.")
 
-    def remove(self) -> Outcome:
+    def on_delete(self) -> Outcome:
         return Outcome(Action.DELETED, "The resource is taken out of the share.")
 
     def check(self, outcome: Outcome) -> None:
@@ -65,10 +66,10 @@ class AssociationPlanner(Planner):
             return
         share = self.new.get("ResourceShareArn", self.physical_id.partition("|")[0])
         self.need("RamShareArns", share)
-        if self.new and not is_open(share) and not self.context.targets.share(share, "SELF"):
-            place = f"{self.context.reader.account}, {Arn.parse(share).region}"
-            self.prerequisites.missing("Resource share", share, place)
+        if self.new and not is_open(share) and not self.deploy.targets.share(share, "SELF"):
+            place = f"{self.reader.account}, {Arn.parse(share).region}"
+            self.missing("Resource share", share, place)
 
     def _is_shared(self, target: str) -> bool:
-        row = self.context.targets.association(*target.split("|")[:2])
+        row = self.deploy.targets.association(*target.split("|")[:2])
         return bool(row and row["status"] in SHARED)

@@ -107,7 +107,7 @@ def _details(plan: StackPlan) -> Iterator[Text]:
         if items:
             yield line((heading, f"bold {style}"))
             for item in items:
-                yield line(_INDENT, readable(str(item)))
+                yield line(_INDENT, readable(f"{item.subject}: {item.text}".removeprefix(": ")))
                 if item.fix:
                     yield line(_INDENT, (readable(item.fix), "bold"))
             yield line()

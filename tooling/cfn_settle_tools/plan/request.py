@@ -1,67 +1,96 @@
 """What CloudFormation will ask of one resource, by the two templates and the stack's records."""
 
-from dataclasses import dataclass, replace
+from contextlib import AbstractContextManager
+from typing import Any
 
+from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
-from cfn_settle.core.resource import Resource
 from cfn_settle.core.stack import previous
-from cfn_settle_tools.plan.update import Update
+from cfn_settle_tools.account.packs import Pack
+from cfn_settle_tools.plan.declared import Declared, written
+from cfn_settle_tools.plan.deploy import StackUpdate
+from cfn_settle_tools.plan.result import Outcome
 from cfn_settle_tools.plan.values import is_open
 from cfn_settle_tools.template import pack
-from cfn_settle_tools.template.comparison import Comparison
 from cfn_settle_tools.template.verdict import Action, Verdict
-from cfn_settle_tools.template.versions import Before
 
 
-@dataclass(frozen=True)
 class Request:
-    """`old` and `new` are evaluated, and empty where there is no resource, as is `physical_id`.
+    """`before` and `after` are its evaluated properties, and `old` and `new` are those as the
+    handler parses them. All may hold open values. Each is empty where there is no resource, as is
+    `physical_id`. `kind` is None for a native service.
 
-    `kind` is None for a native service. `retry` says that the last update failed with rollback
-    off, and `old_applied` is False if `old` may be that update's.
+    `retry` says that the last update failed with rollback off, and `old_applied` is False if `old`
+    may be that update's. `pack` is the one that serves it, once that has been found.
     """
 
-    logical_id: str
-    type_name: str
-    kind: type[Resource] | None
-    physical_id: str
-    old: Json
-    new: Json
-    verdict: Verdict
-    retry: bool = False
-    old_applied: bool = True
+    def __init__(
+        self, update: StackUpdate, declared: Declared, logical_id: str, verdict: Verdict
+    ) -> None:
+        self.update, self.declared, self.logical_id = update, declared, logical_id
+        self.deploy, self.reader, self.stack = update.deploy, update.deploy.reader, update.stack
+        self.name = update.name_of(logical_id)
+        self.stack_id = self.stack.id if self.stack else ""
+        self.pack: Pack | None = None
+
+        comparison, record = declared.comparison, update.held.get(logical_id)
+        self.definition = comparison.new.resource(logical_id) or comparison.old.resource(logical_id)
+        self.kind = kind = pack.kind_of(self.definition)
+        made = record and record.created and (kind is None or kind.target_of(record.physical_id))
+        self.physical_id = record.physical_id if record and made else ""
+        self.before = written(comparison.before, logical_id)
+        self.after = written(comparison.after, logical_id)
+        self.retry = bool(record and record.status == "UPDATE_FAILED" and self.after)
+        self.old_applied = self._restore_before() if self.retry else True
+
+        self.verdict = verdict
+        never_made = not made and (record or verdict.effect is not Action.REFUSED)
+        if never_made and comparison.after.exists(logical_id) is True:
+            self.verdict = Verdict(Action.ADDED)
+        self.old, self.new = self._parsed(self.before if made else {}), self._parsed(self.after)
+        if kind and self.after and self.is_sent:
+            for problem in pack.schema_of(kind).inspect(self.after)[1][:1]:
+                self.verdict = Verdict(Action.REFUSED, ("Properties",), str(problem))
 
     @property
     def is_sent(self) -> bool:
-        return self.verdict.effect is not Action.NO_CHANGE or self.old != self.new or self.retry
+        changed = self.verdict.effect is not Action.NO_CHANGE or self.before != self.after
+        return changed or self.retry
 
+    @property
+    def expected(self) -> Outcome:
+        """What the templates alone say."""
+        removal = self.verdict.removal if self.verdict.effect is Action.REMOVED else None
+        return Outcome(removal or self.verdict.effect, self.verdict.why)
 
-def request_for(
-    update: Update, comparison: Comparison, logical_id: str, verdict: Verdict
-) -> Request:
-    declared = comparison.new.resource(logical_id) or comparison.old.resource(logical_id)
-    kind, record = pack.kind_of(declared), update.held.get(logical_id)
-    made = record and record.created and (kind is None or kind.target_of(record.physical_id))
-    physical_id = record.physical_id if record and made else ""
-    old, new = written(comparison.before, logical_id), written(comparison.after, logical_id)
-    request = Request(logical_id, str(declared.get("Type")), kind, physical_id, old, new, verdict)
+    def is_owner(self, owner: Owner | None) -> bool:
+        return owner is not None and owner.resource == (self.stack_id, self.logical_id)
 
-    # After a failure with rollback off, the deployed template is the one that failed.
-    if update.stack and record and record.status == "UPDATE_FAILED" and new:
-        applied, known = previous.old_properties(old, new, update.stack.history(logical_id))
-        applied |= {name: old[name] for name in old if is_open(old[name])}
-        request = replace(request, old=applied, retry=True, old_applied=known)
-    never_made = not made and (record or verdict.effect is not Action.REFUSED)
-    if never_made and comparison.after.exists(logical_id) is True:
-        request = replace(request, verdict=Verdict(Action.ADDED))
+    def checking(self, what: str) -> AbstractContextManager[None]:
+        return self.deploy.plan.checking(self.name, what)
 
-    problems = pack.schema_of(kind).inspect(new)[1] if kind and new and request.is_sent else []
-    if problems:
-        return replace(request, verdict=Verdict(Action.REFUSED, ("Properties",), str(problems[0])))
-    return request
+    def fail(self, text: str) -> None:
+        self.deploy.plan.fail(self.name, text)
 
+    def missing(self, what: str, name: str, place: str = "") -> None:
+        self.fail(f'{what} "{name}" does not exist in {place or self.reader.place}.')
 
-def written(side: Before, logical_id: str) -> Json:
-    """A resource's evaluated properties. Empty where there are none to be had."""
-    properties = side.properties(logical_id) if side.exists(logical_id) is not False else {}
-    return properties if isinstance(properties, dict) else {}
+    def need(self, parameter: str, *values: Any) -> None:
+        """The request fails unless this parameter of the pack allows the values."""
+        for value in values:
+            with self.checking(f"Whether {parameter} allows what it needs"):
+                if self.pack and value:
+                    self.deploy.bounds.need(self.name, self.declared, self.pack, parameter, value)
+
+    def _restore_before(self) -> bool:
+        """After a failure with rollback off, the deployed template is the one that failed."""
+        assert self.stack
+        failed, history = self.before, self.stack.history(self.logical_id)
+        applied, shown = previous.old_properties(failed, self.after, history)
+        self.before = applied | {name: value for name, value in failed.items() if is_open(value)}
+        return shown
+
+    def _parsed(self, properties: Json) -> Json:
+        return (
+            pack.schema_of(self.kind).parse_lenient(properties) if self.kind and properties else {}
+        )

@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cfn_settle.core.errors import AwsError
+from cfn_settle.core.errors import AwsError, Failure
 from cfn_settle.ecs_service.drift import Drift
+from cfn_settle_tools.plan.values import CannotTell, Edit
 from cfn_settle_tools.template.verdict import Action
 
 # What stops a deploy, by the name that --allow takes. As in `check`, the codes are bits.
 EXIT_CODES = {"failure": 2, "replace": 4, "delete": 8}
-_STOPPING = {Action.REFUSED: "failure", Action.REPLACEMENT: "replace", Action.DELETED: "delete"}
 
 
 class Outcome(NamedTuple):
@@ -23,12 +23,6 @@ class Outcome(NamedTuple):
     restarts: bool | None = None
     overwritten: tuple[Drift, ...] = ()
     possible: frozenset[Action] = frozenset()
-
-
-class Edit(NamedTuple):
-    path: str
-    old: str
-    new: str
 
 
 class ResourcePlan(NamedTuple):
@@ -47,13 +41,6 @@ class Finding(NamedTuple):
     subject: str
     text: str
     fix: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.subject}: {self.text}" if self.subject else self.text
-
-
-class CannotTell(Exception):
-    """A check cannot be made. The message says why."""
 
 
 @dataclass
@@ -74,20 +61,28 @@ class StackPlan:
         if (finding := Finding(subject, text, fix)) not in self.failures:
             self.failures.append(finding)
 
+    def skip(self, subject: str, what: str, why: object) -> None:
+        if (finding := Finding(subject, f"{what}. {why}")) not in self.not_checked:
+            self.not_checked.append(finding)
+
     @contextmanager
     def checking(self, subject: str, what: str) -> Iterator[None]:
-        """A check that cannot be made is no failure."""
+        """Records how a check ends early. One that cannot be made is no failure."""
         try:
             yield
-        except (AwsError, CannotTell) as error:
-            why = error.cause if isinstance(error, AwsError) and error.denied else error
-            if (finding := Finding(subject, f"{what}. {why}")) not in self.not_checked:
-                self.not_checked.append(finding)
+        except AwsError as error:
+            self.skip(subject, what, error.cause if error.denied else error)
+        except CannotTell as error:
+            self.skip(subject, what, error)
+        except Failure as failure:
+            self.fail(subject, str(failure))
 
     def stopped_by(self, allowed: list[str]) -> list[str]:
-        actions = {Action.REFUSED} if self.failures else set()
-        for each in self.resources:
-            actions |= {each.outcome.action, *each.outcome.possible - {Action.REFUSED}}
-        return [
-            kind for action, kind in _STOPPING.items() if action in actions and kind not in allowed
-        ]
+        certain = {each.outcome.action for each in self.resources}
+        possible = certain.union(*(each.outcome.possible for each in self.resources))
+        found = {
+            "failure": self.failures or Action.REFUSED in certain,
+            "replace": Action.REPLACEMENT in possible,
+            "delete": Action.DELETED in possible,
+        }
+        return [kind for kind in EXIT_CODES if found[kind] and kind not in allowed]

@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,13 @@ class Settings:
     overrides: dict[str, str] = field(default_factory=dict)
     config: str = ""
     account: str = ""
+
+    def notes(self, declared: list[str]) -> Iterator[str]:
+        if self.config:
+            yield f"Settings were read from {self.config}."
+        for name in sorted(self.overrides.keys() - declared):
+            hint = suggestion(name, declared)
+            yield f"The template has no parameter {name}, so it is ignored.{hint}"
 
 
 def settings_for(args: argparse.Namespace) -> Settings:
@@ -86,8 +94,7 @@ def _deploy_section(path: Path, environment: str | None) -> Json:
         known = (name for name in document if section(document, name))
         raise CannotRun(f"{path} has no environment {environment}.{suggestion(environment, known)}")
     commands = section(document, environment or "default")
-    shared, own = (section(section(commands, name), "parameters") for name in ("global", "deploy"))
-    return shared | own
+    return section(commands, "global", "parameters") | section(commands, "deploy", "parameters")
 
 
 def _load(path: Path) -> Any:

@@ -3,10 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from cfn_settle.core.arn import Arn, name_in
-from cfn_settle_tools.plan.result import CannotTell, Edit
 from cfn_settle_tools.template.values import Deferred, same, sources_of
 
 HIDDEN = "(not shown)"
@@ -16,14 +15,24 @@ _PLACEHOLDER = re.compile(r"\$\{[0-9a-f]{16}\}")
 _SENSITIVE = re.compile(r"\b(Options|Environment|Command)\b(?!\[\d+\]\.Name$)", re.IGNORECASE)
 
 
+class CannotTell(Exception):
+    """A check cannot be made. The message says why."""
+
+
+class Edit(NamedTuple):
+    path: str
+    old: str
+    new: str
+
+
 def is_open(value: Any) -> bool:
     """Whether only the deploy gives the value, or a part of it."""
     return bool(sources_of(value) or _PLACEHOLDER.search(str(value)))
 
 
-def known(value: Any) -> str:
+def known(value: Any, what: str = "Its name") -> str:
     if is_open(value):
-        raise CannotTell("Its name is not known until the deploy.")
+        raise CannotTell(f"{what} is not known until the deploy.")
     return str(value)
 
 

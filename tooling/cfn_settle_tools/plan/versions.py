@@ -1,0 +1,140 @@
+"""A stack's deployed template and its new one, with all that the account can settle filled in."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from cfnlint.helpers import ensure_list
+
+from cfn_settle.core.request import Json
+from cfn_settle_tools.account import inventory, templates
+from cfn_settle_tools.account.packs import packs_in
+from cfn_settle_tools.account.stacks import Stack
+from cfn_settle_tools.catalog import TYPES
+from cfn_settle_tools.plan import ssm
+from cfn_settle_tools.plan.deploy import StackUpdate
+from cfn_settle_tools.plan.values import is_open
+from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.evaluation import is_from_ssm, is_no_echo, section
+from cfn_settle_tools.template.values import concatenate
+from cfn_settle_tools.template.versions import Before, Version
+
+PLANNED_TYPES = {*TYPES, "AWS::ECS::Service"}
+_UNDERSTOOD = ("AWS::Serverless-2016-10-31", "AWS::LanguageExtensions")
+
+
+def versions(update: StackUpdate) -> tuple[Version, Version]:
+    """Each has its own copy of its template, which the steps here correct in place."""
+    old = _deployed(update)
+    new = _with_parameters(update, old)
+    if update.stack:
+        _add_held_resources(update, update.stack, old.template, new.template)
+    _decide_by_no_echo(update, old.template, new)
+    ssm.resolve_references(update, old.template, new)
+    return old, new
+
+
+def macros(template: Json) -> list[str]:
+    named = [str(m) for m in ensure_list(template.get("Transform", [])) if m not in _UNDERSTOOD]
+    return named + [name for name in ("Fn::Transform",) if name in section(template, "Resources")]
+
+
+def as_parameter(value: Any) -> str:
+    """An evaluated value as a stack takes it: a list is joined with commas."""
+    if isinstance(value, list):
+        return concatenate([piece for item in value for piece in (",", as_parameter(item))][1:])
+    return value if isinstance(value, str) else ""
+
+
+def _deployed(update: StackUpdate) -> Version:
+    stacks, plan = update.deploy.stacks, update.deploy.plan
+    if update.stack is None:
+        return templates.undeployed(stacks, "" if update.name else plan.stack_name)
+    deployed = templates.deployed(stacks, update.stack)
+    template = _unmangled(deployed.template, update.template)
+    if template | {"Description": ""} != deployed.template | {"Description": ""}:
+        why = "CloudFormation returns it as question marks."
+        plan.skip(update.name, "Whether text beyond ASCII changed", why)
+    parameters = _unmangled(deployed.parameters, update.given)
+    return replace(deployed, template=template, parameters=parameters)
+
+
+def _unmangled(old: Any, new: Any) -> Any:
+    """GetTemplate and DescribeStacks return a question mark for each character beyond ASCII."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: _unmangled(item, new.get(key)) for key, item in old.items()}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(_unmangled, old, new))
+    mangled = isinstance(new, str) and old == new.encode("ascii", "replace").decode()
+    return new if mangled else old
+
+
+def _with_parameters(update: StackUpdate, old: Version) -> Version:
+    values, plan = {}, update.deploy.plan
+    refs = {name: value for name, value in old.refs.items() if name.startswith("AWS::")}
+    for name in section(update.template, "Parameters"):
+        declared = section(update.template, "Parameters", name)
+        if (value := _parameter(update, old, name, declared)) is None:
+            continue
+        if not is_open(value):
+            allowed = Before(old).value(declared.get("AllowedValues"))
+            if (
+                declared.get("Type") == "String"
+                and isinstance(allowed, list)
+                and value not in allowed
+            ):
+                choices = ", ".join(map(str, allowed))
+                plan.fail(update.name, f"Parameter {name} must be one of {choices}.")
+            value = templates.no_echo(name, "new") if is_no_echo(declared) else value
+        values[name] = value
+        if is_from_ssm(declared):
+            refs[name] = ssm.value_of(update.deploy, value)
+    return Version(deepcopy(update.template), values, old.region, refs)
+
+
+def _parameter(update: StackUpdate, old: Version, name: str, declared: Json) -> str | None:
+    """`sam deploy` keeps a value that is not given. A nested stack takes the default."""
+    if name in update.given:
+        return update.given[name]
+    if section(old.template, "Parameters", name) and not update.name:
+        return old.parameters.get(name)
+    if "Default" in declared:
+        return as_parameter(Before(old).value(declared["Default"]))
+    update.deploy.plan.fail(update.name, f"Parameter {name} has no default, and is given no value.")
+    return None
+
+
+def _add_held_resources(update: StackUpdate, stack: Stack, old: Json, new: Json) -> None:
+    """The stack may hold what neither template shows: the work of a macro that is now gone, or what
+    an update that failed with rollback off has yet to remove. And a resource with the pack's token
+    is the pack's, whatever its type is called."""
+    stacks, held = update.deploy.stacks, update.held
+    types = {name: each.resource_type for name, each in held.items()}
+    if any(map(pack.is_custom, {*types.values()} - TYPES.keys())):
+        with update.deploy.plan.checking("", "Whether other custom resources are the pack's"):
+            found = inventory.resources_in(stacks, [stack], packs_in(stacks.all()))
+            types |= {each.record.logical_id: each.kind.type_name for each in found}
+    resources = old["Resources"] = section(old, "Resources")
+    for name in (name for name in types if types[name] in PLANNED_TYPES):
+        if name not in section(new, "Resources") and not macros(new):
+            resources.setdefault(name, {"Type": types[name]})
+        for resource in (section(old, "Resources", name), section(new, "Resources", name)):
+            if resource.get("Type") == held[name].resource_type:
+                resource["Type"] = types[name]
+
+
+def _decide_by_no_echo(update: StackUpdate, old: Json, new: Version) -> None:
+    """Settles the conditions that a NoEcho value which is given decides. The deployed value is
+    masked, but a resource's Condition held if the stack has the resource."""
+    masked, unmasked = (
+        Before(new),
+        Before(replace(new, parameters={**new.parameters, **update.given})),
+    )
+    conditions = section(new.template, "Conditions")
+    results = {name: unmasked.holds(name) for name in conditions if is_open(masked.holds(name))}
+    decided = {name: holds for name, holds in results.items() if isinstance(holds, bool)}
+    conditions |= decided
+    if update.stack and update.stack.matches_template:
+        for name in section(old, "Resources"):
+            if (condition := str(section(old, "Resources", name).get("Condition"))) in decided:
+                section(old, "Conditions")[condition] = name in update.held
