@@ -7,7 +7,6 @@ import pytest
 from cfn_settle.core.resource import Effect
 from cfn_settle.ecs_service import EcsService, planning, rollback
 from cfn_settle.ecs_service.change import Change
-from cfn_settle.ecs_service.previous import Previous
 
 ARN = "arn:aws:ecs:us-east-1:111122223333:service/main/web"
 DRIFTED = {"taskDefinition": "web:9"}
@@ -92,9 +91,8 @@ def test_what_is_sent_and_overwritten(old, new, service, params, overwritten):
     ],
 )
 def test_what_a_rollback_sends(failed, restored, service, previous, params):
-    update = rollback.decide(
-        template(failed), template(restored), live(service), previous=Previous(0, previous)
-    )
+    change = Change(template(failed), template(restored), ARN, live(service), rollback=True)
+    update = rollback.decide(change, ran=previous, began=0)
     assert sent(update) == params
 
 

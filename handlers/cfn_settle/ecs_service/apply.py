@@ -1,4 +1,4 @@
-"""Creates, adopts or changes a service. Each returns the applied change, for the Waiter."""
+"""Creates, adopts or changes a service. Each returns what there is to wait for."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,95 +11,119 @@ from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import LIKELY_TYPO
 from cfn_settle.ecs_common.rules import INACTIVE_REVISION
-from cfn_settle.ecs_common.shapes import api_key
 from cfn_settle.ecs_service import (
-    capacity,
     creating,
+    deployments,
     drift,
     in_place,
-    properties,
+    planning,
     rollback,
+    rules,
     settings,
     tags,
 )
 from cfn_settle.ecs_service.change import Change
-from cfn_settle.ecs_service.creating import Creation, Step
 from cfn_settle.ecs_service.in_place import Update
-from cfn_settle.ecs_service.previous import Previous, before_the_operation
 from cfn_settle.ecs_service.rollout import applied, reads
 from cfn_settle.ecs_service.rollout.applied import Applied
-from cfn_settle.ecs_service.rules import DEPLOYMENT_VISIBLE, NAME_TAKEN
 from cfn_settle.ecs_service.service import Service
 
-Decide = Callable[[Json], Update]
 
-
-def launch(service: Service, new: Json, given: Json) -> Applied:
-    """`given` is the template's settings, with those that a replacement inherits."""
-    run = service.run
-    wanted = tags.wanted(new, run.stack_tags(), Owner.of(run.request)) | tags.read(given)
+def launch(service: Service, new: Json, given: Json | None = None) -> Applied:
+    """`given` stands in for the template's settings, with those that a replacement inherits."""
+    run, given = service.run, given or settings.of(new)
+    wanted = tags.wanted(run, new, Owner.of(run.request)) | tags.read(given)
     params = settings.for_create(given)
     try:
         created = service.create(params | {"tags": tags.listed(wanted)})
     except NotYet as refusal:
-        if refusal.rule is not NAME_TAKEN:
+        if refusal.rule is not rules.NAME_TAKEN:
             raise
         # A cancelled request may just have changed it, so only a read after the lag is believed.
         if run.holds(service.ours) and (live := service.ours()):
-            return _resume(service, live, new, given)
+            return _resume(service, Change(new, new, service.arn, live), given)
         if run.holds(service.foreign):
-            require(_creation(service, new | {"AdoptExisting": False}, service.active()))
+            _require(service, new | {"AdoptExisting": False}, service.active())
         raise
     run.claim_id(service.arn)
     everything = Update(params, params, tags=tags.Scope.ALL, vouches=True)
     return applied.of_update(run, everything, new, created, wanted)
 
 
+def _resume(service: Service, change: Change, given: Json) -> Applied:
+    """The service is there: from an earlier delivery, a failed attempt, or before a replacement
+    that is now being rolled back."""
+    run = service.run
+    run.claim_id(service.arn)
+    if stuck := drift.describe(given, change.live, settings.IMMUTABLE):
+        raise Failure(
+            f"An earlier attempt left {service.name}, where {stuck[0]}, and that cannot change. "
+            "Roll the stack back, or use another ServiceName."
+        )
+    owner = Owner.of(run.request).renewing(service.owner(change.live))
+    if run.rolling_back():
+        return _apply(service, owner, change, lambda _: Update(tags=tags.Scope.EDITED))
+    return _apply(service, owner, change, partial(in_place.resume, given=given))
+
+
 def adopt(service: Service, new: Json) -> Applied:
     """Takes over a running service, changing only its tags."""
     run = service.run
     live = run.insist(service.active, LIKELY_TYPO) or {}
-    require(_creation(service, new, live or None))
-    owner = Owner.of(run.request).renewing(service.owner(live))
-    wanted = tags.wanted(new, run.stack_tags(), owner)
+    _require(service, new, live)
+    wanted = tags.wanted(run, new, Owner.of(run.request).renewing(service.owner(live)))
     wanted = tags.only_ours(wanted) if "AdoptFrom" in new else wanted
-    service.retag(tags.listed(wanted), [])
+    service.retag(wanted, [])
     run.claim_id(service.arn)
     return applied.of(live, {}, wanted, clock.now(), follow=False)
 
 
-def update(service: Service, change: Change, live: Json, owner: Owner) -> Applied:
-    old, new = change.old, change.new
-    apply = partial(_apply, service, live, owner, old, new)
-    if not change.rollback:
-        return apply(partial(in_place.decide, change, timeout=service.run.service_timeout))
-    previous = before_the_operation(service, live)
-    undo = partial(rollback.decide, old, new, previous=previous)
+def _require(service: Service, new: Json, live: Json | None) -> None:
+    ours, manager = (service.owner(live), service.manager(live)) if live else (None, None)
+    stack_id = service.run.request.stack_id
+    creating.require(creating.Creation(new, service.arn, stack_id, live, bool(ours), manager))
+
+
+def update(service: Service, change: Change) -> Applied | None:
+    """An update that keeps the service's ARN."""
+    decision = planning.plan(change, planning.SAME_SERVICE)
+    match decision.row:
+        case "nothing-to-undo":
+            service.run.note(decision.why)
+            return None
+        case "adopt-again":
+            return adopt(service, change.new)
+        case "deleted":
+            service.run.note(decision.why)
+            return launch(service, change.new)
+        case "not-ours":
+            raise Failure(decision.why)
+    if (owner := service.owner(change.live)) is None:
+        # The native resource removed our tags. Once they show again, the update goes on as usual.
+        adopt(service, change.old)
+        raise NotYet(rules.READ_BACK, "The service does not show our tags.")
+    if change.rollback:
+        return _roll_back(service, owner, change)
+    return _apply(service, owner, change, in_place.decide)
+
+
+def _roll_back(service: Service, owner: Owner, change: Change) -> Applied:
+    began, ran = service.run.history.operation.began, {}
+    if began and settings.controller(change.live) == "ECS":
+        with service.optional():
+            ran = deployments.serving_at(began, service.read, change.live)
+    undo = partial(rollback.decide, ran=ran, began=began)
     try:
-        return apply(undo)
+        return _apply(service, owner, change, undo)
     except AwsError as error:
         # CloudFormation deregisters a task definition that it has replaced, even one that runs.
-        ran = dict(previous.settings)
-        if not (INACTIVE_REVISION.matches(error) and ran.pop("taskDefinition", None)):
+        if not (INACTIVE_REVISION.matches(error) and "taskDefinition" in ran):
             raise
-    if returned := _stop_deployment(service, live):
-        return _apply(service, returned, owner, old, new, undo)
+    if returned := _stop_deployment(service, change.live):
+        return _apply(service, owner, replace(change, live=returned), undo)
     service.run.note("The task definition that ran before is deregistered, so it was not restored.")
-    return apply(partial(undo, previous=replace(previous, settings=ran)))
-
-
-def require(creation: Creation) -> None:
-    _, step, why = creating.decide(creation)
-    if step is Step.REFUSE:
-        raise Failure(why)
-
-
-def _creation(service: Service, new: Json, live: Json | None) -> Creation:
-    stack_id = service.run.request.stack_id
-    if live is None:
-        return Creation(new, service.arn, stack_id)
-    ours = service.owner(live) is not None
-    return Creation(new, service.arn, stack_id, live, ours, service.manager(live))
+    del ran["taskDefinition"]
+    return _apply(service, owner, change, partial(undo, ran=ran))
 
 
 def _stop_deployment(service: Service, live: Json) -> Json | None:
@@ -107,70 +131,61 @@ def _stop_deployment(service: Service, live: Json) -> Json | None:
 
     Returns the service once it shows that, or None if there is no deployment to stop.
     """
-    try:
-        latest = next(iter(reads.records(service.read, live)), None)
-        if latest is None or latest["status"] != "IN_PROGRESS":
-            return None
-        service.roll_back(latest["serviceDeploymentArn"])
-    except AwsError as error:
-        service.log_failed_read(error)
-        return None
 
-    stopped = name_in(latest["targetServiceRevisionArn"])
-
-    def has_returned() -> bool:
-        return bool(reads.in_full(service.read, latest)["status"] == "ROLLBACK_SUCCESSFUL")
-
-    def returned() -> Json:
+    def returned(stopped: Json) -> Json:
         shown = service.active() or live
+        statuses = {name_in(each["id"]): each["status"] for each in shown.get("deployments", [])}
+        status = statuses.get(name_in(stopped["targetServiceRevisionArn"]))
         # A stale read from before that deployment does not list it at all.
-        status = {name_in(d["id"]): d["status"] for d in shown.get("deployments", [])}.get(stopped)
-        if status == "PRIMARY" or not (status or has_returned()):
-            raise NotYet(DEPLOYMENT_VISIBLE, "ECS has not begun to roll the deployment back.")
+        if status == "PRIMARY" or not (
+            status or reads.in_full(service.read, stopped)["status"] == "ROLLBACK_SUCCESSFUL"
+        ):
+            raise NotYet(rules.DEPLOYMENT_VISIBLE, "ECS has not begun to roll the deployment back.")
         return shown
 
-    return service.run.until(returned)
-
-
-def _resume(service: Service, live: Json, new: Json, given: Json) -> Applied:
-    """The service is there: from an earlier delivery, a failed attempt, or before a replacement
-    that is now being rolled back."""
-    run = service.run
-    run.claim_id(service.arn)
-    fixed = {key: given[key] for key in map(api_key, properties.IMMUTABLE) if key in given}
-    if stuck := drift.describe(fixed, live):
-        raise Failure(
-            f"An earlier attempt left {service.name}, where {stuck[0]}, and that cannot change. "
-            "Roll the stack back, or use another ServiceName."
-        )
-    decide: Decide = partial(in_place.decide_resume, new, given=given)
-    if run.rolling_back():
-        decide = partial(rollback.decide, new, new, previous=Previous())
-    owner = Owner.of(run.request).renewing(service.owner(live))
-    return _apply(service, live, owner, new, new, decide)
+    stopped = None
+    with service.optional():
+        latest = next(iter(reads.records(service.read, live)), None)
+        if latest and latest["status"] == "IN_PROGRESS":
+            service.roll_back(latest["serviceDeploymentArn"])
+            stopped = latest
+    return stopped and service.run.until(partial(returned, stopped))
 
 
 def _apply(
-    service: Service, live: Json, owner: Owner, old: Json, new: Json, decide: Decide
+    service: Service, owner: Owner, change: Change, decide: Callable[[Change], Update]
 ) -> Applied:
-    run, update = service.run, decide(live)
+    run, old, new, live, update = service.run, change.old, change.new, change.live, decide(change)
     if update.unsent and not update.refusal:
         # A read may be stale. The answer to an update that changes nothing cannot be.
         live = service.update({}) | {"tags": live.get("tags", [])}
-        update = decide(live)
+        update = decide(replace(change, live=live))
     if update.refusal:
         raise Failure(f"{update.refusal} Nothing was changed.")
 
-    wanted = tags.wanted(new, run.stack_tags(), owner, stops_rebalancing=update.stops_rebalancing)
-    wanted, obsolete = tags.changes(update.tags, wanted, old, new, live)
+    wanted = tags.wanted(run, new, owner, stops_rebalancing=update.stops_rebalancing)
+    wanted, obsolete = tags.changes(update.tags, wanted, change.before, change.after, live)
     # Tags that the template changed are sent even if the read, which may be stale, shows them.
     edited = any(old.get(name) != new.get(name) for name in ("Tags", "AdoptExisting", "AdoptFrom"))
     if edited or not wanted.items() <= tags.read(live).items():
-        service.retag(tags.listed(wanted), obsolete)
+        service.retag(wanted, obsolete)
     params = update.params | ({"forceNewDeployment": True} if update.force else {})
     answer = service.update(params) if params else live
-    if why := capacity.moved_elsewhere(update.wanted, live, answer):
-        raise Failure(why)
+    _require_launch_type(update.wanted.get(settings.LAUNCH_TYPE), live, answer)
     for note in update.notes:
         run.note(note)
     return applied.of_update(run, update, new, answer, wanted)
+
+
+def _require_launch_type(wanted: str | None, before: Json, answer: Json) -> None:
+    """When the strategy is emptied, ECS picks where the service runs."""
+    if wanted and (now := _runs_on(answer)) not in {_runs_on(before), wanted, ""}:
+        raise Failure(
+            f"ECS moved the service to {now}, not to launch type {wanted}: it was not "
+            "created with that one. Add LaunchType to ReplaceOnChange."
+        )
+
+
+def _runs_on(service: Json) -> str:
+    providers = ", ".join(each["capacityProvider"] for each in service.get(settings.STRATEGY, []))
+    return f"capacity provider {providers}" if providers else service.get(settings.LAUNCH_TYPE, "")

@@ -1,39 +1,37 @@
-"""All that is known of one update, as frozen values for the decisions to go by."""
+"""All that is known of one update, as one frozen value for the decisions to go by."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from cfn_settle.core.errors import AwsError
+from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common.stopped_task import Read
-from cfn_settle.ecs_service import capacity, lookups, rolled_back, settings
-from cfn_settle.ecs_service.lookups import Lookups
+from cfn_settle.ecs_service import deployments, drift, settings
+from cfn_settle.ecs_service.settings import LAUNCH_TYPE, STRATEGY
 
 
 @dataclass(frozen=True)
 class Change:
-    """`old` and `new` are parsed properties. `before` and `after` are their settings.
-
-    `arn` is None where only the templates are known. With an `arn`, no `live` means that the
-    service is gone. `ours` says that it carries this resource's tags. `old_applied` is False in
-    the retry of a failed update, if `old` is that update's and nothing says what came before.
-
-    The last two are for the update that finishes a move. `second_service` names another service
-    that the native resource has. `adoption_unfinished` says that the stack's last deploy failed
-    and was not rolled back, so that the native resource's DeletionPolicy is in doubt.
-    """
+    """`old` and `new` are parsed properties. `before` and `after` are their settings."""
 
     old: Json
     new: Json
-    arn: str | None = None
-    live: Json | None = None
+    # Empty where only the templates are known.
+    arn: str = ""
+    # The ACTIVE service, if there is one, and whether it has this resource's tags.
+    live: Json = field(default_factory=dict)
     ours: bool = True
     rollback: bool = False
+    # False in the retry of a failed update, if `old` is that update's and NoEcho hides the rest.
     old_applied: bool = True
-    lookups: Lookups = field(default_factory=Lookups)
-    second_service: str = ""
-    adoption_unfinished: bool = False
+    # The service of the resource that MovedFrom names, and, if it is another, whether it runs.
+    native: str = ""
+    native_runs: bool = False
+    # Whether the stack's last deploy failed and was not rolled back.
+    follows_failure: bool = False
+    # ECS's deployment records and the cluster's default. None unless `looked_up` needed them.
+    records: list[Json] | None = None
+    default_strategy: list[Json] | None = None
 
     @cached_property
     def before(self) -> Json:
@@ -41,42 +39,68 @@ class Change:
 
     @cached_property
     def after(self) -> Json:
-        default = self.lookups.default_strategy
-        return capacity.spelled_out(self.before, settings.of(self.new), default)
+        """With the capacity that CreateService would choose, if that is left to the cluster."""
+        given, default = settings.of(self.new), self.default_strategy
+        if default is None:
+            return given
+        return given | ({STRATEGY: default} if default else {LAUNCH_TYPE: "EC2"})
 
     @cached_property
-    def edited(self) -> set[str]:
+    def changed(self) -> list[str]:
         """The settings that the template changes. A name cannot change on a service."""
-        return set(settings.changed(self.before, self.after)) - {"serviceName"}
+        return [key for key in settings.changed(self.before, self.after) if key != "serviceName"]
+
+    @cached_property
+    def drifted(self) -> list[str]:
+        return drift.drifted(self.after, self.live, self.ignored) if self.live else []
 
     @property
     def ignored(self) -> set[str]:
         return settings.named(self.new, "IgnoreDrift")
 
     @property
-    def leaves_capacity_to_cluster(self) -> bool:
-        return capacity.is_left_to_cluster(self.before, settings.of(self.new))
+    def gone(self) -> bool:
+        return bool(self.arn) and not self.live
 
     @property
-    def only_tags_or_count(self) -> bool:
-        return bool(self.edited) and self.edited <= {"tags", "desiredCount"}
+    def beside_native(self) -> bool:
+        """Whether the native resource is in charge of the service."""
+        return "AdoptFrom" in self.new
+
+    @property
+    def finishes_move(self) -> bool:
+        had_adopt_from = "AdoptFrom" in self.old or not self.old_applied
+        return had_adopt_from and not (self.beside_native or self.rollback)
+
+    @property
+    def drops_capacity(self) -> bool:
+        """Whether a launch type or a strategy goes, and the cluster is left to choose."""
+        given = settings.of(self.new)
+        had, has = (each.get(LAUNCH_TYPE) or each.get(STRATEGY) for each in (self.before, given))
+        can_use_default = settings.controller(given) == "ECS" and not settings.is_daemon(given)
+        return bool(had) and not has and can_use_default
+
+    @property
+    def undeployed(self) -> Json:
+        """The drift that a change of only the tags or the count would deploy in passing."""
+        minor = self.changed and {*self.changed} <= {"tags", "desiredCount"}
+        return deployments.undeployed(self.after, self.live, self.ignored) if minor else {}
+
+    @property
+    def first_launch_type(self) -> str | None:
+        return deployments.first_launch_type(self.live, self.records or [])
 
 
 def looked_up(change: Change, read: Read) -> Change:
     """With the further reads that this change calls for. Most call for none."""
     live = change.live
-    if live is None or change.rollback or "AdoptFrom" in change.new:
+    if not live or change.rollback or change.beside_native:
         return change
-    if change.leaves_capacity_to_cluster:
-        found = Lookups(default_strategy=lookups.default_strategy(read, live))
-        change = replace(change, lookups=found)
-    to_launch_type = capacity.LAUNCH_TYPE in change.after and live.get(capacity.STRATEGY)
-    redeploys = change.only_tags_or_count and rolled_back.drifted(
-        change.after, live, change.ignored
-    )
-    if not (to_launch_type or redeploys):
-        return change
-    deployments: tuple[lookups.Deployment, ...] = ()
-    with suppress(AwsError):  # Both decisions have a safe answer for a service with no records.
-        deployments = lookups.deployments(read, live)
-    return replace(change, lookups=replace(change.lookups, deployments=deployments))
+    if change.drops_capacity:
+        found = read("ecs", "DescribeClusters", clusters=[name_in(live["clusterArn"])])
+        cluster: Json = next(iter(found.get("clusters", [])), {})
+        default = cluster.get("defaultCapacityProviderStrategy", [])
+        change = replace(change, default_strategy=default)
+    if change.undeployed or (LAUNCH_TYPE in change.after and live.get(STRATEGY)):
+        change = replace(change, records=deployments.recent(read, live))
+    return change

@@ -1,13 +1,13 @@
 """What does this Create do? The handler and `plan` both ask these rows."""
 
-from dataclasses import dataclass
 from enum import Enum
 
 from cfn_settle.core import decision
-from cfn_settle.core.arn import name_in, stack_name
+from cfn_settle.core.arn import stack_name
 from cfn_settle.core.decision import Decision, Row, always
+from cfn_settle.core.errors import Failure
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_common.tags import LIMIT
+from cfn_settle.ecs_common.tags import LIMIT, ROOM, is_reserved
 from cfn_settle.ecs_service import deleting, drift, settings, tags
 from cfn_settle.ecs_service.properties import SHORT_ARN
 
@@ -19,7 +19,6 @@ class Step(Enum):
     REFUSE = "refused"
 
 
-@dataclass(frozen=True)
 class Creation:
     """`live` is the ACTIVE service at `arn`, and `ours` says that it has this resource's tags.
 
@@ -28,74 +27,36 @@ class Creation:
     None if the stack could not be read.
     """
 
-    new: Json
-    arn: str
-    stack_id: str = ""
-    live: Json | None = None
-    ours: bool = False
-    manager: str | None = None
-    holds_native: bool | None = False
-
-    @property
-    def service(self) -> str:
-        return name_in(self.arn)
-
-    @property
-    def cluster(self) -> str:
-        return self.arn.split("/")[-2]
-
-    @property
-    def native(self) -> str:
-        return str(self.new.get("MovedFrom"))
-
-    @property
-    def stack(self) -> str:
-        return stack_name(self.manager or "")
-
-    @property
-    def tag_count(self) -> int:
-        """Of the tags that an adopted service would have, if they leave no room for ours."""
-        return tags.leave_no_room({*tags.read(self.live or {}), *tags.read(settings.of(self.new))})
-
-    @property
-    def differences(self) -> str:
-        given = {
-            key: value for key, value in settings.of(self.new).items() if key != "desiredCount"
-        }
-        return "; ".join(map(str, drift.describe(given, self.live or {})))
-
-    @property
-    def beside_native(self) -> bool:
-        return "AdoptFrom" in self.new
-
-    @property
-    def adopts(self) -> bool:
-        return deleting.adopts(self.new)
-
-    def skips_adoption(self) -> bool:
-        return self.holds_native is True and not self.beside_native
-
-    def may_skip_adoption(self) -> bool:
-        return self.holds_native is None and not self.beside_native
-
-    def has_short_arn(self) -> bool:
-        return self.adopts and self.live is not None and self.live["serviceArn"].count("/") < 2
-
-    def is_managed_here(self) -> bool:
-        return self.manager is not None and self.manager == self.stack_id and not self.beside_native
-
-    def is_managed_elsewhere(self) -> bool:
-        return self.adopts and self.manager not in {None, self.stack_id}
+    def __init__(
+        self,
+        new: Json,
+        arn: str = "",
+        stack_id: str = "",
+        live: Json | None = None,
+        ours: bool = False,
+        manager: str | None = None,
+        holds_native: bool | None = False,
+    ) -> None:
+        self.arn, self.live, self.ours, self.holds_native = arn, live or {}, ours, holds_native
+        self.cluster, _, self.service = arn.partition("/")[2].rpartition("/")
+        self.adopts, self.beside_native = deleting.adopts(new), "AdoptFrom" in new
+        self.native = new.get("MovedFrom")
+        self.stack, self.managed_here = stack_name(manager or ""), manager == stack_id
+        given = settings.of(new)
+        keys = tags.read(self.live) | tags.read(given)
+        self.tag_count = sum(not is_reserved(key) for key in keys)
+        found = drift.describe(given, self.live, given.keys() - {settings.COUNT}) if live else ()
+        self.differences = "; ".join(map(str, found))
 
 
 _ADOPT_FIRST = "Deploy the template of `cfn-settle migrate adopt` (or CfnSettleMove=adopt) first"
 
 # fmt: off
 CREATE: tuple[Row[Creation, Step], ...] = (
-    Row("not-adopted", Creation.skips_adoption, Step.REFUSE,
+    Row("not-adopted", lambda c: c.holds_native and not c.beside_native, Step.REFUSE,
         "This stack still holds the native service {native}, which this template would delete. "
         f"{_ADOPT_FIRST}, then this one."),
-    Row("stack-unreadable", Creation.may_skip_adoption, Step.REFUSE,
+    Row("stack-unreadable", lambda c: c.holds_native is None and not c.beside_native, Step.REFUSE,
         "IAM denied reading the stack, which may still hold the native service {native}. Check "
         "the pack's PermissionsBoundary and the organization's policies."),
     Row("no-native-service", lambda c: c.beside_native and not c.live, Step.REFUSE,
@@ -106,19 +67,20 @@ CREATE: tuple[Row[Creation, Step], ...] = (
     Row("new", lambda c: not c.live, Step.CREATE, ""),
     Row("ours", lambda c: c.ours and not c.adopts, Step.RESUME,
         "It takes up {service}, which this resource made earlier."),
-    Row("short-arn", Creation.has_short_arn, Step.REFUSE, f"{{service}} {SHORT_ARN}"),
-    Row("managed-here", Creation.is_managed_here, Step.REFUSE,
+    Row("short-arn", lambda c: c.adopts and c.live["serviceArn"].count("/") < 2, Step.REFUSE,
+        f"{{service}} {SHORT_ARN}"),
+    Row("managed-here", lambda c: c.managed_here and not c.beside_native, Step.REFUSE,
         "Stack {stack} still manages {service} under another logical id, and its cleanup would "
         f"delete it. {_ADOPT_FIRST} if that is a native service. Otherwise give it DeletionPolicy: "
         "Retain and deploy, remove it and deploy, then adopt with AdoptExisting."),
-    Row("managed-elsewhere", Creation.is_managed_elsewhere, Step.REFUSE,
+    Row("managed-elsewhere", lambda c: c.adopts and c.stack and not c.managed_here, Step.REFUSE,
         "Stack {stack} still manages {service}, and its cleanup would delete it. Give the resource "
         "there DeletionPolicy: Retain and deploy, remove it and deploy, then adopt with "
         "AdoptExisting."),
     Row("name-taken", lambda c: not c.adopts, Step.REFUSE,
         "Cluster {cluster} already has a service {service} that is not this resource's. Use "
         "another ServiceName, or set AdoptExisting: true."),
-    Row("too-many-tags", lambda c: c.tag_count, Step.REFUSE,
+    Row("too-many-tags", lambda c: c.tag_count > ROOM, Step.REFUSE,
         f"{{service}} would have {{tag_count}} tags besides cfn-settle's. {LIMIT}"),
     Row("differs", lambda c: not c.beside_native and c.differences, Step.REFUSE,
         "On {service}, {differences}. Adoption changes only tags, so correct the template to "
@@ -130,3 +92,9 @@ CREATE: tuple[Row[Creation, Step], ...] = (
 
 def decide(creation: Creation) -> Decision[Step]:
     return decision.decide(CREATE, creation)
+
+
+def require(creation: Creation) -> None:
+    _, step, why = decide(creation)
+    if step is Step.REFUSE:
+        raise Failure(why)

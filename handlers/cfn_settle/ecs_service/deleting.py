@@ -3,8 +3,8 @@
 The core's own rows come after them, and keep a service that a stack still needs.
 """
 
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from cfn_settle.core import decision
 from cfn_settle.core.arn import name_in
@@ -23,23 +23,18 @@ class Fate(Enum):
     FAIL = "left, and the Delete fails"
 
 
-@dataclass(frozen=True)
-class Leaving:
-    """`ours` says that the `live` service has this resource's tags, and `provenance` what the
-    stack's events prove of it if it has nobody's.
-
-    `whole_stack` says that the stack is being deleted, and `native_has_it` that the resource which
-    MovedFrom names has this service. `settled` is False if the resource never succeeded with it.
-    `applied` is False if `properties` are those of a failed update that was not rolled back.
-    """
-
+class Leaving(NamedTuple):
     properties: Json
+    # The service, and whether it has this resource's tags.
     live: Json
     ours: bool = True
-    whole_stack: bool = False
-    native_has_it: bool = False
+    # Whether the whole stack is being deleted, and the resource in MovedFrom has this service too.
+    goes_with_native: bool = False
+    # False if the resource never succeeded with this service.
     settled: bool = True
+    # False if `properties` are those of a failed update that was not rolled back.
     applied: bool = True
+    # What the stack's events prove of a service that lacks our tags.
     provenance: Provenance = Provenance.UNKNOWN
 
     @property
@@ -50,30 +45,11 @@ class Leaving:
     def owner(self) -> Owner | None:
         return Owner.read(tags.read(self.live))
 
-    def has_another_owner(self) -> bool:
-        """Its tags name another resource"""
-        return not self.ours and self.owner is not None
-
-    def ends_a_move(self) -> bool:
-        """The whole stack is deleted, and holds it as both this resource and `MovedFrom`"""
-        holds_it = self.ours or "AdoptFrom" in self.properties
-        return self.whole_stack and self.native_has_it and holds_it
-
     def was_adopted(self) -> bool:
-        """It is adopted, by `AdoptFrom` or `AdoptExisting`"""
-        origin = tags.read(self.live).get(tags.ORIGIN) if self.ours else None
-        return adopts(self.properties, self.live["serviceArn"]) or origin == "adopted"
-
-    def is_tagged(self) -> bool:
-        """It has this resource's tags"""
-        return self.ours
-
-    def was_never_ours(self) -> bool:
-        """It lacks our tags, and is a later namesake or this resource's Create failed"""
-        return not self.settled or self.provenance is Provenance.LATER
+        tagged_so = self.ours and tags.read(self.live).get(tags.ORIGIN) == "adopted"
+        return tagged_so or adopts(self.properties, self.live["serviceArn"])
 
     def is_on_record(self) -> bool:
-        """It has lost our tags, and the stack's events show that this resource made or took it"""
         # An adopted service becomes ours only when an update that ends the adoption succeeds.
         taken_over = self.provenance is Provenance.ADOPTED and self.applied
         return self.provenance is Provenance.MADE or taken_over
@@ -81,19 +57,27 @@ class Leaving:
 
 # fmt: off
 DELETE: tuple[Row[Leaving, Fate], ...] = (
-    Row("another-owner", Leaving.has_another_owner, Fate.KEEP,
-        "{service} was not deleted: its tags say that it belongs to {owner}."),
-    Row("stack-deleted-in-a-move", Leaving.ends_a_move, Fate.DELETE, ""),
+    Row("another-owner", lambda f: f.owner and not f.ours, Fate.KEEP,
+        "{service} was not deleted: its tags say that it belongs to {owner}.",
+        when="Its tags name another resource"),
+    Row("stack-deleted-in-a-move",
+        lambda f: f.goes_with_native and (f.ours or "AdoptFrom" in f.properties), Fate.DELETE, "",
+        when="The whole stack is deleted, and holds it as both this resource and `MovedFrom`"),
     Row("adopted", Leaving.was_adopted, Fate.RELEASE,
-        "{service} was adopted, so it is released and keeps running."),
-    Row("ours", Leaving.is_tagged, Fate.DELETE, ""),
-    Row("namesake", Leaving.was_never_ours, Fate.KEEP,
-        "{service} was not deleted: someone else created the service that now has that name."),
+        "{service} was adopted, so it is released and keeps running.",
+        when="It is adopted, by `AdoptFrom` or `AdoptExisting`"),
+    Row("ours", lambda f: f.ours, Fate.DELETE, "", when="It has this resource's tags"),
+    Row("namesake", lambda f: f.provenance is Provenance.LATER or not f.settled, Fate.KEEP,
+        "{service} was not deleted: someone else created the service that now has that name.",
+        when="It lacks our tags, and is a later namesake or this resource's Create failed"),
     Row("lost-its-tags", Leaving.is_on_record, Fate.DELETE,
-        "{service} had lost our tags. The stack's events show that it is this resource's."),
+        "{service} had lost our tags. The stack's events show that it is this resource's.",
+        when="It has lost our tags, and the stack's events show that this resource "
+        "made or took it"),
     Row("unproven", always, Fate.FAIL,
         "{service} does not carry our tags, and the stack's events do not show whether it is this "
-        "resource's. It keeps running. Delete the service yourself, or retain this resource."),
+        "resource's. It keeps running. Delete the service yourself, or retain this resource.",
+        when="Otherwise"),
 )
 # fmt: on
 

@@ -36,7 +36,7 @@ def no_room(given: Json, count: object) -> str | None:
 
 def shifts_traffic(given: Json) -> bool:
     strategy = settings.deployment_configuration(given).get("strategy")
-    return strategy in settings.SHIFTING and settings.controller(given) == "ECS"
+    return strategy in {"BLUE_GREEN", "LINEAR", "CANARY"} and settings.controller(given) == "ECS"
 
 
 def bakes(given: Json) -> bool:

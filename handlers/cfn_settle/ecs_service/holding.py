@@ -3,79 +3,62 @@
 import math
 from contextlib import suppress
 
+from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import Failure, NotYet
-from cfn_settle.core.ownership import PREFIX
 from cfn_settle.core.request import Json
-from cfn_settle.core.resource import Holding, Provenance, Removal, Resource
-from cfn_settle.ecs_service import deleting, move, state, tags
+from cfn_settle.core.resource import Holding, Removal, Resource
+from cfn_settle.ecs_service import deleting, move, rules, state, tags
 from cfn_settle.ecs_service.deleting import Fate, Leaving
-from cfn_settle.ecs_service.rules import DRAINING, READ_BACK, SERVICE_VISIBLE
 from cfn_settle.ecs_service.service import Service
 
 
-def find_holding(resource: Resource, removal: Removal) -> Holding | None:
-    run, properties = resource.run, removal.properties
-    service = Service(run, removal.target)
+def find(resource: Resource, removal: Removal) -> Holding | None:
+    run, properties, arn = resource.run, removal.properties, removal.target
+    service = Service(run, arn)
     native = move.native_id(run, properties, or_retained=True) if removal.whole_stack else ""
-    if native and (second := move.second_service(run, native, service.arn)):
-        run.note(f"{second} runs on if {properties['MovedFrom']} is retained, so check on it.")
-    live = _tagged(service) or (None if run.recall("ecs") else service.active())
-    if live is None:
+    if native and move.is_second_service(run, native, arn):
+        name = name_in(native)
+        run.note(f"{name} runs on if {properties['MovedFrom']} is retained, so check on it.")
+    if (live := _read(service)) is None:
         return None
-    ours = service.owner(live) is not None
-    provenance = Provenance.UNKNOWN
+    ours, applied = bool(service.owner(live)), not run.history.retrying
+    leaving = Leaving(properties, live, ours, native == arn, removal.settled, applied)
     if removal.settled and not ours:
-        provenance = resource.provenance(service.arn, state.created(live))
-    leaving = Leaving(
-        properties,
-        live,
-        ours,
-        removal.whole_stack,
-        native_has_it=native == service.arn,
-        settled=removal.settled,
-        applied=not run.retrying(),
-        provenance=provenance,
-    )
+        leaving = leaving._replace(provenance=resource.provenance(arn, state.created(live)))
     _, fate, why = deleting.decide(leaving)
-    if fate is Fate.KEEP:
-        if removal.settled:
-            run.note(why)
-        return None
-    nothing_to_release = fate is Fate.RELEASE and not ours
-    return None if nothing_to_release else HeldService(service, leaving, fate, why)
+    if fate is Fate.KEEP and removal.settled:
+        run.note(why)
+    holds = fate is not Fate.KEEP and (ours or fate is not Fate.RELEASE)
+    return HeldService(service, leaving, fate, why) if holds else None
 
 
-def _tagged(service: Service) -> Json | None:
-    """The service, if it has our tags. Never an earlier namesake of one that is being undone."""
+def _read(service: Service) -> Json | None:
+    """A request that undoes its own work takes neither an earlier namesake nor one without tags."""
     run, made = service.run, service.run.recall("ecs")
 
     def ours(*or_else: str) -> Json | None:
-        live = service.ours(*or_else)
+        live = service.ours("DRAINING", *or_else)
         earlier = live and made and state.created(live) < made["created_at"] - 0.5
         return None if earlier else live
 
     def visible() -> None:
-        if ours("DRAINING", "INACTIVE") is None:
-            raise NotYet(SERVICE_VISIBLE, f"ECS does not show {service.name}.")
+        if ours("INACTIVE") is None:
+            raise NotYet(rules.SERVICE_VISIBLE, f"ECS does not show {service.name}.")
 
-    if made:
-        run.until(visible)
-    return run.insist(lambda: ours("DRAINING"))
+    if not made:
+        return run.insist(ours) or service.active()
+    run.until(visible)
+    return run.insist(ours)
 
 
 class HeldService(Holding):
     def __init__(self, service: Service, leaving: Leaving, fate: Fate, why: str) -> None:
-        live = leaving.live
         self.since = leaving.owner.since if leaving.owner else None
         # An adopted service is older than the operation, and that is no reason to keep our tags.
-        self.created_at = math.inf if leaving.was_adopted() else state.created(live)
-        self.predecessor = leaving.properties["MovedFrom"] if leaving.native_has_it else ""
-        self._service = service
-        self._run = service.run
-        self._fate, self._why = fate, why
-        self._created_at = live["createdAt"]
-        self._our_keys = [key for key in tags.read(live) if key.startswith(PREFIX)]
-        self._going = live["status"] != "ACTIVE"
+        self.created_at = math.inf if leaving.was_adopted() else state.created(leaving.live)
+        self.predecessor = leaving.properties["MovedFrom"] if leaving.goes_with_native else ""
+        self._service, self._live, self._fate, self._why = service, leaving.live, fate, why
+        self._going = leaving.live["status"] != "ACTIVE"
 
     def give_up(self) -> None:
         if self._fate is Fate.FAIL:
@@ -83,23 +66,24 @@ class HeldService(Holding):
         if self._fate is Fate.RELEASE:
             self._release()
         else:
-            self._run.until(self._delete)
+            self._service.run.until(self._delete)
         if self._why:
-            self._run.note(self._why)
+            self._service.run.note(self._why)
 
     def leave_to(self, logical_id: str) -> None:
         self._release()
 
     def _release(self) -> None:
+        keys = tags.only_ours(tags.read(self._live)).keys()
+
         def released() -> None:
-            live = self._service.active()
-            if live and tags.read(live).keys() & self._our_keys:
-                raise NotYet(READ_BACK, "The service still shows our tags.")
+            if tags.read(self._service.active() or {}).keys() & keys:
+                raise NotYet(rules.READ_BACK, "The service still shows our tags.")
 
         if not self._going:
             with suppress(NotYet):  # The service has been deleted since it was read.
-                self._service.retag([], self._our_keys)
-            self._run.until(released)
+                self._service.retag({}, [*keys])
+            self._service.run.until(released)
 
     def _delete(self) -> None:
         if not self._going:
@@ -107,21 +91,21 @@ class HeldService(Holding):
                 self._service.delete()
             except NotYet:
                 # "Not found" or "not ACTIVE": the service is either too new, or already draining.
-                live = self._read()
-                if live and live["status"] == "ACTIVE":
+                if self._reread().get("status") == "ACTIVE":
                     raise
             self._going = True
-        live = self._read()
+        live = self._reread()
         if live and live["status"] != "INACTIVE":
-            running = live.get("runningCount", 0)
-            raise NotYet(DRAINING, f"{self._service.name} is {live['status']}, running {running}.")
+            name, running = self._service.name, live.get("runningCount", 0)
+            raise NotYet(rules.DRAINING, f"{name} is {live['status']}, running {running}.")
 
-    def _read(self) -> Json | None:
-        """None once it is gone: a service can go from DRAINING straight to MISSING."""
+    def _reread(self) -> Json:
+        """Empty once the service is gone: it can go from DRAINING straight to MISSING."""
+        created_at = self._live["createdAt"]
 
         def ours_or_later() -> Json | None:
             live = self._service.describe()
-            return live if live and live["createdAt"] >= self._created_at else None
+            return live if live and live["createdAt"] >= created_at else None
 
-        live = self._run.insist(ours_or_later)
-        return live if live and live["createdAt"] == self._created_at else None
+        live = self._service.run.insist(ours_or_later)
+        return live if live and live["createdAt"] == created_at else {}

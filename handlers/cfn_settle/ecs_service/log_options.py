@@ -10,15 +10,13 @@ MASK = "****"
 _TEXTS = {"message", "reason", "rolloutStateReason", "statusReason", "stoppedReason"}
 
 
-def masked(value: Any) -> Any:
-    """Settings or properties, with the name of each option and not its value."""
-    if isinstance(value, list):
-        return [masked(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    return {
-        key: _mask(item) if str(key).lower() == KEY else masked(item) for key, item in value.items()
-    }
+def masked(value: Any, key: str = "") -> Any:
+    """Settings, with the name of each option and not its value."""
+    if key == KEY:
+        return dict.fromkeys(value, MASK) if isinstance(value, dict) else MASK
+    if isinstance(value, dict):
+        return {name: masked(item, name) for name, item in value.items()}
+    return [masked(item) for item in value] if isinstance(value, list) else value
 
 
 def values_in(value: Any) -> set[str]:
@@ -50,7 +48,3 @@ def concealed_in(answer: Any, values: Collection[str], key: str = "") -> Any:
         return [concealed_in(item, values) for item in answer]
     about_logging = key in _TEXTS and re.search(r"\b(aws)?log", str(answer), re.IGNORECASE)
     return concealed(answer, values) if about_logging else answer
-
-
-def _mask(options: Any) -> Any:
-    return dict.fromkeys(options, MASK) if isinstance(options, dict) else MASK

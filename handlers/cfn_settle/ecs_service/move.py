@@ -16,37 +16,26 @@ def native_id(run: Run, properties: Json, *, or_retained: bool = False) -> str |
     Empty if the stack does not hold one, and None if IAM denies the read. A stack that is being
     deleted may have passed the native resource already, and `or_retained` counts that too.
     """
-    if "MovedFrom" not in properties:
-        return ""
-    records = run.barrier.other_resources() if or_retained else run.other_resources()
-    if records is None:
-        return None
-    absent = {"CREATE_FAILED", "DELETE_COMPLETE"}
-    for record in records:
-        is_named = record.logical_id == properties["MovedFrom"]
-        if is_named and record.resource_type == NATIVE_TYPE and record.status not in absent:
+    records = run.other_resources(dropped=or_retained) if "MovedFrom" in properties else []
+    for record in records or ():
+        is_named = (record.logical_id, record.resource_type) == (
+            properties["MovedFrom"],
+            NATIVE_TYPE,
+        )
+        if is_named and record.status not in {"CREATE_FAILED", "DELETE_COMPLETE"}:
             return record.physical_id or record.logical_id
-    return ""
+    return None if records is None else ""
 
 
-def second_service(run: Run, native: str, arn: str | None) -> str:
-    """The name of the native resource's service, if that runs and is not the one at `arn`."""
-    if native == arn or native.count("/") < 2:
-        return ""
-    second = Service(run, native)
-    return second.name if run.insist(second.active) else ""
+def is_second_service(run: Run, native: str, arn: str) -> bool:
+    """Whether the native resource's service runs, and is not the one at `arn`."""
+    return native != arn and native.count("/") > 1 and bool(run.insist(Service(run, native).active))
 
 
-def with_stack(run: Run, change: Change) -> Change:
+def with_native(run: Run, change: Change) -> Change:
     """For the update that finishes a move, what earlier ones left with rollback disabled."""
-    had_adopt_from = "AdoptFrom" in change.old or not change.old_applied
-    finishes = had_adopt_from and "AdoptFrom" not in change.new and not change.rollback
-    if not finishes or not (native := native_id(run, change.new)):
+    if not (change.finishes_move and (native := native_id(run, change.new))):
         return change
-    operation = run.operation()
-    follows_a_failure = operation is not None and operation.follows.endswith("_FAILED")
-    return replace(
-        change,
-        second_service=second_service(run, native, change.arn),
-        adoption_unfinished=follows_a_failure and native == change.arn,
-    )
+    runs = is_second_service(run, native, change.arn)
+    failed = run.history.operation.follows.endswith("_FAILED")
+    return replace(change, native=native, native_runs=runs, follows_failure=failed)

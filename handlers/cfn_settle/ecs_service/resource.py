@@ -1,28 +1,26 @@
 """Which service a request is about, and which step it calls for."""
 
-import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from cfn_settle.core.errors import Failure, NotYet, OutOfTime
+from cfn_settle.core.errors import Failure, OutOfTime
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Effect, Holding, Plan, Removal, Resource, Result
 from cfn_settle.ecs_common.home import require_at_home
 from cfn_settle.ecs_service import (
     apply,
+    creating,
     deleting,
+    holding,
     move,
     naming,
     planning,
     properties,
     replacing,
     rules,
-    settings,
 )
 from cfn_settle.ecs_service.change import Change, looked_up
-from cfn_settle.ecs_service.creating import Creation
-from cfn_settle.ecs_service.holding import find_holding
 from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.rollout.waiter import Waiter
 from cfn_settle.ecs_service.service import Service
@@ -31,6 +29,7 @@ from cfn_settle.ecs_service.service import Service
 class EcsService(Resource):
     type_name = "Custom::EcsService"
     native_type = move.NATIVE_TYPE
+    id_pattern = r"(arn:[\w-]+:ecs:[\w-]+:\d{12}:service/[\w-]+/[\w-]+)"
     shares_targets = False
     rules = rules.RULES
     attributes = {
@@ -45,12 +44,8 @@ class EcsService(Resource):
 
     @classmethod
     def plan(cls, old: Json, new: Json) -> Plan:
-        return planning.plan(Change(old, new))
-
-    @classmethod
-    def target_of(cls, physical_id: str) -> str | None:
-        pattern = r"arn:[\w-]+:ecs:[\w-]+:\d{12}:service/[\w-]+/[\w-]+"
-        return physical_id if re.fullmatch(pattern, physical_id, re.ASCII) else None
+        decision = planning.plan(Change(old, new))
+        return Plan(decision.effect, decision.because, decision.why)
 
     @classmethod
     def why_released(cls, physical_id: str, properties: Json) -> str:
@@ -67,85 +62,63 @@ class EcsService(Resource):
         return self.target_of(naming.service_arn(self.run.home, *ids, properties, salt))
 
     def replacement(self, physical_id: str, old: Json, new: Json) -> str | None:
-        run, current = self.run, Service(self.run, physical_id)
-        change = move.with_stack(run, self._change(current, old, new))
+        service = Service(self.run, physical_id)
+        change = move.with_native(self.run, self._change(service, old, new))
         # The service is read only if the templates or its ARN suggest a replacement.
-        suspects = (change, replace(change, arn=None))
+        suspects = (change, replace(change, arn=""))
         if change.old_applied and not any(map(planning.replacement, suspects)):
             return None
-        decision = planning.replacement(self._with_service(change, run.insist(current.active)))
+        decision = planning.replacement(_seen(service, change, self.run.insist(service.active)))
         if decision is None:
             return None
         if decision.effect is Effect.REFUSED:
             raise Failure(decision.why)
         target = self.target_for(new)
-        return target if target != physical_id else self.target_for(new, salt=current.name)
+        return target if target != physical_id else self.target_for(new, salt=service.name)
 
     def create(self, target: str, properties: Json) -> Result:
         service = Service(self.run, target)
         if "AdoptFrom" not in properties and (native := move.native_id(self.run, properties)) != "":
-            apply.require(Creation(properties, target, holds_native=True if native else None))
-        if deleting.adopts(properties):
-            return self._settle(service, properties, lambda: apply.adopt(service, properties))
-        given = settings.of(properties)
-        return self._settle(service, properties, lambda: apply.launch(service, properties, given))
+            creating.require(creating.Creation(properties, holds_native=True if native else None))
+        step = apply.adopt if deleting.adopts(properties) else apply.launch
+        return self._settle(service, properties, lambda: step(service, properties))
 
     def replace(self, physical_id: str, old: Json, target: str, new: Json) -> Result:
         if "AdoptFrom" in new:
             return self.create(target, new)
         service, replaced = Service(self.run, target), Service(self.run, physical_id)
-        change = Change(old, new, physical_id)
+        change = Change(old, new)
 
         def step() -> Applied:
             live = self.run.insist(replaced.active) if replacing.inherited(change) else None
-            return apply.launch(service, new, replacing.new_settings(replace(change, live=live)))
+            return apply.launch(service, new, live and replacing.new_settings(change, live))
 
         try:
             return self._settle(service, new, step)
         except OutOfTime as error:
-            shared = ", ".join(replacing.shared_endpoints(change))
+            shared = replacing.shared_endpoints(change)
             if error.rule != rules.CONNECT_NAME_IN_USE.name or not shared:
                 raise
             raise Failure(planning.ENDPOINT_IN_USE.format(endpoints=shared), error.detail) from None
 
     def update(self, physical_id: str, old: Json, new: Json) -> Result:
         service = Service(self.run, physical_id)
-        return self._settle(service, new, lambda: self._update(service, old, new))
+
+        def step() -> Applied | None:
+            live = self.run.insist(service.ours) or service.active()
+            return apply.update(service, _seen(service, self._change(service, old, new), live))
+
+        return self._settle(service, new, step)
 
     def find(self, removal: Removal) -> Holding | None:
-        return find_holding(self, removal)
-
-    def _update(self, service: Service, old: Json, new: Json) -> Applied | None:
-        """None if there is nothing to wait for."""
-        live = self.run.insist(service.ours) or service.active()
-        change = self._with_service(self._change(service, old, new), live)
-        decision = planning.plan(change, planning.SAME_SERVICE)
-        match decision.row:
-            case "nothing-to-undo":
-                self.run.note(decision.why)
-                return None
-            case "adopt-again":
-                return apply.adopt(service, new)
-            case "deleted":
-                self.run.note(decision.why)
-                return apply.launch(service, new, settings.of(new))
-            case "not-ours":
-                raise Failure(decision.why)
-        if live and (owner := service.owner(live)):
-            return apply.update(service, change, live, owner)
-        # The native resource removed our tags. Once they show again, the update goes on as usual.
-        apply.adopt(service, old)
-        raise NotYet(rules.READ_BACK, "The service does not show our tags.")
+        return holding.find(self, removal)
 
     def _change(self, service: Service, old: Json, new: Json) -> Change:
-        rollback, known = self.run.rolling_back(), not self.run.old_properties_unknown
-        return Change(old, new, service.arn, rollback=rollback, old_applied=known)
-
-    def _with_service(self, change: Change, live: Json | None) -> Change:
-        if live is None:
-            return change
-        service = Service(self.run, live["serviceArn"])
-        return looked_up(replace(change, live=live, ours=bool(service.owner(live))), service.read)
+        run = self.run
+        # ServiceTimeout may arrive beside the properties, and not among them.
+        new = new | {"ServiceTimeout": run.request.service_timeout}
+        known = not run.old_properties_unknown
+        return Change(old, new, service.arn, rollback=run.rolling_back(), old_applied=known)
 
     def _settle(self, service: Service, new: Json, step: Callable[[], Applied | None]) -> Result:
         require_at_home(self.run.home, new, "Cluster", "AdoptFrom")
@@ -153,3 +126,8 @@ class EcsService(Resource):
             Waiter(service, applied, new).wait()
         values = (service.name, service.arn, service.cluster)
         return Result(service.arn, dict(zip(self.attributes, values, strict=True)))
+
+
+def _seen(service: Service, change: Change, live: Json | None) -> Change:
+    change = replace(change, live=live or {}, ours=bool(live and service.owner(live)))
+    return looked_up(change, service.read)

@@ -8,13 +8,18 @@ from cfn_settle.core.schema import Unresolved
 from cfn_settle.ecs_common import shapes
 from cfn_settle.ecs_service import properties
 
+CONFIGURATION = "deploymentConfiguration"
+COUNT = "desiredCount"
+LAUNCH_TYPE = "launchType"
+NETWORK = "networkConfiguration"
 REBALANCING = "availabilityZoneRebalancing"
-SHIFTING = ("BLUE_GREEN", "LINEAR", "CANARY")
+STRATEGY = "capacityProviderStrategy"
 
-# A change of one of these starts a deployment.
-DEPLOYING = {
+IMMUTABLE = {*map(shapes.api_key, properties.IMMUTABLE)}
+NOT_IN_UPDATE = {*IMMUTABLE, "tags", "forceNewDeployment"}
+# What a service revision holds. Under another controller than ECS, these are that controller's.
+REVISION = {
     "capacityProviderStrategy",
-    "deploymentController",
     "gatewayConnectors",
     "loadBalancers",
     "monitoring",
@@ -26,6 +31,8 @@ DEPLOYING = {
     "volumeConfigurations",
     "vpcLatticeConfigurations",
 }
+# A change of one of these starts a deployment.
+DEPLOYING = {*REVISION, "deploymentController"}
 ORDERED = {"placementStrategy"}
 
 # What to send for a removed property, since UpdateService leaves an omitted one as it is.
@@ -90,7 +97,7 @@ _FREE_FORM = {"options", "hookDetails"}
 
 
 def of(parsed: Json) -> Json:
-    given = dict(shapes.to_api(parsed, properties.native()))
+    given = shapes.to_api(parsed, properties.native())
     # The native type reads Role back as the service-linked role, which is what no Role means.
     return {key: value for key, value in given.items() if key != "role" or is_own_role(value)}
 
@@ -115,6 +122,13 @@ def is_daemon(settings: Json) -> bool:
     return settings.get("schedulingStrategy") == "DAEMON"
 
 
+def fixed(settings: Json) -> set[str]:
+    """What cannot change on a service. ECS changes its registrations in place only under its own
+    controller and its service-linked role."""
+    free = controller(settings) == "ECS" and "role" not in settings
+    return IMMUTABLE | (set() if free else {"loadBalancers", "serviceRegistries"})
+
+
 def primary(service: Json) -> Json:
     return next((d for d in service.get("deployments", []) if d["status"] == "PRIMARY"), {})
 
@@ -122,15 +136,15 @@ def primary(service: Json) -> Json:
 def value(settings: Json, key: str) -> Any:
     """What is given, or else ECS's default."""
     if key == REBALANCING:
-        return settings.get(key, "ENABLED" if _can_rebalance(settings) else "DISABLED")
-    if key == "deploymentConfiguration":
+        return settings.get(key, "ENABLED" if can_rebalance(settings) else "DISABLED")
+    if key == CONFIGURATION:
         return deployment_configuration(settings) or settings[key]
     return settings.get(key, DEFAULTS.get(key))
 
 
 def deployment_configuration(settings: Json) -> Json:
     """With ECS's default for each member that is left out. Empty if it is unresolved."""
-    given = settings.get("deploymentConfiguration", {})
+    given = settings.get(CONFIGURATION, {})
     if not isinstance(given, dict):
         return {}
     defaults = _DEPLOYMENT_DEFAULTS | _STRATEGY_DEFAULTS.get(given.get("strategy", ""), {})
@@ -142,9 +156,7 @@ def deployment_configuration(settings: Json) -> Json:
 def canonical(key: str, given: Any) -> Any:
     """One form for all the spellings of a value."""
     match given:
-        case Unresolved():
-            return given
-        case _ if key in _FREE_FORM:
+        case _ if key in _FREE_FORM or isinstance(given, Unresolved):
             return given
         case dict():
             members = sorted(_with_defaults(key, given).items())
@@ -170,9 +182,9 @@ def changed(old: Json, new: Json) -> list[str]:
 
 
 def for_create(new: Json) -> Json:
-    params = {"desiredCount": 1} | {k: v for k, v in new.items() if k != "forceNewDeployment"}
+    params = {COUNT: 1} | {k: v for k, v in new.items() if k != "forceNewDeployment"}
     if is_daemon(new):
-        del params["desiredCount"]
+        del params[COUNT]
     return params
 
 
@@ -190,14 +202,14 @@ def _with_defaults(key: str, member: Any) -> Any:
     return _MEMBER_DEFAULTS.get(key, {}) | member if isinstance(member, dict) else member
 
 
-def _can_rebalance(settings: Json) -> bool:
+def can_rebalance(settings: Json) -> bool:
     most = deployment_configuration(settings).get("maximumPercent")
     strategies = maps(settings.get("placementStrategy"))
     zones = "attribute:ecs.availability-zone"
     return not (
         is_daemon(settings)
         or controller(settings) != "ECS"
-        or settings.get("launchType") == "EXTERNAL"
+        or settings.get(LAUNCH_TYPE) == "EXTERNAL"
         or (isinstance(most, int) and most <= 100)
         or any("loadBalancerName" in each for each in maps(settings.get("loadBalancers")))
         or any(each.get("field") != zones for each in strategies[:1])

@@ -3,13 +3,13 @@
 import hashlib
 import re
 from base64 import b32encode
-from collections.abc import Iterable
 from enum import Enum
 
 from cfn_settle.core.ownership import PREFIX, Owner
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_common.tags import ROOM, is_reserved, of_user
+from cfn_settle.core.run import Run
 from cfn_settle.ecs_common.tags import listed as listed
+from cfn_settle.ecs_common.tags import of_user
 from cfn_settle.ecs_common.tags import read as read
 from cfn_settle.ecs_service import settings
 
@@ -30,10 +30,8 @@ class Scope(Enum):
     ALL = "also the rest of the template's"
 
 
-def wanted(
-    new: Json, stack_tags: dict[str, str], owner: Owner, *, stops_rebalancing: bool = False
-) -> dict[str, str]:
-    given = of_user(stack_tags, read(settings.of(new)))
+def wanted(run: Run, new: Json, owner: Owner, *, stops_rebalancing: bool = False) -> dict[str, str]:
+    given = of_user(run.stack_tags(), read(settings.of(new)))
     remembered = [*given, _REBALANCING] if stops_rebalancing else given
     adopted = new["AdoptExisting"] or "AdoptFrom" in new
     ours = owner.tags() | {
@@ -51,30 +49,21 @@ def only_ours(tags: dict[str, str]) -> dict[str, str]:
     return {key: value for key, value in tags.items() if key.startswith(PREFIX)}
 
 
-def leave_no_room(keys: Iterable[str]) -> int:
-    """How many of these tags count towards ECS's limit, if that is too many. Otherwise 0."""
-    count = sum(not is_reserved(key) for key in keys)
-    return count if count > ROOM else 0
-
-
 def same_owner(one: dict[str, str], other: dict[str, str]) -> bool:
     first, second = Owner.read(one), Owner.read(other)
-    if first is None or second is None:
-        return False
-    return (first.stack_id, first.logical_id) == (second.stack_id, second.logical_id)
+    return bool(first and second and first.resource == second.resource)
 
 
 def changes(
-    scope: Scope, wanted: dict[str, str], old: Json, new: Json, service: Json
+    scope: Scope, wanted: dict[str, str], before: Json, after: Json, service: Json
 ) -> tuple[dict[str, str], list[str]]:
     """The tags that the service must show, and the keys to remove."""
     if scope is Scope.OURS:
         return only_ours(wanted), []
-    current, before = read(service), read(settings.of(old))
-    set_by_us = _remembered(service)
-    known = {key for key in current if _fingerprint(key) in set_by_us} | before.keys()
+    declared, set_by_us = read(before), _remembered(service)
+    known = {key for key in read(service) if _fingerprint(key) in set_by_us} | declared.keys()
     obsolete = sorted(key for key in known - wanted.keys() if not key.startswith(PREFIX))
-    unedited = before.items() & read(settings.of(new)).items() if scope is Scope.EDITED else set()
+    unedited = declared.items() & read(after).items() if scope is Scope.EDITED else set()
     return {k: v for k, v in wanted.items() if (k, v) not in unedited}, obsolete
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from cfn_settle.core.decision import Row, always
+from cfn_settle.core.decision import Row
 from cfn_settle.ecs_service.deleting import DELETE
 from cfn_settle.ecs_service.planning import UPDATE
 from tests.reference import Table
@@ -16,5 +16,4 @@ def tables() -> Iterator[Table]:
 
 def _rows(rows: Iterable[Row[Any, Any]]) -> Iterator[Sequence[str]]:
     for row in rows:
-        when = "Otherwise" if row.condition is always else str(row.condition.__doc__)
-        yield when, row.verdict.value, row.worded(lambda _: "…")
+        yield row.when, row.verdict.value, row.worded(lambda _: "…")
