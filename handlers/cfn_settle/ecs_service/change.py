@@ -32,6 +32,14 @@ class Change:
     # ECS's deployment records and the cluster's default. None unless `looked_up` needed them.
     records: list[Json] | None = None
     default_strategy: list[Json] | None = None
+    second_service: str = ""
+    adoption_unfinished: bool = False
+
+    def __post_init__(self) -> None:
+        vars(self)["live"] = self.live or {}
+        if self.second_service or self.adoption_unfinished:
+            native = self.second_service or self.arn
+            vars(self).update(native=native, native_runs=True, follows_failure=True)
 
     @cached_property
     def before(self) -> Json:

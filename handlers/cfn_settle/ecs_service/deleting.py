@@ -3,8 +3,8 @@
 The core's own rows come after them, and keep a service that a stack still needs.
 """
 
+from dataclasses import dataclass, replace
 from enum import Enum
-from typing import NamedTuple
 
 from cfn_settle.core import decision
 from cfn_settle.core.arn import name_in
@@ -23,7 +23,8 @@ class Fate(Enum):
     FAIL = "left, and the Delete fails"
 
 
-class Leaving(NamedTuple):
+@dataclass
+class Leaving:
     properties: Json
     # The service, and whether it has this resource's tags.
     live: Json
@@ -36,6 +37,8 @@ class Leaving(NamedTuple):
     applied: bool = True
     # What the stack's events prove of a service that lacks our tags.
     provenance: Provenance = Provenance.UNKNOWN
+
+    _replace = replace
 
     @property
     def service(self) -> str:

@@ -1,0 +1,3 @@
+from cfn_settle.ecs_service.deployments import recent
+
+deployments = recent
