@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 import pytest
 
 from cfn_settle.ecs_common.stops import STOPS
-from cfn_settle.ecs_service.rollout import verdict as verdicts
 from cfn_settle.ecs_service.rollout.events import EVENTS
-from cfn_settle.ecs_service.rollout.facts import Done, Evidence, Failed, Goal
+from cfn_settle.ecs_service.rollout.judge import judge
+from cfn_settle.ecs_service.rollout.snapshot import Snapshot
+from cfn_settle.ecs_service.rollout.verdict import Done, Failed
 
 SENT = 1000
 
@@ -76,8 +77,8 @@ def verdict(*deployments, now=1030, records=(), tasks=None, applied=(), given=()
         "deployed_at": SENT,
         "task_definition": "web:2",
     } | dict(applied)
-    goal = Goal(sent, {"WaitFor": "Stable"} | dict(given), SENT - 1)
-    found = verdicts.of(goal, Evidence(now, service, list(records), tasks, now))
+    properties = {"WaitFor": "Stable"} | dict(given)
+    found = judge(Snapshot(sent, properties, SENT - 1, now, service, records, tasks, now))
     if isinstance(found, Done | Failed):
         return "done" if isinstance(found, Done) else f"failed: {found.cause}"
     return "follows the successor" if found.successor else f"waits: {found.rule.name}"

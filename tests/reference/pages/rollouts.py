@@ -5,27 +5,25 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
-from cfn_settle.core.decision import Row, always
+from cfn_settle.core.decision import Row
 from cfn_settle.ecs_common.stops import STOPS, Message
-from cfn_settle.ecs_service.rollout import good_enough, judge, standing
+from cfn_settle.ecs_service.rollout import early_failure, judge, unfinished
 from cfn_settle.ecs_service.rollout.events import EVENTS
 from tests.reference import Table
 
 
 def tables() -> Iterator[Table]:
-    yield Table("rollouts", "standing", ("Our deployment", "Verdict"), [*_rows(standing.ROWS)])
-    yield Table("rollouts", "judge", ("When", "Verdict"), [*_rows(judge.ROWS)])
-    yield Table("rollouts", "good-enough", ("When", "Answer"), [*_rows(good_enough.ROWS)])
+    yield Table("rollouts", "deployment", ("Our deployment", "Verdict"), _rows(judge.ROWS))
+    yield Table("rollouts", "early-failure", ("When", "Verdict"), _rows(early_failure.ROWS))
+    yield Table("rollouts", "unfinished", ("When", "Verdict"), _rows(unfinished.ROWS))
     heading = ("A service event says", "Kind", "Advice")
     yield Table("rollouts", "events", heading, [*_messages(EVENTS)])
     heading = ("A stopped task says", "Kind", "Advice")
     yield Table("rollouts", "stops", heading, [*_messages(STOPS)])
 
 
-def _rows(rows: Iterable[Row[Any, Any]]) -> Iterator[Sequence[str]]:
-    for row in rows:
-        when = "Otherwise" if row.condition is always else str(row.condition.__doc__)
-        yield when, row.verdict.value
+def _rows(rows: Iterable[Row[Any, Any]]) -> list[Sequence[str]]:
+    return [(row.name, row.verdict.value) for row in rows]
 
 
 def _messages(table: Sequence[Message]) -> Iterator[Sequence[str]]:

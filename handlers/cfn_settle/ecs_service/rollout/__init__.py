@@ -1,6 +1,6 @@
-"""Following a change to its end.
+"""Following a change to its end: read, judge, act.
 
-`evidence` reads. `verdict` decides, by the rows of `standing` (what ECS says), `judge` (what
-`progress` shows) and `good_enough`. `follower` keeps what one poll leaves for the next, and
-`waiter` acts.
+`follower` reads a `Snapshot` at each poll. `judge` draws a verdict from that alone: by what ECS
+says of the deployment, then by the rows of `early_failure` and `unfinished`, which ask about its
+`progress`. `waiter` acts on the verdict, and `diagnosis` explains a failure.
 """

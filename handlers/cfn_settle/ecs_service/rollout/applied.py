@@ -64,35 +64,28 @@ def of(answer: Json, asked: Json, tags: dict[str, str], now: float, *, follow: b
 
 def of_update(run: Run, update: Update, new: Json, answer: Json, tags: dict[str, str]) -> Applied:
     """For a create too, which is an update that sends everything."""
-    follow = _must_follow(update, new, answer, run.request.issued_at)
-    made = of(answer, update.wanted, tags, clock.now(), follow=follow)
-    declared = {key: value for key, value in settings.of(new).items() if key in settings.DEPLOYING}
-    differing = drift.differing(declared, answer)
-    made["revision"] = {key: value for key, value in declared.items() if key not in differing}
+    made = of(answer, update.wanted, tags, clock.now(), follow=False)
+    # An earlier delivery may have started the deployment, and left this one nothing to send.
+    deploys = update.restarts or made["deployed_at"] >= run.request.issued_at
+    if update.tags is not Scope.OURS:  # Or else the native resource is in charge.
+        made["follow"] = deploys or _leaves_work(update, new, answer)
+    declared = settings.of(new)
+    shown = settings.DEPLOYING - {*drift.differing(declared, answer)}
+    made["revision"] = {key: value for key, value in declared.items() if key in shown}
     made["rollback"] = run.rolling_back()
-    if made["rollback"] and (began := run.operation_started_at()):
+    if made["rollback"] and (began := run.history.operation.began):
         made["undoes_since"] = began
-    # An update is watched for as long as it can be, in case ECS rolls it back in its bake.
-    watched = update.restarts and len(state.listed(answer)) > 1 and not made["rollback"]
-    fits = feasibility.fits(new["WaitFor"], answer, run.service_timeout)
-    if follow and feasibility.shifts_traffic(answer) and not (fits or watched):
-        # A first deployment may skip its steps, and a rollback must get through.
-        serves = feasibility.fits("Serving", answer, run.service_timeout) or not made["rollback"]
-        made["wait_for"] = "Serving" if serves else "Active"
+    if made["follow"] and (shorter := _shorter_wait(run, update, new["WaitFor"], answer)):
+        made["wait_for"] = shorter
         run.note(
             "The bake time and traffic steps outlast ServiceTimeout, so this waited as for "
-            f"WaitFor: {made['wait_for']}."
+            f"WaitFor: {shorter}."
         )
     return made
 
 
-def _must_follow(update: Update, new: Json, answer: Json, issued_at: float) -> bool:
-    if update.tags is Scope.OURS:  # The native resource is in charge of everything else.
-        return False
-    # An earlier delivery may have started the deployment, and left this one nothing to send.
-    deployment = settings.primary(answer)
-    if update.restarts or (deployment and state.created(deployment) >= issued_at):
-        return True
+def _leaves_work(update: Update, new: Json, answer: Json) -> bool:
+    """Whether there is something to wait for after an update that started no deployment."""
     scaled, finished = "desiredCount" in update.params, state.is_finished(answer)
     if not update.vouches:  # A service that was broken before must not fail a rollback.
         going_back = bool(settings.DEPLOYING & update.unsent) and state.is_going_back(answer)
@@ -100,3 +93,16 @@ def _must_follow(update: Update, new: Json, answer: Json, issued_at: float) -> b
     count = min(answer.get("desiredCount", 0), new.get("DesiredCount", 0))
     short = state.current(answer).get("runningCount", 0) < count and not settings.is_daemon(answer)
     return scaled or short or not finished
+
+
+def _shorter_wait(run: Run, update: Update, wait_for: str, answer: Json) -> str | None:
+    """What to wait for instead, where the bake and the traffic steps outlast ServiceTimeout."""
+    timeout, rollback = run.request.service_timeout, run.rolling_back()
+    # An update is watched for as long as it can be, in case ECS rolls it back in its bake.
+    watched = update.restarts and len(state.listed(answer)) > 1 and not rollback
+    if watched or feasibility.fits(wait_for, answer, timeout):
+        return None
+    if not feasibility.shifts_traffic(answer):
+        return None
+    # A first deployment may skip its steps, and a rollback must get through.
+    return "Active" if rollback and not feasibility.fits("Serving", answer, timeout) else "Serving"

@@ -3,6 +3,7 @@
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common import stops
 from cfn_settle.ecs_common.stops import Kind, Message
+from cfn_settle.ecs_service import state
 
 _PERMISSIONS = "Check the permissions of the service's role on the load balancer."
 _NAMED = "Correct what the event names."
@@ -48,3 +49,8 @@ EVENTS = (
 
 def obstacle_in(event: Json) -> Message | None:
     return next((row for row in EVENTS if row.matches(event["message"])), None)
+
+
+def obstacles(service: Json, since: float) -> list[tuple[Message, Json]]:
+    """Each such event with its row, newest first."""
+    return [(row, event) for event in state.events(service, since) if (row := obstacle_in(event))]

@@ -1,129 +1,168 @@
-"""Should a deployment that ECS has not given up on fail now?
-
-The docstring of each condition is its row in docs/rollouts.md.
-"""
-
-from enum import Enum
+"""The verdict on a rollout. ECS's own account of our deployment comes first."""
 
 from cfn_settle.core.clock import minutes
-from cfn_settle.core.decision import Row, always
-from cfn_settle.ecs_common.stops import BUDGETS, Kind
-from cfn_settle.ecs_service.rollout.situation import Situation
+from cfn_settle.core.decision import Row, always, first
+from cfn_settle.core.run import STALE_READS
+from cfn_settle.ecs_common.shapes import property_name
+from cfn_settle.ecs_service import drift, feasibility, settings, state, tags
+from cfn_settle.ecs_service.rollout import early_failure, unfinished
+from cfn_settle.ecs_service.rollout.progress import STAYED_UP, Progress
+from cfn_settle.ecs_service.rollout.snapshot import Snapshot
+from cfn_settle.ecs_service.rollout.verdict import Done, Failed, Outcome, Verdict, Waiting
+from cfn_settle.ecs_service.rules import DEPLOYMENT_VISIBLE, READ_BACK, ROLLOUT, SERVICE_VISIBLE
 
-# A deployment has been seen to take a minute to start its first task.
-_FIRST_TASK = minutes(2)
-
-
-class Ruling(Enum):
-    WAIT = "wait"
-    FAIL = "fail"
-    CANNOT_HEAL = "fail: waiting cannot help"
-
-
-def turned_off(it: Situation) -> bool:
-    """`MaxFailedTasks` is 0"""
-    return it.limits.failures == 0
+# No read is taken to be staler than this.
+_SURELY_FRESH = minutes(2)
 
 
-def no_room(it: Situation) -> bool:
-    """The percentages let ECS neither stop nor start a task: it says so, or 2 minutes pass"""
-    full = sum(each["runningCount"] for each in it.others) >= it.wanted
-    idle = not (it.ours["runningCount"] or it.ours.get("pendingCount"))
-    return bool(it.percentages and full and idle and (it.no_room_event or it.age >= _FIRST_TASK))
+def judge(seen: Snapshot) -> Verdict:
+    verdict = _service(seen) or _deployment(seen)
+    if isinstance(verdict, Done) and (missing := _not_read_back(seen)):
+        return Waiting(READ_BACK, f"The service does not show the new {', '.join(missing)}.")
+    return verdict
 
 
-def too_many_failed(it: Situation) -> bool:
-    """The given `MaxFailedTasks` have failed, and after `FailureGracePeriod` it still is not up"""
-    return "MaxFailedTasks" in it.limits.given and _over_the_limit(it, it.failed)
+def _service(seen: Snapshot) -> Verdict | None:
+    """None if the service is there, and its deployment is to be waited for."""
+    service = seen.service
+    if not service:
+        return Waiting(SERVICE_VISIBLE, "ECS shows the service as MISSING.")
+    # An earlier service of the same name has the same ARN, and only createdAt tells.
+    name, later_by = service["serviceName"], state.created(service) - seen.applied["created_at"]
+    if later_by < -0.5:
+        return Waiting(SERVICE_VISIBLE, f"ECS shows an earlier {name}, as {service['status']}.")
+    foreign = later_by > 0.5 and not tags.same_owner(tags.read(service), seen.applied["tags"])
+    if service["status"] != "ACTIVE" or foreign:
+        return Failed(f"{name} was deleted while it was being deployed.")
+    # Under an external controller, nothing runs until someone else adds a task set.
+    if seen.wait_for == "Active" or settings.controller(service) == "EXTERNAL":
+        return Done()
+    if settings.controller(service) != "ECS" and not seen.current:
+        return Waiting(ROLLOUT, f"{seen.label} has no primary task set.", more_time_helps=True)
+    return None
 
 
-def tasks_unread(it: Situation) -> bool:
-    """Its tasks have not been read: nothing is amiss, or ECS refuses the read"""
-    return it.seen.tasks is None
+def _deployment(seen: Snapshot) -> Verdict:
+    row = first(ROWS, seen)
+    match row.verdict:
+        case Outcome.SUCCEED:
+            return Done()
+        case Outcome.READ_AGAIN | Outcome.FOLLOW:
+            said = f"{seen.label} is not the service's current one."
+            return Waiting(DEPLOYMENT_VISIBLE, said, successor=row.verdict is Outcome.FOLLOW)
+        case Outcome.JUDGE_PROGRESS:
+            progress = Progress(seen)
+            return unfinished.judge(progress, early_failure.judge(progress))
+    happened = row.sentence.format(differences=_differences(seen))
+    failed = Failed(f"{seen.label} {happened}", _ecs_says(seen))
+    # What serves may still be what a rollback is after.
+    return unfinished.judge(Progress(seen), failed) if seen.is_rollback and seen.current else failed
 
 
-def draining(it: Situation) -> bool:
-    """An old task is draining"""
-    return it.progress.draining
+def _not_read_back(seen: Snapshot) -> list[str]:
+    missing = drift.differing(seen.applied["asked"], seen.service)
+    # Autoscaling or a pipeline may have moved on from our value before we ever see it.
+    updated = seen.current.get("updatedAt")
+    if (updated and updated.timestamp() > seen.applied["since"]) or seen.age > _SURELY_FRESH:
+        theirs = {"desiredCount", *settings.named(seen.properties, "IgnoreDrift")}
+        missing = [key for key in missing if key not in theirs]
+    if not seen.applied["tags"].items() <= tags.read(seen.service).items():
+        missing.append("tags")
+    return [property_name(key) for key in missing]
 
 
-def first_start(it: Situation) -> bool:
-    """A task that replaces no failed one is pending, or within the health check grace period"""
-    return it.progress.first_start
+def _ecs_says(seen: Snapshot) -> str:
+    if seen.ours.get("rolloutState") == "FAILED":
+        return str(seen.ours.get("rolloutStateReason", ""))
+    return f"{seen.status}: {seen.record.get('statusReason', '')}" if seen.status else ""
 
 
-def past_scale_up(it: Situation) -> bool:
-    """ECS has had all the tasks up, and is shifting traffic or baking"""
-    return it.progress.past_scale_up
+def _differences(seen: Snapshot) -> str:
+    expected = seen.applied.get("revision", {}) | seen.applied["asked"]
+    drifted = drift.drifted(expected, seen.service, settings.named(seen.properties, "IgnoreDrift"))
+    changes = drift.describe({key: expected[key] for key in drifted}, seen.service)
+    return "; ".join(map(str, changes))
 
 
-def refused(it: Situation) -> bool:
-    """No task starts for 90 seconds, for a reason that cannot heal"""
-    found = it.progress.obstacle
-    return bool(found and found.message.kind is Kind.PERMANENT and blocked(it))
+def _has_successor(seen: Snapshot) -> bool:
+    if seen.is_primary or not seen.current:
+        return False
+    # An update can return to an older deployment, and a stale read show the one it ended.
+    created = state.created(seen.current)
+    fresh = created >= seen.applied["since"] or seen.age >= STALE_READS
+    return fresh and created >= seen.applied["deployed_at"]
 
 
-def blocked(it: Situation) -> bool:
-    """No task starts for 5 minutes (may heal) or 10 (no capacity), or `RetryTimeout` if longer"""
-    found = it.progress.obstacle
-    return bool(found and found.lasted >= max(BUDGETS[found.message.kind], it.limits.least_wait))
+def _was_restarted(seen: Snapshot) -> bool:
+    # With no record, a deployment that is no longer listed may have been rolled back.
+    ended = seen.status in {"STOPPED", "STOP_REQUESTED", "SUCCESSFUL"}
+    return _has_successor(seen) and (bool(seen.ours) or ended)
 
 
-def grace_is_over(it: Situation) -> bool:
-    """Only `FailureGracePeriod` is given and has passed; 5 starts failed, or the count if more"""
-    alone = it.limits.given == {"FailureGracePeriod"}
-    return alone and _over_the_limit(it, len(it.progress.failed_starts))
+def _went_back(seen: Snapshot) -> bool:
+    """Whether a deployment older than the one that we started is the current one."""
+    older = not seen.current or state.created(seen.current) < seen.applied["deployed_at"]
+    return seen.is_new and older and not seen.is_primary
 
 
-def cannot_heal(it: Situation) -> bool:
-    """Starts fail for 90 seconds, for a reason that cannot heal"""
-    return _keeps_failing(it, Kind.PERMANENT)
+def _is_up(seen: Snapshot) -> bool:
+    service, ours = seen.service, seen.ours
+    if not state.is_finished(service):
+        return False
+    has_the_count = state.has_the_count(service, ours)
+    if "stabilityStatus" in ours:
+        return has_the_count
+    if "rolloutState" not in ours:  # Behind a Classic Load Balancer.
+        return has_the_count and _was_announced_steady(seen)
+    if seen.is_new:  # Early success completes a deployment before all its tasks run.
+        return has_the_count or bool(seen.configuration["earlySuccessCriteria"].get("enable"))
+    # A change of count leaves COMPLETED as it is. A busy service may never be announced steady.
+    quiet_for = min(seen.age, seen.now - state.last_said(service, state.STARTED))
+    proven = quiet_for > seen.health_grace + STAYED_UP
+    return has_the_count and (proven or _was_announced_steady(seen))
 
 
-def does_not_heal(it: Situation) -> bool:
-    """Starts fail for 5 minutes for a reason that may heal, more often than the desired count"""
-    return _keeps_failing(it, Kind.TRANSIENT) and len(it.progress.failed_starts) > it.wanted
+def _was_announced_steady(seen: Snapshot) -> bool:
+    """A task counts as running before any health check. The steady-state event comes after."""
+    starts_tasks = seen.applied.get("starts", True) and seen.wanted
+    return not starts_tasks or state.last_said(seen.service, state.STEADY) >= seen.issued_at
 
 
-def keeps_exiting(it: Situation) -> bool:
-    """Containers exit with code 0 soon after they start, for 10 minutes"""
-    return _keeps_failing(it, Kind.CLEAN_EXIT)
+def _is_serving(seen: Snapshot) -> bool:
+    asked = seen.wait_for == "Serving" and feasibility.shifts_traffic(seen.service)
+    moved = seen.stage in state.TRAFFIC_MOVED
+    return asked and moved and state.has_the_count(seen.service, seen.ours)
 
 
-def _keeps_failing(it: Situation, kind: Kind) -> bool:
-    by_default = not it.limits.given and len(it.progress.failed_starts) > it.limits.tolerated
-    return by_default and it.progress.failing_for(kind) >= BUDGETS[kind]
-
-
-def _over_the_limit(it: Situation, failed: int) -> bool:
-    grace_ends = it.goal.applied["since"] + it.limits.grace
-    # Tasks that exit or fail health checks count as running, so "up" also means no new failure.
-    pending = it.ours.get("pendingCount", 0) if it.progress.failures else 0
-    short = it.ours["runningCount"] + pending < it.wanted
-    failing = any(at >= grace_ends for at in it.progress.failures.values())
-    return failed >= it.limits.failures and it.seen.now >= grace_ends and (short or failing)
-
-
-_FAILED = "{failed_tasks} of {revision} failed"
-_STALLED = "with no progress in {stalled_for}."
-
+# Each sentence follows "The deployment of web:2".
 # fmt: off
-ROWS: tuple[Row[Situation, Ruling], ...] = (
-    Row("turned-off", turned_off, Ruling.WAIT, "{state}"),
-    Row("no-room", no_room, Ruling.CANNOT_HEAL,
-        "The deployment of {revision} cannot start. {percentages}"),
-    Row("too-many-failed", too_many_failed, Ruling.FAIL, f"{_FAILED} (MaxFailedTasks)."),
-    Row("tasks-unread", tasks_unread, Ruling.WAIT, "{state}"),
-    Row("draining", draining, Ruling.WAIT, "{state} Old tasks are draining."),
-    Row("first-start", first_start, Ruling.WAIT, "{state}"),
-    Row("past-scale-up", past_scale_up, Ruling.WAIT, "{state}"),
-    Row("refused", refused, Ruling.CANNOT_HEAL, "{obstacle}"),
-    Row("blocked", blocked, Ruling.FAIL, "{obstacle} Gave up after {stalled_for}."),
-    Row("grace-is-over", grace_is_over, Ruling.FAIL, f"{_FAILED} (FailureGracePeriod)."),
-    Row("cannot-heal", cannot_heal, Ruling.CANNOT_HEAL, f"{_FAILED}, and waiting cannot help."),
-    Row("does-not-heal", does_not_heal, Ruling.FAIL, f"{_FAILED}, {_STALLED}"),
-    Row("keeps-exiting", keeps_exiting, Ruling.FAIL,
-        f"{{failed_tasks}} of {{revision}} exited with code 0, {_STALLED}"),
-    Row("under-way", always, Ruling.WAIT, "{state}"),
+ROWS: tuple[Row[Snapshot, Outcome], ...] = (
+    Row("ECS has failed it",
+        lambda seen: seen.ours.get("rolloutState") == "FAILED" or seen.status == "ROLLBACK_FAILED",
+        Outcome.FAIL, "failed."),
+    Row("ECS has rolled it back, even between two polls",
+        lambda seen: seen.status.startswith("ROLLBACK"),
+        Outcome.FAIL, "failed, and ECS rolled it back."),
+    Row("A later deployment has other settings, and `IgnoreDrift` does not name them",
+        lambda seen: _has_successor(seen) and _differences(seen),
+        Outcome.FAIL, "was replaced by another: {differences}. "
+        "Deploy again, or name the property in IgnoreDrift."),
+    Row("A later deployment runs what we asked for", _was_restarted, Outcome.FOLLOW, ""),
+    Row("Someone has stopped it, and an older deployment is the current one",
+        lambda seen: seen.status.startswith("STOP") and seen.record is seen.records[0]
+        and _went_back(seen),
+        Outcome.FAIL, "was stopped."),
+    Row("It is still listed, and an older deployment is the current one",
+        lambda seen: seen.ours and _went_back(seen),
+        Outcome.FAIL, "failed, and ECS is rolling it back."),
+    Row("It is not the current one, as in a stale read",
+        lambda seen: not seen.is_primary, Outcome.READ_AGAIN, ""),
+    Row("It has completed, and the service's count is running", _is_up, Outcome.SUCCEED, ""),
+    Row("With `WaitFor: Serving`: all production traffic has shifted to it",
+        _is_serving, Outcome.SUCCEED, ""),
+    Row("Someone has stopped it",
+        lambda seen: seen.status.startswith("STOP"),
+        Outcome.FAIL, "was stopped. ForceNewDeployment starts it again."),
+    Row("Otherwise", always, Outcome.JUDGE_PROGRESS, ""),
 )
 # fmt: on

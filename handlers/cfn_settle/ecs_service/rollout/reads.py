@@ -1,7 +1,8 @@
 """The reads about a rollout, other than DescribeServices. Each raises AwsError."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from typing import Any, Protocol
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
@@ -12,11 +13,27 @@ from cfn_settle.ecs_service import state
 _MAX_PAGES = 5
 
 
+class Source(Protocol):
+    """One service's reads. Only `describe` has to succeed."""
+
+    def describe(self) -> Json | None: ...
+
+    def read_once(self, service: str, operation: str, /, **params: Any) -> Json: ...
+
+    def log_failed_read(self, error: Exception) -> None: ...
+
+
 def records(read: Read, service: Json) -> list[Json]:
     """The latest service deployments, newest first."""
     where = {"cluster": _cluster(service), "service": service["serviceName"]}
     page = read("ecs", "ListServiceDeployments", **where)
     return sorted(page.get("serviceDeployments", []), key=state.created, reverse=True)
+
+
+def record_of(records: Iterable[Json], deployment_id: str) -> Json:
+    """The number in `ecs-svc/<number>` ends the ARN of the revision that a record deploys."""
+    suffix = f"/{name_in(deployment_id)}"
+    return next((r for r in records if r.get("targetServiceRevisionArn", "").endswith(suffix)), {})
 
 
 def in_full(read: Read, record: Json) -> Json:
@@ -28,18 +45,17 @@ def in_full(read: Read, record: Json) -> Json:
     return record
 
 
-def task_ids(read: Read, service: Json, desired_status: str) -> list[str]:
+def task_ids(read: Read, service: Json) -> Iterator[str]:
     """In no useful order. ECS stops listing a deployment's tasks once that has drained."""
-    # ListTasks allows no other filter beside startedBy, so the caller picks its deployment out.
-    params = {"cluster": _cluster(service), "serviceName": service["serviceName"]}
-    ids: list[str] = []
-    for _ in range(_MAX_PAGES):
-        page = read("ecs", "ListTasks", desiredStatus=desired_status, **params)
-        ids += map(name_in, page.get("taskArns", []))
-        if not page.get("nextToken"):
-            break
-        params["nextToken"] = page["nextToken"]
-    return ids
+    for status in ("RUNNING", "STOPPED"):
+        # ListTasks allows no other filter beside startedBy, so the caller picks its deployment out.
+        params = {"cluster": _cluster(service), "serviceName": service["serviceName"]}
+        for _ in range(_MAX_PAGES):
+            page = read("ecs", "ListTasks", desiredStatus=status, **params)
+            yield from map(name_in, page.get("taskArns", []))
+            if not page.get("nextToken"):
+                break
+            params["nextToken"] = page["nextToken"]
 
 
 def task_ids_in_events(service: Json, since: float, saying: str = "") -> list[str]:

@@ -2,33 +2,43 @@
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_service import feasibility, state
+from cfn_settle.ecs_common.findings import quote
+from cfn_settle.ecs_service import state
+from cfn_settle.ecs_service.rollout.progress import Progress
+from cfn_settle.ecs_service.rollout.snapshot import Snapshot
 
 _HOLDING = {"AWAITING_ACTION", "IN_PROGRESS", "FAILED", "TIMED_OUT"}
 
 
-def line(service: Json, deployment: Json, record: Json) -> str:
-    """Such as "is IN_PROGRESS: 1 of 4 running." `deployment` may be a task set."""
+def going(progress: Progress) -> str:
+    """Such as "The deployment of web:2 is IN_PROGRESS: 1 of 4 running." """
+    seen, deployment = progress.seen, progress.deployment
     status = deployment.get("rolloutState") or deployment.get("stabilityStatus")
     if status in {None, "COMPLETED", "STEADY_STATE"}:
         status = "under way"
-    stage = f" at {record['lifecycleStage']}" if record.get("lifecycleStage") else ""
-    counts = f"{deployment.get('runningCount', 0)} of {service['desiredCount']} running"
-    return " ".join([f"is {status}{stage}: {counts}.", *hooks(record)])
+    counts = f"{deployment['runningCount']} of {seen.wanted} running"
+    said = [f"{seen.label} is {status}{_at_stage(seen.record)}: {counts}.", *hooks(seen.record)]
+    return " ".join([*said, "Old tasks are draining."] if progress.draining else said)
+
+
+def obstacle(progress: Progress) -> str:
+    if not (found := progress.obstacle):
+        return ""
+    said = f": {quote(found.said)}" if found.said else ""
+    return f"ECS cannot start the tasks of {progress.seen.revision}{said}. {found.message.advice}"
 
 
 def hooks(record: Json) -> list[str]:
     """A sentence for each lifecycle hook that holds the deployment up, or has failed it."""
-    stage = f" at {record['lifecycleStage']}" if record.get("lifecycleStage") else ""
     return [
         f"{hook.get('targetType', 'Lifecycle')} hook {hook.get('targetArn') or hook.get('hookId')} "
-        f"is {hook['status']}{stage}."
+        f"is {hook['status']}{_at_stage(record)}."
         for hook in record.get("lifecycleHookDetails", [])
         if hook.get("status") in _HOLDING
     ]
 
 
-def advice(record: Json) -> str:
+def hook_advice(record: Json) -> str:
     for hook in record.get("lifecycleHookDetails", []):
         if hook.get("status") == "AWAITING_ACTION":
             return (
@@ -38,17 +48,15 @@ def advice(record: Json) -> str:
     return "Read the hook function's log." if hooks(record) else ""
 
 
-def serving(service: Json, deployment_id: str, record: Json) -> str:
-    """Which revisions take traffic. `record` is that of the deployment `deployment_id`."""
-    running = {each["id"]: each for each in state.listed(service) if each.get("runningCount")}
-    shifted = record.get("lifecycleStage") in {"PRODUCTION_TRAFFIC_SHIFT", *state.TRAFFIC_MOVED}
-    has_traffic = shifted and record.get("status") == "IN_PROGRESS"
-    unfinished = running.get(deployment_id, {}).get("rolloutState") in {"IN_PROGRESS", "FAILED"}
-    if feasibility.shifts_traffic(service) and unfinished and not has_traffic:
-        del running[deployment_id]
+def serving(seen: Snapshot) -> str:
     said = (
         f"{name_in(each['taskDefinition'])} ({each['runningCount']} running"
-        + (", this deployment)" if each["id"] == deployment_id else ")")
-        for each in running.values()
+        + (", this deployment)" if each is seen.ours else ")")
+        for each in state.listed(seen.service)
+        if each.get("runningCount") and (each is not seen.ours or seen.takes_traffic)
     )
     return f"Serving now: {', '.join(said) or 'nothing'}."
+
+
+def _at_stage(record: Json) -> str:
+    return f" at {record['lifecycleStage']}" if record.get("lifecycleStage") else ""
