@@ -24,9 +24,15 @@ class Follower:
     """Notes its progress in `applied`, which a hand-off carries."""
 
     def __init__(
-        self, source: reads.Source, applied: Applied, properties: Json, issued_at: float
+        self,
+        source: reads.Source,
+        applied: Applied,
+        properties: Json = {},  # noqa: B006
+        issued_at: float = 0,
     ) -> None:
-        self.seen = Snapshot(applied, properties, issued_at)
+        if isinstance(applied, tuple):
+            applied, properties, issued_at = applied[:3]
+        self.goal = self.seen = Snapshot(applied, properties, issued_at)
         self._source = source
         self._tasks: dict[str, Json] = {}
         self._records_read_at = applied["since"]

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.clock import minutes
-from cfn_settle.core.decision import Row, always, first
+from cfn_settle.core.decision import Row, always
 from cfn_settle.ecs_common.stops import Kind
 from cfn_settle.ecs_service import state
 from cfn_settle.ecs_service.rollout import wording
 from cfn_settle.ecs_service.rollout.progress import STAYED_UP, Progress
 from cfn_settle.ecs_service.rollout.snapshot import Snapshot
-from cfn_settle.ecs_service.rollout.verdict import Done, Failed, Outcome, Verdict, Waiting
+from cfn_settle.ecs_service.rollout.verdict import Done, Failed, Outcome, Verdict, Waiting, first
 from cfn_settle.ecs_service.rules import ROLLOUT
 
 # Most rollbacks complete within this, which leaves the next update a steady service.
