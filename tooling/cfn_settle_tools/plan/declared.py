@@ -52,6 +52,10 @@ class Declared:
     comparison: Comparison
     packs: dict[str, Pack] = field(default_factory=dict)
 
+    def definition(self, logical_id: str) -> Json:
+        """As it is written in the new template or, if it is removed, in the old."""
+        return self.comparison.new.resource(logical_id) or self.comparison.old.resource(logical_id)
+
     def properties(self, logical_id: str) -> Json:
         return written(self.comparison.after, logical_id)
 

@@ -1,6 +1,5 @@
 """Plans Custom::EcsService against the live service, by the handler's own rows."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import jmespath
@@ -15,6 +14,7 @@ from cfn_settle.ecs_service import (
     EcsService,
     creating,
     deleting,
+    deployments,
     in_place,
     naming,
     planning,
@@ -33,66 +33,64 @@ from cfn_settle_tools.template.verdict import HARMLESS, Action
 
 _REFUSED_WHATEVER_CHANGES = {"adoption-unfinished", "not-ours", "second-service"}
 _TARGET_GROUPS = "LoadBalancers[].[TargetGroupArn, AdvancedConfiguration.AlternateTargetGroupArn][]"
+_STEPS = {creating.Step.CREATE: Action.ADDED, creating.Step.REFUSE: Action.REFUSED}
 _FATES = {deleting.Fate.DELETE: Action.DELETED, deleting.Fate.FAIL: Action.REFUSED}
 
 
 class ServicePlanner(Planner):
-    def target(self) -> str | None:
+    kind = EcsService
+
+    def target(self) -> str:
         """Only of a service that the template names. A generated name is never taken."""
         if not self.new.keys() & {"ServiceName", "AdoptFrom"}:
-            return None
+            return ""
         home = Arn.parse(self.reader.arn("cloudformation", ""))
         arn = naming.service_arn(home, self.stack_id, self.logical_id, self.new)
-        return None if is_open(arn) else arn
+        return "" if is_open(arn) else arn
 
     def on_create(self) -> Outcome:
+        arn = self.target()
         if not deleting.adopts(self.new):
-            return self._creation(self.target())
+            return self._creation(arn)
         with self.checking("Whether the service can be adopted"):
-            if self.target() is None:
+            if not arn:
                 raise CannotTell("Its ARN is not known until the deploy.")
-            return self._creation(self.target())
+            return self._creation(arn)
         return Outcome(Action.ADOPTED, "Only its tags change.", restarts=False)
 
     def on_update(self) -> Outcome:
-        verdict, decision = self.verdict, self._decision
-        action, update = Action(decision.effect.value), decision.update
-        if decision.row in _REFUSED_WHATEVER_CHANGES:
-            return Outcome(action, decision.why)
-        deciding = () if verdict.effect in HARMLESS else verdict.because
-        deciding += () if action in HARMLESS else decision.because
-        if any(is_open([self.old.get(name), self.new.get(name)]) for name in deciding):
-            return self.expected  # The templates' verdict has tried each value that it may take.
+        decision = self._decision
+        if decision.row not in _REFUSED_WHATEVER_CHANGES and self._is_decided_by_open_values():
+            return self.expected  # The templates' verdict has tried each value that they may take.
         if decision.row == "adopt-again":
             return self._creation(self.physical_id)
-        if decision.row == "deleted":
-            return Outcome(Action.ADDED, decision.why)
-        if action not in HARMLESS:
-            return Outcome(action, decision.why or f"{' and '.join(decision.because)} changed.")
-        doubt = verdict.why if verdict.effect in HARMLESS else ""
-        reason = " ".join(filter(None, (self._who_is_in_charge(), *update.remarks, doubt)))
-        if action is Action.NO_CHANGE:
-            return Outcome(action, self._rolled_back() or reason)
-        restarts = None if Action.NO_CHANGE in verdict.possible and doubt else update.restarts
-        return Outcome(action, reason, restarts, update.overwritten)
+        action = Action.ADDED if decision.row == "deleted" else Action(decision.effect.value)
+        if action in HARMLESS:
+            return self._same_service(action, decision.update)
+        return Outcome(action, decision.why or f"{' and '.join(decision.because)} changed.")
 
     def on_delete(self) -> Outcome:
-        name, live = name_in(self.physical_id), self.deploy.targets.service(self.physical_id)
+        name, live = name_in(self.physical_id), self.targets.service(self.physical_id)
         if live is None or self.stack is None:
             return Outcome(Action.RELEASED, f"{name} is already gone.")
-        leaving = deleting.Leaving(self.old, live, self._is_ours(live))
-        if not leaving.ours:
-            history = History.of(list(self.stack.events()), self.stack.id, self.logical_id)
-            target = Target(self.physical_id, history, EcsService.target_of)
-            shown = target.provenance(state.created(live))
-            leaving = replace(leaving, provenance=shown, applied=not history.retrying)
+        # Only a service that lacks our tags is judged by the stack's events.
+        ours = self._is_ours(live)
+        history = History.of([] if ours else [*self.stack.events()], self.stack_id, self.logical_id)
+        shown = Target(self.physical_id, history, self.kind.target_of).provenance(
+            state.created(live)
+        )
+        leaving = deleting.Leaving(
+            self.old, live, ours, applied=not history.retrying, provenance=shown
+        )
         _, fate, why = deleting.decide(leaving)
         if fate is deleting.Fate.DELETE:
             why = f"Service {name} is deleted (tasks running: {live['runningCount']}). {why}"
         return Outcome(_FATES.get(fate, Action.RELEASED), why.strip())
 
     def untouched(self) -> Outcome:
-        return Outcome(Action.NO_CHANGE, self._rolled_back())
+        live = self.targets.service(self.physical_id)
+        why = deployments.rolled_back(self.reader.read, self.new, live) if live else ()
+        return Outcome(Action.NO_CHANGE, " ".join(why))
 
     def check(self, outcome: Outcome) -> None:
         if not self.new:
@@ -109,30 +107,19 @@ class ServicePlanner(Planner):
         if given := passed.get("TaskDefinition"):
             prerequisites.task_definition(self, given, starts_tasks="TaskDefinition" in sent)
 
-    def _rolled_back(self) -> str:
-        live = self.deploy.targets.service(self.physical_id)
-        return " ".join(self.deploy.targets.rolled_back(live, self.new)) if live else ""
-
-    def _creation(self, arn: str | None) -> Outcome:
-        live = self.deploy.targets.service(arn) if arn else None
+    def _creation(self, arn: str) -> Outcome:
+        live = self.targets.service(arn) if arn else None
         known = {name: value for name, value in self.new.items() if not is_open(value)}
-        creation = creating.Creation(
-            known,
-            arn or "",
-            self.stack_id,
-            live,
-            self._is_ours(live),
-            self._manager(arn, live) if arn and live else None,
-            holds_native=bool(self._native_service()),
-        )
-        _, step, why = creating.decide(creation)
-        if step is creating.Step.RESUME and live:
-            update = in_place.decide_resume(self.new, live)
+        manager = self._manager(arn, live) if live else None
+        facts = known, arn, self.stack_id, live, self._is_ours(live), manager
+        _, step, why = creating.decide(creating.Creation(*facts, bool(self._native_service())))
+        if step is creating.Step.RESUME:
+            update = in_place.resume(Change(self.new, self.new, live=live or {}))
             return Outcome(Action.ADDED, why, update.restarts, update.overwritten)
         if step is not creating.Step.ADOPT:
-            return Outcome(Action.REFUSED if step is creating.Step.REFUSE else Action.ADDED, why)
+            return Outcome(_STEPS[step], why)
         unknown = sorted((self.new.keys() - known.keys()) & native().members.keys())
-        if unknown and not creation.beside_native:
+        if unknown and "AdoptFrom" not in known:
             raise CannotTell(f"Only the deploy can compare {', '.join(unknown)} with it.")
         return Outcome(Action.ADOPTED, why, restarts=False)
 
@@ -145,34 +132,47 @@ class ServicePlanner(Planner):
 
     @cached_property
     def _decision(self) -> planning.Decision:
-        arn, live = self.physical_id, self.deploy.targets.service(self.physical_id)
+        arn, live = self.physical_id, self.targets.service(self.physical_id)
         # An open value that stays the same can be read from the service's ARN.
         in_arn = {"Cluster": cluster_of(arn), "ServiceName": name_in(arn), "AdoptFrom": arn}
         kept = {name for name, value in self.new.items() if value == self.old.get(name)}
         filled = {name: in_arn[name] for name in kept & {*in_arn} if is_open(self.new[name])}
-        old, new, ours = self.old | filled, self.new | filled, self._is_ours(live)
-        change = Change(old, new, arn, live, ours, old_applied=self.old_applied)
-        if ("AdoptFrom" in old or not self.old_applied) and "AdoptFrom" not in new:
-            change = self._with_stack(change)
+        native_arn = self._native_service()
+        change = Change(
+            self.old | filled,
+            self.new | filled,
+            arn,
+            live or {},
+            self._is_ours(live),
+            old_applied=self.old_applied,
+            native=native_arn,
+            native_runs=bool(native_arn and self.targets.service(native_arn)),
+            follows_failure=bool(self.stack and self.stack.status.endswith("_FAILED")),
+        )
         return planning.plan(looked_up(change, self.reader.read))
 
-    def _with_stack(self, change: Change) -> Change:
-        """For the update that finishes a move: what earlier ones left with rollback off."""
-        native_arn = self._native_service()
-        if not (native_arn and self.stack and self.stack.status.endswith("_FAILED")):
-            return change
-        second = native_arn != change.arn and self.deploy.targets.service(native_arn)
-        return replace(
-            change,
-            second_service=name_in(native_arn) if second else "",
-            adoption_unfinished=native_arn == change.arn,
-        )
+    def _is_decided_by_open_values(self) -> bool:
+        answers = self.verdict, self._decision
+        serious = (each for each in answers if Action(each.effect.value) not in HARMLESS)
+        names = (name for each in serious for name in each.because)
+        return any(is_open([self.old.get(name), self.new.get(name)]) for name in names)
+
+    def _same_service(self, action: Action, update: in_place.Update) -> Outcome:
+        said = [*update.remarks, self.doubt]
+        if "AdoptFrom" in self.new:
+            said.insert(0, "The native resource is in charge of the service.")
+        elif deleting.adopts(self.old) and not deleting.adopts(self.new):
+            said.insert(0, "The service becomes this resource's own: Delete will delete it.")
+        reason = " ".join(filter(None, said))
+        if action is Action.NO_CHANGE:
+            return Outcome(action, self.untouched().reason or reason)
+        return Outcome(action, reason, None if self.doubt else update.restarts, update.overwritten)
 
     def _native_service(self) -> str:
         """The ARN of the stack's native service that MovedFrom names, if it has one."""
-        natives = self.stack.of_type(EcsService.native_type) if self.stack else []
-        named = (each for each in natives if each.logical_id == self.new.get("MovedFrom"))
-        return next((each.physical_id for each in named if each.created), "")
+        record = self.update.held.get(self.new.get("MovedFrom", ""))
+        is_native = record and record.created and record.resource_type == self.kind.native_type
+        return record.physical_id if record and is_native else ""
 
     def _sent(self, outcome: Outcome) -> Json:
         """The properties that reach ECS."""
@@ -180,11 +180,6 @@ class ServicePlanner(Planner):
             return self.new
         params = self._decision.update.params if outcome.action is Action.IN_PLACE else {}
         return {name: self.new[name] for name in map(property_name, params) if name in self.new}
-
-    def _who_is_in_charge(self) -> str:
-        if deleting.adopts(self.old) and not deleting.adopts(self.new):
-            return "The service becomes this resource's own: Delete will delete it."
-        return "The native resource is in charge of the service." if "AdoptFrom" in self.new else ""
 
     def _is_ours(self, live: Json | None) -> bool:
         return self.is_owner(Owner.read(tags.read(live or {})))

@@ -3,31 +3,29 @@
 import jmespath
 
 from cfn_settle.core.decision import Decision
+from cfn_settle.ecs_task import EcsTask
 from cfn_settle.ecs_task.outcome import Containers
 from cfn_settle.ecs_task.planning import Occasion, Verdict, whether_to_run
 from cfn_settle_tools.plan import prerequisites
 from cfn_settle_tools.plan.planner import Planner
 from cfn_settle_tools.plan.result import Outcome
 from cfn_settle_tools.plan.values import is_open
-from cfn_settle_tools.template.verdict import HARMLESS, Action
+from cfn_settle_tools.template.verdict import Action
 
 
 class TaskPlanner(Planner):
+    kind = EcsTask
+
     def on_create(self) -> Outcome:
         return Outcome(Action.ADDED, self._decision().sentence)
 
-    def on_update(self) -> Outcome:
-        verdict, (_, runs, why) = self.verdict, self._decision()
-        if verdict.effect not in HARMLESS:
-            return self.expected
-        if runs is not Verdict.RUN:
+    def in_place(self) -> Outcome:
+        _, verdict, why = self._decision()
+        if verdict is not Verdict.RUN:
             return Outcome(Action.NO_CHANGE, why)
-        # The templates' verdict has tried each value that an open property may take.
-        in_doubt = verdict.possible >= HARMLESS and not self.retry
-        return Outcome(Action.IN_PLACE, f"{why} {verdict.why}" if in_doubt else why)
+        return Outcome(Action.IN_PLACE, why if self.retry else f"{why} {self.doubt}".strip())
 
-    def untouched(self) -> Outcome:
-        return self.on_update()
+    untouched = in_place
 
     def check(self, outcome: Outcome) -> None:
         if not self.new or self._decision().verdict is not Verdict.RUN:

@@ -13,8 +13,9 @@ from cfn_settle_tools.template.evaluation import call_in, section
 from cfn_settle_tools.template.references import attributes_in
 
 
-def pack_of(request: Request, kind: str) -> Pack | None:
+def pack_of(request: Request) -> Pack | None:
     """The pack that will serve the request. If there is none, the plan says why."""
+    kind = request.kind.type_name
     with request.checking("The pack that serves it"):
         pack, served = _named_by_token(request, kind)
         if served != kind:
@@ -53,7 +54,7 @@ def _named_by_token(request: Request, kind: str) -> tuple[Pack, str]:
     comparison, place = request.declared.comparison, request.reader.place
     stays = comparison.new.resource(request.logical_id)
     side = comparison.after if stays else comparison.before
-    node = section(request.definition, "Properties").get("ServiceToken")
+    node = section(side.definition(request.logical_id), "Properties").get("ServiceToken")
     for name, attribute in attributes_in(node):
         if nested := request.declared.packs.get(name):
             return nested, f"Custom::{attribute.removeprefix('Outputs.')}"

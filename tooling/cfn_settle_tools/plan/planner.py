@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from cfn_settle.core.decision import decide
-from cfn_settle.core.resource import Resource
 from cfn_settle.core.stack import deletion, users
 from cfn_settle_tools.plan import installation, prerequisites
 from cfn_settle_tools.plan.request import Request
@@ -17,16 +16,30 @@ _BEFORE_THE_HANDLER = {"Condition", "Properties", "ServiceToken", "Type"}
 
 
 class Planner(Request):
-    kind: type[Resource]
+    @property
+    def doubt(self) -> str:
+        """Why an update in place may be no change: it depends on a value that is open."""
+        in_doubt = self.verdict.effect is Action.IN_PLACE and self.verdict.possible >= HARMLESS
+        return self.verdict.why if in_doubt else ""
 
-    def target(self) -> str | None:
-        """What a Create with the new properties acts on. None if that is not known yet."""
+    def target(self) -> str:
+        """What a Create with the new properties acts on. Empty if that is not known yet."""
+        return ""
 
     def on_create(self) -> Outcome:
         """Also asked of a replacement, which starts with a Create."""
         return Outcome(Action.ADDED)
 
     def on_update(self) -> Outcome:
+        if self.verdict.effect not in HARMLESS:
+            return self.expected
+        # After a replacement that failed, both templates name a target that the id does not.
+        if self.target() not in {"", self.kind.target_of(self.physical_id)}:
+            return Outcome(Action.REPLACEMENT, "The replacement that failed is tried again.")
+        return self.in_place()
+
+    def in_place(self) -> Outcome:
+        """For an Update that keeps its target."""
         return self.expected
 
     def on_delete(self) -> Outcome:
@@ -48,7 +61,7 @@ class Planner(Request):
                 return self.untouched() if self.physical_id else outcome
             if outcome.action is Action.RETAINED:
                 return outcome
-            self.pack = installation.pack_of(self, self.kind.type_name)
+            self.pack = installation.pack_of(self)
             prerequisites.exports(self)
             outcome = self._handled(peers)
             removed = self.verdict.effect is Action.REMOVED
@@ -66,10 +79,6 @@ class Planner(Request):
         out_of_order = misstep(self.logical_id, comparison.before, comparison.after)
         if decided or out_of_order or not (self.new and self.physical_id):
             return self.expected
-        # After a replacement that failed, both templates name a target that the id does not.
-        moved = self.target() not in {None, self.kind.target_of(self.physical_id)}
-        if moved and self.kind.shares_targets and verdict.effect in HARMLESS:
-            return self._replacement("The replacement that failed is tried again.", peers)
         outcome = self.on_update()
         if outcome.action is not Action.REPLACEMENT:
             return outcome

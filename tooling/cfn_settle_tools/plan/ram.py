@@ -1,35 +1,39 @@
 """Plans Custom::RamShareAccepter and Custom::RamResourceAssociation against the live shares."""
 
 from cfn_settle.core.arn import Arn
+from cfn_settle.ram_accepter import RamShareAccepter
+from cfn_settle.ram_accepter.share import pending
+from cfn_settle.ram_association import RamResourceAssociation
 from cfn_settle.ram_association.association import SHARED
 from cfn_settle_tools.plan.planner import Planner
 from cfn_settle_tools.plan.result import Outcome
-from cfn_settle_tools.plan.values import is_open
-from cfn_settle_tools.template.verdict import HARMLESS, Action
+from cfn_settle_tools.plan.values import if_known, is_open
+from cfn_settle_tools.template.verdict import Action
 
 _WRITES = {Action.ADDED, Action.REPLACEMENT, Action.DELETED}
 
 
 class AccepterPlanner(Planner):
-    def target(self) -> str | None:
-        share = self.new.get("ResourceShareArn")
-        return None if is_open(share) else share
+    kind = RamShareAccepter
+
+    def target(self) -> str:
+        return if_known(self.new.get("ResourceShareArn"))
 
     def on_create(self) -> Outcome:
-        if (share := self.target()) is None:
+        if not (share := self.target()):
             return Outcome(Action.ADDED)
         if Arn.parse(share).account == self.reader.account:
             why = "This account owns the share, so it has nothing to accept."
             return Outcome(Action.REFUSED, why)
-        if self.deploy.targets.is_invited(share):
+        member = self.targets.share(share)
+        if pending(self.targets.invitations(share), member):
             return Outcome(Action.ADDED, "It accepts the pending invitation.")
-        if self.deploy.targets.share(share, "OTHER-ACCOUNTS"):
+        if member:
             return Outcome(Action.ADOPTED, "This account is already a member.")
         return Outcome(Action.ADDED, "No invitation is pending. It fails unless one arrives.")
 
-    def on_update(self) -> Outcome:
-        share = self.target() if self.verdict.effect in HARMLESS else None
-        if share is None or self.deploy.targets.share(share, "OTHER-ACCOUNTS"):
+    def in_place(self) -> Outcome:
+        if not self.target() or self.targets.share(self.target()):
             return self.expected
         again = self.on_create()
         return again._replace(reason=f"This account is no longer a member. {again.reason}")
@@ -44,17 +48,19 @@ class AccepterPlanner(Planner):
 
 
 class AssociationPlanner(Planner):
-    def target(self) -> str | None:
-        arns = [self.new.get(name) for name in ("ResourceShareArn", "ResourceArn")]
-        return None if is_open(arns) or None in arns else "|".join(map(str, arns))
+    kind = RamResourceAssociation
+
+    def target(self) -> str:
+        arns = [if_known(self.new.get(name)) for name in ("ResourceShareArn", "ResourceArn")]
+        return "|".join(arns) if all(arns) else ""
 
     def on_create(self) -> Outcome:
         if (target := self.target()) and self._is_shared(target):
             return Outcome(Action.ADOPTED, "The resource is already in the share.")
         return Outcome(Action.ADDED)
 
-    def on_update(self) -> Outcome:
-        if self.verdict.effect not in HARMLESS or self._is_shared(self.physical_id):
+    def in_place(self) -> Outcome:
+        if self._is_shared(self.physical_id):
             return self.expected
         return Outcome(Action.ADDED, "The resource was taken out of the share, and is put back.")
 
@@ -66,10 +72,10 @@ class AssociationPlanner(Planner):
             return
         share = self.new.get("ResourceShareArn", self.physical_id.partition("|")[0])
         self.need("RamShareArns", share)
-        if self.new and not is_open(share) and not self.deploy.targets.share(share, "SELF"):
+        if self.new and not is_open(share) and not self.targets.share(share, "SELF"):
             place = f"{self.reader.account}, {Arn.parse(share).region}"
             self.missing("Resource share", share, place)
 
     def _is_shared(self, target: str) -> bool:
-        row = self.deploy.targets.association(*target.split("|")[:2])
+        row = self.targets.association(*target.split("|")[:2])
         return bool(row and row["status"] in SHARED)

@@ -70,7 +70,7 @@ def as_json(plan: StackPlan, stopped_by: list[str]) -> Json:
                 "Type": each.type,
                 "PhysicalId": each.physical_id or None,
                 "Action": _word(each),
-                "Reason": each.outcome.reason,
+                "Reason": readable(each.outcome.reason),
                 "RestartsTasks": each.outcome.restarts,
                 "Changes": [{"Property": e.path, "Old": e.old, "New": e.new} for e in each.edits],
                 "OverwrittenDrift": [
@@ -127,7 +127,7 @@ def _resource(planned: ResourcePlan) -> Iterator[Text]:
     for drift in outcome.overwritten:
         yield line(_INDENT, (f"Overwrites drift: the live {drift.path} is {drift.live}", "yellow"))
     if outcome.reason:
-        yield line(_INDENT, outcome.reason)
+        yield line(_INDENT, readable(outcome.reason))
 
 
 def _other_types(plan: StackPlan) -> list[Finding]:

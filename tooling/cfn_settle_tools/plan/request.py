@@ -1,11 +1,12 @@
 """What CloudFormation will ask of one resource, by the two templates and the stack's records."""
 
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import Any, ClassVar
 
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
-from cfn_settle.core.stack import previous
+from cfn_settle.core.resource import Resource
+from cfn_settle.core.stack.previous import old_properties
 from cfn_settle_tools.account.packs import Pack
 from cfn_settle_tools.plan.declared import Declared, written
 from cfn_settle_tools.plan.deploy import StackUpdate
@@ -18,39 +19,33 @@ from cfn_settle_tools.template.verdict import Action, Verdict
 class Request:
     """`before` and `after` are its evaluated properties, and `old` and `new` are those as the
     handler parses them. All may hold open values. Each is empty where there is no resource, as is
-    `physical_id`. `kind` is None for a native service.
+    `physical_id`.
 
     `retry` says that the last update failed with rollback off, and `old_applied` is False if `old`
     may be that update's. `pack` is the one that serves it, once that has been found.
     """
 
+    kind: ClassVar[type[Resource]]
+
     def __init__(
         self, update: StackUpdate, declared: Declared, logical_id: str, verdict: Verdict
     ) -> None:
         self.update, self.declared, self.logical_id = update, declared, logical_id
-        self.deploy, self.reader, self.stack = update.deploy, update.deploy.reader, update.stack
-        self.name = update.name_of(logical_id)
+        self.deploy, self.stack, self.name = update.deploy, update.stack, update.name_of(logical_id)
+        self.reader, self.targets = self.deploy.reader, self.deploy.targets
         self.stack_id = self.stack.id if self.stack else ""
         self.pack: Pack | None = None
 
-        comparison, record = declared.comparison, update.held.get(logical_id)
-        self.definition = comparison.new.resource(logical_id) or comparison.old.resource(logical_id)
-        self.kind = kind = pack.kind_of(self.definition)
-        made = record and record.created and (kind is None or kind.target_of(record.physical_id))
-        self.physical_id = record.physical_id if record and made else ""
-        self.before = written(comparison.before, logical_id)
-        self.after = written(comparison.after, logical_id)
-        self.retry = bool(record and record.status == "UPDATE_FAILED" and self.after)
-        self.old_applied = self._restore_before() if self.retry else True
-
+        self.record = update.held.get(logical_id)
+        self.retry = bool(self.record and self.record.status == "UPDATE_FAILED")
+        made = self.record and self.record.created and self.kind.target_of(self.record.physical_id)
+        self.physical_id = self.record.physical_id if self.record and made else ""
+        self.after = declared.properties(logical_id)
+        self.before, self.old_applied = self._last_applied()
+        self.old = self._parsed(self.before if made else {})
+        self.new = self._parsed(self.after)
         self.verdict = verdict
-        never_made = not made and (record or verdict.effect is not Action.REFUSED)
-        if never_made and comparison.after.exists(logical_id) is True:
-            self.verdict = Verdict(Action.ADDED)
-        self.old, self.new = self._parsed(self.before if made else {}), self._parsed(self.after)
-        if kind and self.after and self.is_sent:
-            for problem in pack.schema_of(kind).inspect(self.after)[1][:1]:
-                self.verdict = Verdict(Action.REFUSED, ("Properties",), str(problem))
+        self._correct_verdict()
 
     @property
     def is_sent(self) -> bool:
@@ -59,9 +54,7 @@ class Request:
 
     @property
     def expected(self) -> Outcome:
-        """What the templates alone say."""
-        removal = self.verdict.removal if self.verdict.effect is Action.REMOVED else None
-        return Outcome(removal or self.verdict.effect, self.verdict.why)
+        return Outcome.of(self.verdict)
 
     def is_owner(self, owner: Owner | None) -> bool:
         return owner is not None and owner.resource == (self.stack_id, self.logical_id)
@@ -82,15 +75,29 @@ class Request:
                 if self.pack and value:
                     self.deploy.bounds.need(self.name, self.declared, self.pack, parameter, value)
 
-    def _restore_before(self) -> bool:
+    def _last_applied(self) -> tuple[Json, bool]:
         """After a failure with rollback off, the deployed template is the one that failed."""
-        assert self.stack
-        failed, history = self.before, self.stack.history(self.logical_id)
-        applied, shown = previous.old_properties(failed, self.after, history)
-        self.before = applied | {name: value for name, value in failed.items() if is_open(value)}
-        return shown
+        deployed = written(self.declared.comparison.before, self.logical_id)
+        if not (self.retry and self.stack and self.after):
+            return deployed, True
+        applied, shown = old_properties(deployed, self.after, self.stack.history(self.logical_id))
+        return applied | {name: value for name, value in deployed.items() if is_open(value)}, shown
 
     def _parsed(self, properties: Json) -> Json:
-        return (
-            pack.schema_of(self.kind).parse_lenient(properties) if self.kind and properties else {}
-        )
+        return pack.schema_of(self.kind).parse_lenient(properties) if properties else {}
+
+    def _correct_verdict(self) -> None:
+        """The deployed template may have a resource that was never made, or that is invalid."""
+        wanted = self.declared.comparison.after.exists(self.logical_id) is True
+        if (
+            wanted
+            and not self.physical_id
+            and (self.record or self.verdict.effect is not Action.REFUSED)
+        ):
+            self.verdict = Verdict(Action.ADDED)
+        if (
+            self.after
+            and self.is_sent
+            and (problems := pack.schema_of(self.kind).inspect(self.after)[1])
+        ):
+            self.verdict = Verdict(Action.REFUSED, ("Properties",), str(problems[0]))

@@ -1,37 +1,43 @@
 """A plan, and whether it lets a deploy go ahead."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from cfn_settle.core.errors import AwsError, Failure
 from cfn_settle.ecs_service.drift import Drift
 from cfn_settle_tools.plan.values import CannotTell, Edit
-from cfn_settle_tools.template.verdict import Action
+from cfn_settle_tools.template.verdict import Action, Verdict
 
 # What stops a deploy, by the name that --allow takes. As in `check`, the codes are bits.
 EXIT_CODES = {"failure": 2, "replace": 4, "delete": 8}
 
 
 class Outcome(NamedTuple):
-    """`restarts` is None where there are no tasks, or it is not known. `possible` holds what an
-    unknown action may turn out to be."""
+    """`restarts` is None where there are no tasks, or it is not known."""
 
     action: Action
     reason: str = ""
     restarts: bool | None = None
     overwritten: tuple[Drift, ...] = ()
-    possible: frozenset[Action] = frozenset()
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        """What the templates alone say."""
+        removal = verdict.removal if verdict.effect is Action.REMOVED else None
+        return cls(removal or verdict.effect, verdict.why)
 
 
 class ResourcePlan(NamedTuple):
-    """`name` is the logical id, after those of the nested stacks that it is in."""
+    """`name` is the logical id, after those of the nested stacks that it is in. `possible` holds
+    what an unknown action may turn out to be."""
 
     name: str
     type: str
     physical_id: str
     outcome: Outcome
+    possible: Set[Action]
     edits: tuple[Edit, ...] = ()
 
 
@@ -79,7 +85,8 @@ class StackPlan:
 
     def stopped_by(self, allowed: list[str]) -> list[str]:
         certain = {each.outcome.action for each in self.resources}
-        possible = certain.union(*(each.outcome.possible for each in self.resources))
+        unknown = (each for each in self.resources if each.outcome.action is Action.UNKNOWN)
+        possible = certain.union(*(each.possible for each in unknown))
         found = {
             "failure": self.failures or Action.REFUSED in certain,
             "replace": Action.REPLACEMENT in possible,

@@ -12,7 +12,7 @@ from cfn_settle_tools.account.targets import Targets
 from cfn_settle_tools.plan import installation
 from cfn_settle_tools.plan.declared import Declared, written
 from cfn_settle_tools.plan.deploy import Deploy, StackUpdate
-from cfn_settle_tools.plan.resources import plan_resources
+from cfn_settle_tools.plan.resources import list_other_changes, plan_resources
 from cfn_settle_tools.plan.result import Outcome, ResourcePlan, StackPlan
 from cfn_settle_tools.plan.settings import Settings
 from cfn_settle_tools.plan.values import CannotTell, is_open
@@ -88,6 +88,7 @@ def _plan_stack(update: StackUpdate) -> Comparison:
                 new = replace(new, refs={**new.refs, **_outputs(logical_id, _plan_stack(child))})
                 declared = replace(declared, comparison=Comparison(old, new))
     plan_resources(update, declared)
+    list_other_changes(update, declared)
     return declared.comparison
 
 
@@ -104,12 +105,10 @@ def _nested_in_order(comparison: Comparison) -> list[str]:
     nested = pack.of_type(new.template, *NESTED_STACKS) | pack.of_type(old.template, *NESTED_STACKS)
 
     def needs(name: str) -> list[str]:
-        return references(new.template, new.resource(name).get("Properties"))
+        """The empty name is the stack itself."""
+        return references(new.template, new.resource(name).get("Properties")) if name else [*nested]
 
-    order: list[str] = []
-    for name in nested:
-        order += dependencies_first(name, needs, order)
-    return [name for name in order if name in nested]
+    return [name for name in dependencies_first("", needs) if name in nested]
 
 
 def _nested(update: StackUpdate, comparison: Comparison, logical_id: str) -> StackUpdate | None:
@@ -146,10 +145,11 @@ def _nested_parameters(stack: Stack | None, old: Json, new: Json) -> dict[str, s
 
 def _unplanned(child: StackUpdate, why: str) -> CannotTell:
     """A nested stack that cannot be planned may lose anything that it holds."""
-    reason = f"Its nested stack is not planned. {why}"
-    outcome = Outcome(Action.UNKNOWN, reason, possible=frozenset({Action.DELETED}))
+    outcome = Outcome(Action.UNKNOWN, f"Its nested stack is not planned. {why}")
     child.deploy.plan.resources += (
-        ResourcePlan(child.name_of(name), each.resource_type, each.physical_id, outcome)
+        ResourcePlan(
+            child.name_of(name), each.resource_type, each.physical_id, outcome, {Action.DELETED}
+        )
         for stack in (child.deploy.stacks.with_nested(child.stack) if child.stack else ())
         for name, each in stack.resources().items()
         if each.resource_type in PLANNED_TYPES

@@ -36,6 +36,10 @@ def known(value: Any, what: str = "Its name") -> str:
     return str(value)
 
 
+def if_known(value: str | None) -> str:
+    return value if value and not is_open(value) else ""
+
+
 def readable(text: str) -> str:
     return _PLACEHOLDER.sub("(known after deploy)", text)
 
