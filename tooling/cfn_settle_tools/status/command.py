@@ -2,25 +2,27 @@
 
 import argparse
 import json
+from functools import partial
 
 from cfn_settle_tools.account import terminal
 from cfn_settle_tools.account.command import add_account_options, reporting_errors
 from cfn_settle_tools.account.reader import CannotRun, Reader
-from cfn_settle_tools.status import report
+from cfn_settle_tools.account.stacks import Stacks
+from cfn_settle_tools.status import report, watch
+from cfn_settle_tools.status.result import TROUBLE, states_in
 from cfn_settle_tools.status.survey import survey
-from cfn_settle_tools.status.watch import Watch
+from cfn_settle_tools.watch.news import Feed
 
-TROUBLE = 2
+IN_TROUBLE = 2
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    add = parser.add_argument
+    add(
         "--stack-name", metavar="NAME", help="with its nested stacks; the whole region unless given"
     )
-    parser.add_argument(
-        "--watch", action="store_true", help="follow the stack's deploy until it ends"
-    )
-    parser.add_argument("--format", choices=["text", "json"], default="text")
+    add("--watch", action="store_true", help="follow the stack's deploy until it ends")
+    add("--format", choices=["text", "json"], default="text")
     add_account_options(parser)
 
 
@@ -31,19 +33,19 @@ def run(args: argparse.Namespace) -> int:
 def _status(args: argparse.Namespace) -> int:
     if args.watch and not args.stack_name:
         raise CannotRun("--watch needs --stack-name.")
-    reader = Reader(args.profile, args.region)
-    stack, deployed, result = args.stack_name, True, ""
+    reader, name, deploy = Reader(args.profile, args.region), args.stack_name, None
+    show = partial(terminal.show, stderr=args.format == "json")
     if args.watch:
-        watch = Watch(reader, stack, stderr=args.format == "json")
+        root = Stacks(reader).named(name)
         # By its id, a stack can still be read once the deploy has deleted it.
-        stack, deployed = watch.stack_id, watch.follow()
-        result = watch.result
+        name, deploy = root.id, watch.follow(reader, root, Feed(show))
     with terminal.spinner(f"Reading {args.stack_name or reader.region}"):
-        status = survey(reader, stack, args.profile)
+        status = survey(reader, name, args.profile)
     if args.format == "json":
-        print(json.dumps(report.as_json(status), indent=2))
+        print(json.dumps(status, indent=2))
     else:
-        terminal.show(*report.as_text(status))
-    if result:
-        terminal.show(terminal.line(result), stderr=args.format == "json")
-    return TROUBLE if status.in_trouble or not deployed else 0
+        show(*report.as_text(status, whole_region=not name))
+    if deploy:
+        show(terminal.line(deploy.result(root.name)))
+    failed = deploy and not deploy.succeeded
+    return IN_TROUBLE if failed or TROUBLE.intersection(states_in(status)) else 0

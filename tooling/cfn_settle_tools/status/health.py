@@ -1,17 +1,18 @@
 """The state of one resource, from its target in the account and its status in the stack."""
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
+from cfn_settle.core import clock
 from cfn_settle.core.arn import name_in
+from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
-from cfn_settle.core.resource import Resource
+from cfn_settle.core.request import Json
 from cfn_settle.ecs_service import EcsService, drift, tags
 from cfn_settle.ecs_service.drift import Drift
 from cfn_settle.ecs_service.properties import native
-from cfn_settle.ecs_service.rollout.facts import Done, Failed
-from cfn_settle.ecs_task import EcsTask
+from cfn_settle.ecs_service.rollout.verdict import Failed, Waiting
+from cfn_settle.ecs_task import EcsTask, tasks
 from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.instance_profile.claim import Claim
 from cfn_settle.instance_profile.profile import same_name
@@ -20,134 +21,172 @@ from cfn_settle.ram_association import RamResourceAssociation
 from cfn_settle_tools.account.inventory import Deployed
 from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.account.targets import Targets, cluster_of
-from cfn_settle_tools.status import ecs_task
-from cfn_settle_tools.status.result import ADOPTED, CREATED, Health, State, compared
-from cfn_settle_tools.status.rollout import Rollout
+from cfn_settle_tools.status.result import ADOPTED, CREATED, OURS, Resource, State
+from cfn_settle_tools.status.rollout import LatestRollout
 
 # These decide which differences are drift. If one is hidden, nothing is called drift.
 _DECIDING = {"AdoptFrom", "DeploymentController", "IgnoreDrift"}
 _IN_THE_ARN = {"Cluster", "ServiceName"}
 _SHARE_STATES = {
-    "ACTIVE": State.IN_SYNC,
-    "ASSOCIATED": State.IN_SYNC,
-    "ASSOCIATING": State.ROLLING_OUT,
-    "PENDING": State.ROLLING_OUT,
-    "RESTORING": State.ROLLING_OUT,
-    "DELETING": State.MISSING,
-    "DISASSOCIATED": State.MISSING,
-    "DISASSOCIATING": State.MISSING,
+    **dict.fromkeys(("ACTIVE", "ASSOCIATED"), State.IN_SYNC),
+    **dict.fromkeys(("ASSOCIATING", "PENDING", "RESTORING"), State.ROLLING_OUT),
+    **dict.fromkeys(("DELETING", "DISASSOCIATED", "DISASSOCIATING"), State.MISSING),
 }
+
+
+class Health(NamedTuple):
+    """`details` are sentences. `origin` is None where the target does not say."""
+
+    state: State
+    details: Sequence[str] = ()
+    origin: str | None = None
+    drift: Sequence[Drift] = ()
 
 
 class Inspector:
     def __init__(self, reader: Reader, resources: list[Deployed]) -> None:
         self._reader = reader
         self._targets = Targets(reader)
-        self._by_kind: dict[type[Resource], Callable[[Deployed, str], Health]] = {
+        self._targets.load(each.target for each in resources)
+        self._by_kind: dict[type, Callable[[Deployed, str], Health]] = {
             EcsService: self._service,
-            EcsTask: partial(ecs_task.health, reader),
+            EcsTask: self._task,
             InstanceProfileAssociation: self._profile,
             RamShareAccepter: self._membership,
             RamResourceAssociation: self._association,
         }
-        self._targets.load(each.target for each in resources)
 
-    def health(self, resource: Deployed) -> Health:
-        target, record = resource.target, resource.record
-        inspect = self._by_kind.get(resource.kind)
-        health = inspect(resource, target) if inspect and target else Health(State.UNKNOWN)
-        said = (f"{record.status}: {record.reason}".removesuffix(": "), *health.details)
-        if record.status.endswith("_FAILED"):
-            return replace(health, state=State.FAILED, drift=(), details=said)
-        if record.status.endswith("_IN_PROGRESS"):
-            # The target is on its way from the recorded properties to the new ones.
-            state = State.FAILED if health.state is State.FAILED else State.ROLLING_OUT
-            return replace(health, state=state, drift=(), details=said)
-        return health
+    def inspect(self, it: Deployed) -> Resource:
+        health = self._by_kind[it.kind](it, it.target) if it.target else Health(State.UNKNOWN)
+        state, details, origin, drifts = health
+        if (status := it.record.status).endswith(("_FAILED", "_IN_PROGRESS")):
+            # The target may be anywhere between the recorded properties and the new ones.
+            failed = status.endswith("_FAILED") or state is State.FAILED
+            state, drifts = State.FAILED if failed else State.ROLLING_OUT, ()
+            details = [f"{status}: {it.record.reason}".removesuffix(": "), *details]
+        return Resource(
+            StackName=it.stack.name,
+            LogicalId=it.record.logical_id,
+            Type=it.kind.type_name,
+            PhysicalId=it.record.physical_id or None,
+            Pack=it.pack.stack_name if it.pack else None,
+            Origin=origin,
+            Stage=_stage(it),
+            State=state,
+            Drift=[{"Property": d.path, "Declared": d.declared, "Live": d.live} for d in drifts],
+            Details=[sentence for sentence in details if sentence],
+        )
 
     def _service(self, resource: Deployed, arn: str) -> Health:
-        live, declared = self._targets.service(arn), resource.properties or {}
+        live = self._targets.service(arn)
         if live is None:
-            return _missing(f"Cluster {cluster_of(arn)} has no ACTIVE service {name_in(arn)}.")
+            why = f"Cluster {cluster_of(arn)} has no ACTIVE service {name_in(arn)}."
+            return Health(State.MISSING, [why])
+        health = self._settings(resource, live)
+        rollout = LatestRollout(self._reader, live, resource.properties or {})
+        match judged := rollout.judge():
+            case Failed():
+                said = f"{judged.cause} {judged.detail}".strip()
+                state, details = State.FAILED, [said, *rollout.diagnosis(said)]
+            case Waiting():
+                state = State.DRIFTED if health.drift else State.ROLLING_OUT
+                details = [judged.state, judged.advice or ""]
+                details += [] if judged.more_time_helps else rollout.diagnosis(judged.state)
+            case _:
+                return health
+        return health._replace(state=state, details=[*details, *health.details])
+
+    def _settings(self, resource: Deployed, live: Json) -> Health:
+        declared, live_tags = resource.properties or {}, tags.read(live)
         unknown = {*resource.unknown} & {*native().members, *_DECIDING}
         unknown -= {"DesiredCount", *_IN_THE_ARN, *declared.get("IgnoreDrift", [])}
         # With AdoptFrom the native resource is in charge, and has its own drift detection.
         found = [] if unknown & _DECIDING or "AdoptFrom" in declared else drift.find(declared, live)
-        found += _owner_drift(resource, Owner.read(tags.read(live)))
-        health = compared(resource, tags.read(live).get(tags.ORIGIN, ""), found, sorted(unknown))
-        if found and (why := self._targets.rolled_back(live, declared)):
-            health = replace(health, details=(*why, *health.details))
-        rollout = Rollout(self._reader, live, declared)
-        judged = rollout.judge()
-        if isinstance(judged, Done):
-            return health
-        if isinstance(judged, Failed):
-            said = f"{judged.cause} {judged.detail}".strip()
-            state, details = State.FAILED, [said, *rollout.diagnosis(said)]
-        else:
-            state = State.DRIFTED if found else State.ROLLING_OUT
-            details = [judged.state, judged.advice or ""]
-            details += [] if judged.more_time_helps else rollout.diagnosis(judged.state)
-        return replace(health, state=state, details=(*filter(None, details), *health.details))
+        # Without our tags the service may be someone else's, so the next update is refused.
+        if not resource.is_owner(owner := Owner.read(live_tags)):
+            ours = Owner(resource.stack.id, resource.record.logical_id, 0)
+            found.append(Drift("Owner (cfn-settle tags)", str(ours), str(owner or "not set")))
+        health = _compared(resource, live_tags.get(tags.ORIGIN), found, sorted(unknown))
+        why = self._targets.rolled_back(live, declared) if found else ()
+        return health._replace(details=[*why, *health.details])
+
+    def _task(self, resource: Deployed, started_by: str) -> Health:
+        if not (cluster := (resource.properties or {}).get("Cluster")):
+            return Health(State.UNKNOWN, ["The stack hides its Cluster."])
+        try:
+            running = tasks.find(self._reader.read, tasks.Place(name_in(cluster)), started_by)
+        except AwsError as error:
+            if not error.denied:
+                raise
+            return Health(State.UNKNOWN, [f"Not checked: {error.cause}"])
+        return Health(State.ROLLING_OUT if running else State.IN_SYNC, [*map(task_state, running)])
 
     def _profile(self, resource: Deployed, instance_id: str) -> Health:
         slot = self._targets.slot(instance_id)
         if slot is None:
-            return _missing(f"Instance {instance_id} is terminated or does not exist.")
+            why = f"Instance {instance_id} is terminated or does not exist."
+            return Health(State.MISSING, [why])
         claim = Claim.read(slot.tags)
-        # A resource that found its profile attached by another one leaves no tags.
+        # A resource that found its profile attached by another one does not own the tags.
         made = claim and resource.is_owner(claim.owner) and not claim.adopted
         origin = CREATED if made else ADOPTED
         if slot.association is None:
-            return _missing(f"Instance {instance_id} has no profile.", origin)
+            return Health(State.MISSING, [f"Instance {instance_id} has no profile."], origin)
         declared = (resource.properties or {}).get("InstanceProfile")
         if declared and not same_name(declared, slot.profile):
             swapped = Drift("InstanceProfile", name_in(declared), slot.profile)
-            return compared(resource, origin, [swapped])
+            return _compared(resource, origin, [swapped], [])
         if slot.association["State"] == "associating" and slot.state == "running":
-            return Health(State.ROLLING_OUT, origin, details=(f"{slot.profile} is associating.",))
-        return compared(resource, origin, [], [] if declared else ["InstanceProfile"])
+            return Health(State.ROLLING_OUT, [f"{slot.profile} is associating."], origin)
+        return _compared(resource, origin, [], [] if declared else ["InstanceProfile"])
 
     def _membership(self, resource: Deployed, arn: str) -> Health:
-        share, origin = self._targets.share(arn, "OTHER-ACCOUNTS"), _origin_in_id(resource)
-        if share is None:
-            return _missing(f"This account is not a member of {arn}.", origin)
-        if (health := _of_share(share, "The share", origin)).state is not State.IN_SYNC:
+        share = self._targets.share(arn, "OTHER-ACCOUNTS")
+        health = _in_ram(resource, share, "The share", f"This account is not a member of {arn}.")
+        if health.state is not State.IN_SYNC:
             return health
-        expected = (resource.properties or {}).get("ExpectedResources", [])
+        name = "ExpectedResources"
+        expected = (resource.properties or {}).get(name, [])
         held = self._targets.received_resources(arn) if expected else []
-        lost = [
-            Drift("ExpectedResources", r, "not in the share") for r in expected if r not in held
-        ]
-        unknown = [name for name in resource.unknown if name == "ExpectedResources"]
-        return compared(resource, origin, lost, unknown)
+        lost = [Drift(name, each, "not in the share") for each in expected if each not in held]
+        return _compared(resource, health.origin, lost, [name] if name in resource.unknown else [])
 
     def _association(self, resource: Deployed, target: str) -> Health:
         """The physical id holds both properties."""
-        share, shared = target.split("|")
-        row, origin = self._targets.association(share, shared), _origin_in_id(resource)
-        if row is None:
-            return _missing(f"{shared} is not in the share.", origin)
-        return _of_share(row, f"The association of {shared}", origin)
+        share, arn = target.split("|")
+        row = self._targets.association(share, arn)
+        return _in_ram(resource, row, f"The association of {arn}", f"{arn} is not in the share.")
 
 
-def _missing(why: str, origin: str = "") -> Health:
-    return Health(State.MISSING, origin, details=(why,))
+def task_state(task: Json) -> str:
+    since = clock.iso(task["createdAt"].timestamp())[:19]
+    return f"Task {name_in(task['taskArn'])}, started at {since}Z, is {task['lastStatus']}."
 
 
-def _owner_drift(resource: Deployed, owner: Owner | None) -> list[Drift]:
-    """Without our tags the service may be someone else's, so the next update is refused."""
-    if resource.is_owner(owner):
-        return []
-    ours = Owner(resource.stack.id, resource.record.logical_id, 0)
-    return [Drift("Owner (cfn-settle tags)", str(ours), str(owner or "not set"))]
+def _stage(resource: Deployed) -> str | None:
+    """A service is adopted for as long as a native resource of its stack has it too."""
+    if resource.kind is not EcsService or not resource.target:
+        return None
+    natives = (each.physical_id for each in resource.stack.of_type(EcsService.native_type))
+    adopts = resource.target in natives or "AdoptFrom" in (resource.properties or {})
+    return ADOPTED if adopts else OURS
 
 
-def _origin_in_id(resource: Deployed) -> str:
-    return ADOPTED if resource.record.physical_id.endswith("|adopted") else CREATED
+def _compared(it: Deployed, origin: str | None, found: list[Drift], unknown: list[str]) -> Health:
+    """For a target that is there. `unknown` names the properties that could not be compared."""
+    details = []
+    if it.properties is None:
+        details.append("Its stack events hide its properties, so there is nothing to compare.")
+    elif unknown:
+        details.append(f"Not compared, as the stack hides their values: {', '.join(unknown)}.")
+    state = State.DRIFTED if found else State.UNKNOWN if details else State.IN_SYNC
+    return Health(state, details, origin, found)
 
 
-def _of_share(row: dict[str, str], what: str, origin: str) -> Health:
+def _in_ram(resource: Deployed, row: Json | None, subject: str, if_missing: str) -> Health:
+    origin = ADOPTED if resource.record.physical_id.endswith("|adopted") else CREATED
+    if row is None:
+        return Health(State.MISSING, [if_missing], origin)
     state = _SHARE_STATES.get(row["status"], State.FAILED)
-    said = f"{what} is {row['status']}. {row.get('statusMessage', '')}".strip()
-    return Health(state, origin, details=() if state is State.IN_SYNC else (said,))
+    said = f"{subject} is {row['status']}. {row.get('statusMessage', '')}".strip()
+    return Health(state, [] if state is State.IN_SYNC else [said], origin)

@@ -4,51 +4,50 @@ from cfn_settle.core.errors import AwsError
 from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.account import inventory
 from cfn_settle_tools.account.packs import Pack, packs_in
-from cfn_settle_tools.account.reader import CannotRun, Reader, in_parallel
+from cfn_settle_tools.account.reader import Reader, in_parallel
 from cfn_settle_tools.account.stacks import Stack, Stacks
 from cfn_settle_tools.status.health import Inspector
 from cfn_settle_tools.status.leftovers import Leftovers
-from cfn_settle_tools.status.result import Status
+from cfn_settle_tools.status.result import (
+    NATIVE,
+    Installation,
+    NativeService,
+    Resource,
+    Status,
+    users_of,
+)
 
 
 def survey(reader: Reader, stack_name: str | None, profile: str | None) -> Status:
     """Of a pack's own stack, it reports the resources that use that pack, in whichever stack."""
-    stacks = Stacks(reader)
-    root = named(reader, stacks, stack_name) if stack_name else None
+    stacks, not_checked = Stacks(reader), list[str]()
+    root = stacks.named(stack_name) if stack_name else None
     own = packs_in([root]) if root else []
-    chosen = stacks.with_nested(root) if root and not own else stacks.all()
-    status = Status(reader.account, reader.region, whole_region=not root or bool(own))
-    packs = visible_packs(stacks, chosen, status.not_checked)
+    family = stacks.with_nested(root) if root and not own else []
+    chosen = family or stacks.all()
+    packs = visible_packs(stacks, chosen, not_checked)
 
-    resources = inventory.take(reader, stacks, chosen, packs)
-    held = {each.target for each in resources}
-    resources = [each for each in resources if not own or each.pack in (*own, None)]
-    healths = in_parallel(Inspector(reader, resources).health, resources)
-    status.resources = list(zip(resources, healths, strict=True))
-    status.packs = own or [pack for pack in packs if not root or status.users(pack)]
-
-    status.native_services = [
-        (stack, record)
-        for stack in (() if own else chosen)
-        for record in stack.of_type(EcsService.native_type)
-        if record.physical_id not in held
-    ]
-
-    options = ["--region", reader.region, *(["--profile", profile] if profile else [])]
+    found = inventory.resources_in(stacks, chosen, packs)
+    held = {each.target for each in found}
+    found = [each for each in found if not own or each.pack in (*own, None)]
+    resources = in_parallel(Inspector(reader, found).inspect, found)
     try:
-        leftovers = Leftovers(reader, stacks, options)
-        status.leftovers = leftovers.find(held, None if status.whole_region else chosen)
+        leftovers = Leftovers(stacks, family, held, profile).find()
     except AwsError as error:
         if not error.denied:
             raise
-        status.not_checked.append(f"Targets that no stack holds. {error.cause}")
-    return status
+        leftovers = []
+        not_checked.append(f"Targets that no stack holds. {error.cause}")
 
-
-def named(reader: Reader, stacks: Stacks, name: str) -> Stack:
-    if stack := stacks.find(name):
-        return stack
-    raise CannotRun(f'Stack "{name}" does not exist in {reader.place}.')
+    return Status(
+        Account=reader.account,
+        Region=reader.region,
+        Resources=resources,
+        NativeServices=[] if own else _native_services(chosen, held),
+        Leftovers=leftovers,
+        Packs=_installations(own or packs, resources, whole_region=not family),
+        NotChecked=not_checked,
+    )
 
 
 def visible_packs(stacks: Stacks, chosen: list[Stack], not_checked: list[str]) -> list[Pack]:
@@ -60,3 +59,26 @@ def visible_packs(stacks: Stacks, chosen: list[Stack], not_checked: list[str]) -
             raise
         not_checked.append("The pack's version. Access to the list of stacks was denied.")
         return packs_in(chosen)
+
+
+def _native_services(stacks: list[Stack], held: set[str | None]) -> list[NativeService]:
+    return [
+        {"StackName": stack.name, "LogicalId": it.logical_id, "PhysicalId": arn, "Stage": NATIVE}
+        for stack in stacks
+        for it in stack.of_type(EcsService.native_type)
+        if (arn := it.physical_id) not in held
+    ]
+
+
+def _installations(
+    packs: list[Pack], resources: list[Resource], *, whole_region: bool
+) -> list[Installation]:
+    return [
+        {
+            "StackName": it.stack_name,
+            "Version": it.version,
+            "UsedBy": users if whole_region else None,
+        }
+        for it in packs
+        if (users := users_of(it.stack_name, resources)) or whole_region
+    ]

@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from cfn_settle_tools.account.command import add_account_options, reporting_errors
+from cfn_settle_tools.account.reader import Reader
+from cfn_settle_tools.supervise.cancel import CancellingReader
 from cfn_settle_tools.supervise.report import Report
+from cfn_settle_tools.supervise.supervision import Supervision
 from cfn_settle_tools.supervise.supervisor import Signalled, Supervisor
+from cfn_settle_tools.watch.watcher import Watcher
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +33,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     report = Report(args.stack_name, as_markdown=args.format == "markdown")
-    supervisor = Supervisor(args.stack_name, args.profile, args.region, report, cancel=args.cancel)
+
+    def begin() -> Supervision:
+        reader = (CancellingReader if args.cancel else Reader)(args.profile, args.region)
+        return Supervision(Watcher(reader, args.stack_name, report.feed))
+
+    supervisor = Supervisor(begin, report)
     command = args.command[1:] if args.command[:1] == ["--"] else args.command
     work = (lambda: supervisor.run(command)) if command else supervisor.attach
     with _signals_raising():

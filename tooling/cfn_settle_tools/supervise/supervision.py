@@ -1,14 +1,10 @@
-"""Which of a stack's operations is the deploy's, and how long to follow it."""
-
-from collections.abc import Iterable
+"""Which of a stack's operations is the deploy's, how long to follow it, and how it ended."""
 
 from cfn_settle.core import clock
-from cfn_settle_tools.account.reader import Reader
+from cfn_settle_tools.account.reader import CannotRun
 from cfn_settle_tools.supervise.cancel import Canceller
 from cfn_settle_tools.supervise.child import Child
-from cfn_settle_tools.supervise.report import Report
-from cfn_settle_tools.watch.news import News
-from cfn_settle_tools.watch.stack_events import Operation
+from cfn_settle_tools.watch.operation import Operation
 from cfn_settle_tools.watch.watcher import POLL, Watcher
 
 # How long the stack's events may trail its status.
@@ -16,56 +12,72 @@ _EVENTS_LAG = 20
 
 
 class Supervision:
-    def __init__(self, reader: Reader, stack_name: str, report: Report, *, cancel: bool) -> None:
-        self.place = reader.place
-        self.watcher = Watcher(reader, stack_name)
-        self.canceller = Canceller(reader, self.watcher, allowed=cancel)
-        self._report = report
-        self.has_baseline = False
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+        self._canceller = Canceller(watcher)
+        self._has_baseline = False
         # How many of the watcher's operations began before the command did.
         self._earlier = 0
 
     @property
     def own(self) -> list[Operation]:
         """A tool may first delete or roll back a stack that had failed. That is not its deploy."""
-        since = self.watcher.operations[self._earlier :]
+        since = self._watcher.operations[self._earlier :]
         return [each for each in since if each.action not in {"DELETE", "ROLLBACK"}] or since
-
-    @property
-    def is_on_own(self) -> bool:
-        """Whether the latest operation is the command's first. Any other may be someone else's."""
-        return bool(self.own) and self.own[0] is self.watcher.operations[-1]
 
     def take_baseline(self) -> None:
         """Before the command starts. Without a baseline, no operation is known to be its own."""
-        watcher, give_up = self.watcher, clock.now() + _EVENTS_LAG
+        watcher, give_up = self._watcher, clock.now() + _EVENTS_LAG
         while True:
-            self._report.tell(watcher.poll())
-            self.has_baseline = not (watcher.blind_since or watcher.disagrees)
-            if self.has_baseline or clock.now() >= give_up:
+            watcher.poll()
+            self._has_baseline = not (watcher.unreadable_since or watcher.disagrees)
+            if self._has_baseline or clock.now() >= give_up:
                 break
             clock.sleep(POLL)
         self._earlier = len(watcher.operations)
 
-    def attach(self) -> Operation | None:
-        def tell(news: Iterable[News]) -> None:
-            self._report.tell(news)
-            is_ours = len(self.watcher.operations) == 1
-            self._report.tell(self.canceller.after_poll(is_ours=is_ours))
-
-        return self.watcher.attach(tell)
-
     def follow(self, child: Child) -> None:
         """Past the command's end only if it succeeded, as one that does not wait for the stack."""
-        watcher, give_up = self.watcher, None
+        watcher, give_up = self._watcher, None
         while True:
             status = child.status
-            self._report.tell(watcher.poll())
-            is_ours = self.has_baseline and self.is_on_own
-            self._report.tell(self.canceller.after_poll(is_ours=is_ours))
-            going_on = watcher.stack and watcher.stack.in_progress and not watcher.is_blind
-            if status is not None and not (status == 0 and going_on and self.is_on_own):
+            watcher.poll()
+            # Any operation after the command's first may be someone else's.
+            on_first = bool(self.own) and self.own[0] is watcher.operations[-1]
+            self._canceller.after_poll(is_ours=self._has_baseline and on_first)
+            going_on = watcher.stack and watcher.stack.in_progress and not watcher.gave_up
+            if status is not None and not (status == 0 and going_on and on_first):
                 give_up = give_up or clock.now() + _EVENTS_LAG
                 if not watcher.disagrees or clock.now() >= give_up:
                     return
             child.pause(POLL)
+
+    def attach(self) -> Operation:
+        watcher, after_poll = self._watcher, self._canceller.after_poll
+        if operation := watcher.attach(lambda: after_poll(is_ours=len(watcher.operations) == 1)):
+            return operation
+        stack, place = watcher.stack, watcher.reader.place
+        status = f"is {stack.status}" if stack else f"does not exist in {place}"
+        raise CannotRun(f"No operation is under way: stack {watcher.name} {status}.")
+
+    def result(self, operations: list[Operation]) -> str:
+        """Only the first can have been cancelled."""
+        name, culprit = self._watcher.name, self._canceller.cancelled_for
+        said = [each.result(name) for each in operations[:1]]
+        said += [f"It was cancelled, as the rollout of {culprit} failed."] if culprit else []
+        return " ".join(said + [each.result(name, "A later") for each in operations[1:]])
+
+    def result_of_command(self, status: int) -> str:
+        watcher, exited = self._watcher, f"The command exited with status {status}."
+        if own := self.own:
+            agrees = own[-1].succeeded == (status == 0)
+            return self.result(own) if agrees else f"{self.result(own)} {exited}"
+        if watcher.unreadable_since or not self._has_baseline:
+            return not_followed(watcher.name, status)
+        if watcher.stack is None:
+            return f"{exited} There is no stack {watcher.name} in {watcher.reader.place}."
+        return f"{exited} It started no operation on stack {watcher.name}."
+
+
+def not_followed(stack_name: str, status: int) -> str:
+    return f"The command exited with status {status}. Stack {stack_name} could not be followed."

@@ -1,1 +1,1 @@
-"""Follows a stack operation as it happens, for `supervise` and `status --watch`. It only reads."""
+"""Follows a stack operation as it happens. Only `driver` changes anything."""

@@ -1,18 +1,18 @@
 """The races that the handlers are waiting out, which only their log tells of."""
 
 import json
-from collections.abc import Collection, Iterator
 
 from cfn_settle.core import clock
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import AWS_UNAVAILABLE, Wait
+from cfn_settle.core.stack.records import Record
 from cfn_settle.ecs_service.rules import DEPLOYMENT_VISIBLE, ROLLOUT
 from cfn_settle_tools.account.packs import packs_in
 from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.account.stacks import Stacks
 from cfn_settle_tools.catalog import TYPES, short_name
-from cfn_settle_tools.watch.news import News
+from cfn_settle_tools.watch.news import Feed, News
 
 # Lines do not arrive in order, so each poll reads this far back again.
 _OVERLAP = 60
@@ -23,53 +23,51 @@ _SHOWN = {rule.name for rule in {AWS_UNAVAILABLE, *_WAITS} - {ROLLOUT, DEPLOYMEN
 
 
 class Races:
-    def __init__(self, reader: Reader, since: float) -> None:
+    """Tells of each race once when it starts or changes, and once when it is over."""
+
+    def __init__(self, reader: Reader, feed: Feed) -> None:
         self._reader = reader
-        self._since = since
+        self._feed = feed
+        self._stack_ids: set[str] = set()
+        self._since = 0.0
         self._groups: list[str] = []
-        self._told: set[tuple[str, ...]] = set()
         self._denied = False
 
-    def news(self, stack_ids: Collection[str]) -> list[News]:
-        """Each race once when it starts or changes, and once when it is over."""
-        if self._denied:
-            return []
+    def notice(self, event: Record) -> None:
+        if event.resource_type in TYPES:
+            self._stack_ids.add(event.stack_id)
+            self._since = self._since or event.at
+
+    def poll(self) -> None:
+        if self._denied or not self._stack_ids:
+            return
         started = clock.now()
         try:
-            entries = [each for group in self._log_groups() for each in self._read(group)]
+            # Looked for again while there are none, as the deploy may bring a nested pack.
+            self._groups = self._groups or self._log_groups()
+            for group in self._groups:
+                self._read(group)
+            self._since = max(self._since, started - _OVERLAP)
         except AwsError as error:
             self._denied = error.denied
-            return [
-                News(started, "cfn-settle", f"The handlers' waits are not shown. {error.cause}")
-            ]
-        self._since = max(self._since, started - _OVERLAP)
-        news = []
-        for at, entry in entries:
-            key = entry["request_id"], entry["rule"], entry["message"]
-            if entry["stack_id"] in stack_ids and key not in self._told:
-                self._told.add(key)
-                news.append(News(at, entry["logical_id"], _in_words(entry)))
-        return news
+            self._feed.warn(f"The handlers' waits are not shown. {error.cause}")
 
     def _log_groups(self) -> list[str]:
-        """Looked for again while there are none, as the deploy may bring a nested pack."""
-        if not self._groups:
-            stacks = [stack for stack in Stacks(self._reader).all() if packs_in([stack])]
-            records = (record for stack in stacks for record in stack.resources().values())
-            self._groups = [each.physical_id for each in records if each.logical_id in _LOG_GROUPS]
-        return self._groups
+        stacks = [stack for stack in Stacks(self._reader).all() if packs_in([stack])]
+        records = (record for stack in stacks for record in stack.resources().values())
+        return [each.physical_id for each in records if each.logical_id in _LOG_GROUPS]
 
-    def _read(self, group: str) -> Iterator[tuple[float, Json]]:
-        asked = {"startTime": int(self._since * 1000), "filterPattern": '"rule"'}
-        for event in self._reader.items(
-            "logs", "FilterLogEvents", "events", logGroupName=group, **asked
-        ):
+    def _read(self, group: str) -> None:
+        asked = {"logGroupName": group, "startTime": int(self._since * 1000)}
+        asked["filterPattern"] = '"rule"'
+        for event in self._reader.items("logs", "FilterLogEvents", "events", **asked):
             try:
                 entry = json.loads(event["message"])
             except ValueError:
                 continue
-            if entry.get("rule") in _SHOWN:
-                yield event["timestamp"] / 1000, entry
+            if entry.get("rule") in _SHOWN and entry["stack_id"] in self._stack_ids:
+                news = News(event["timestamp"] / 1000, entry["logical_id"], _in_words(entry))
+                self._feed.once((entry["request_id"], entry["rule"], entry["message"]), news)
 
 
 def _in_words(entry: Json) -> str:
