@@ -132,6 +132,18 @@ def test_a_rollout_that_never_ends_is_stuck(cloud, account, aws, status):
     assert said.it["Details"][0].startswith("Stuck for 120 min.")
 
 
+def test_a_rollout_that_still_replaces_tasks_after_an_hour_is_not_stuck(
+    cloud, account, aws, status
+):
+    one_at_a_time = {"MinimumHealthyPercent": 100, "MaximumPercent": 110}
+    settings = {"DesiredCount": 10, "DeploymentConfiguration": one_at_a_time}
+    account.given(web(IgnoreDrift=["TaskDefinition"], **settings))
+    aws.ecs.timing.rollout = 900
+    outside(aws, "UpdateService", WEB, taskDefinition="web:2")
+    cloud.sleep(5400)
+    assert status().it["State"] == "rolling out"
+
+
 def test_a_service_that_has_lost_its_tasks_has_failed(cloud, account, aws, status):
     account.given(web())
     lost = aws.ecs.find(WEB)

@@ -26,10 +26,12 @@ class LatestRollout(Rollout):
         at_rest = state.is_finished(live) and live["runningCount"] >= live["desiredCount"]
         if at_rest or not state.current(live):
             return Done()
-        judged, age = self.follower.judge_in_full(), clock.now() - self._since
-        usual = MAX_SERVICE_TIMEOUT + clock.minutes(feasibility.minutes_until("Stable", live))
-        if isinstance(judged, Waiting) and age > usual:
-            return Failed(f"Stuck for {clock.spell(age)}. {judged.state}", judged.advice or "")
+        judged = self.follower.judge_in_full()
+        if isinstance(judged, Waiting):
+            idle = clock.now() - (judged.progress.marks["at"] if judged.progress else self._since)
+            bake = clock.minutes(feasibility.minutes_until("Stable", live))
+            if idle > MAX_SERVICE_TIMEOUT + bake:
+                return Failed(f"Stuck for {clock.spell(idle)}. {judged.state}", judged.advice or "")
         return judged
 
     def diagnosis(self, said: str) -> list[str]:
