@@ -1,7 +1,6 @@
 """How is a task going: still running, done, failed, or never started and worth another try?"""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple, Self
 
@@ -28,10 +27,14 @@ class Verdict(Enum):
 
 
 class Containers(NamedTuple):
-    """The container whose exit code counts, and all those whose end stops the task."""
+    """The container whose exit code counts, and the others whose end stops the task.
+
+    `ended_first` is one of those others, if a read has shown it stopped while `main` ran.
+    """
 
     main: str
-    essential: Sequence[str]
+    sidecars: list[str]
+    ended_first: str = ""
 
     @classmethod
     def of(cls, definition: Json, named: str = "") -> Self:
@@ -39,7 +42,7 @@ class Containers(NamedTuple):
         which ECS does not restart."""
         defined = {each["name"]: each for each in definition["containerDefinitions"]}
         essential = [name for name in defined if defined[name].get("essential", True)]
-        subject = f"Task definition {name_in(definition.get('taskDefinitionArn', ''))}".strip()
+        subject = f"Task definition {name_in(definition['taskDefinitionArn'])}"
         main = named or (essential[0] if len(essential) == 1 else "")
         if main not in essential:
             problem = "has several essential containers"
@@ -53,92 +56,66 @@ class Containers(NamedTuple):
                 f'{subject} has a RestartPolicy on "{main}", so ECS could run the command again '
                 "when it ends. Give the task a task definition without one."
             )
-        return cls(main, essential)
+        return cls(main, [name for name in essential if name != main])
+
+    def first_ended(self, task: Json) -> str:
+        """A sidecar that this read shows stopped while `main` runs. Only such a read can tell:
+        containers have no times, and the task's stop reason names none."""
+        status = {each["name"]: each.get("lastStatus") for each in task.get("containers", [])}
+        if has_stopped(task) or status.get(self.main) != "RUNNING":
+            return ""
+        return next((name for name in self.sidecars if status.get(name) == "STOPPED"), "")
 
 
-@dataclass(frozen=True)
 class Facts:
-    task: Json
-    containers: Containers
+    def __init__(self, task: Json, containers: Containers) -> None:
+        listed: list[Json] = task.get("containers", [])
+        self.task, self.id, self.status = task, name_in(task["taskArn"]), task.get("lastStatus")
+        self.container, self.sidecars, self.ended_first = containers
+        self.main = next((each for each in listed if each["name"] == self.container), {})
+        self.exit_code, self.stop_code = self.main.get("exitCode"), task.get("stopCode")
+        self.complete = self.exit_code is not None and self.stop_code is not None
+        self.ran = "startedAt" in task or any("exitCode" in each for each in listed)
+        failed = (each["name"] for each in listed if _failed_by_itself(each))
+        self.failed_sidecar = next((name for name in failed if name in self.sidecars), "")
 
-    @property
-    def id(self) -> str:
-        return name_in(self.task["taskArn"])
 
-    @property
-    def status(self) -> str:
-        return str(self.task.get("lastStatus"))
-
-    @property
-    def container(self) -> str:
-        return self.containers.main
-
-    @property
-    def exit_code(self) -> int | None:
-        found = (each.get("exitCode") for each in self.listed if each["name"] == self.container)
-        return next(found, None)
-
-    @property
-    def out_of_memory(self) -> bool:
-        """Only a child process may have been killed: aws/amazon-ecs-agent#2467."""
-        return any("OutOfMemory" in _reason(c) for c in self.listed if c["name"] == self.container)
-
-    @property
-    def listed(self) -> list[Json]:
-        return list(self.task.get("containers", []))
-
-    @property
-    def complete(self) -> bool:
-        return "stopCode" in self.task and self.exit_code is not None
-
-    @property
-    def ran(self) -> bool:
-        return "startedAt" in self.task or any("exitCode" in each for each in self.listed)
-
-    @property
-    def failed_to_start(self) -> bool:
-        return self.task.get("stopCode") == "TaskFailedToStart"
-
-    @property
-    def stopped_from_outside(self) -> bool:
-        return self.task.get("stopCode") != "EssentialContainerExited"
-
-    @property
-    def may_start_next_time(self) -> bool:
-        """Only if it is certain that no container ran, and the cause is one that may heal."""
-        said = " ".join([self.task.get("stoppedReason", ""), *map(_reason, self.listed)])
-        row = of_stop(self.task)
-        known = row is not UNKNOWN and not any(fragment in said for fragment in _UNCERTAIN)
-        heals = row.kind in {Kind.TRANSIENT, Kind.CAPACITY}
-        return self.failed_to_start and not self.ran and known and heals
-
-    @property
-    def failed_sidecar(self) -> str:
-        """ECS does not say which essential container ended first, and stopped the others."""
-        failed = (each["name"] for each in self.listed if _failed_by_itself(each))
-        others = set(self.containers.essential) - {self.container}
-        return next((name for name in failed if name in others), "")
+def _may_start_next_time(facts: Facts) -> bool:
+    """Only if it is certain that no container ran, and the cause is one that may heal."""
+    task, row = facts.task, of_stop(facts.task)
+    said = " ".join([task.get("stoppedReason", ""), *map(_reason, task.get("containers", []))])
+    known = row is not UNKNOWN and not any(fragment in said for fragment in _UNCERTAIN)
+    heals = row.kind in {Kind.TRANSIENT, Kind.CAPACITY}
+    return facts.stop_code == "TaskFailedToStart" and not facts.ran and known and heals
 
 
 # fmt: off
 OUTCOMES: tuple[Row[Facts, Verdict], ...] = (
     Row("running", lambda f: not has_stopped(f.task), Verdict.WAITING,
         "Task {id} is {status}."),
-    Row("may-start", lambda f: f.may_start_next_time, Verdict.TRY_AGAIN,
+    Row("may-start", _may_start_next_time, Verdict.TRY_AGAIN,
         "The task did not start."),
-    Row("failed-to-start", lambda f: f.failed_to_start, Verdict.FAILED,
+    Row("failed-to-start", lambda f: f.stop_code == "TaskFailedToStart", Verdict.FAILED,
         "The task failed to start."),
-    Row("stopped", lambda f: f.stopped_from_outside, Verdict.FAILED,
+    Row("stopped", lambda f: f.stop_code != "EssentialContainerExited", Verdict.FAILED,
         "The task was stopped from outside, so its work may be unfinished."),
     Row("no-exit-code", lambda f: f.exit_code is None, Verdict.FAILED,
         'Container "{container}" has no exit code, so it may not have run.'),
+    Row("sidecar-ended-first", lambda f: f.ended_first, Verdict.FAILED,
+        'Essential container "{ended_first}" ended first, so ECS stopped "{container}", whose '
+        "work may be unfinished."),
     Row("exit-code", lambda f: f.exit_code != 0, Verdict.FAILED,
         'Container "{container}" ended with exit code {exit_code}.'),
-    Row("out-of-memory", lambda f: f.out_of_memory, Verdict.FAILED,
+    # The container exits 0 if only a child process was killed: aws/amazon-ecs-agent#2467.
+    Row("out-of-memory", lambda f: "OutOfMemory" in _reason(f.main), Verdict.FAILED,
         'A process of container "{container}" was killed, so its work may be unfinished.'),
     Row("sidecar-failed", lambda f: f.failed_sidecar, Verdict.FAILED,
         'Essential container "{failed_sidecar}" failed, which may have stopped "{container}" '
         "early. If it always ends so when it is stopped, set Essential: false on it."),
+    Row("done-beside-sidecar", lambda f: f.sidecars, Verdict.DONE,
+        'Container "{container}" of task {id} ended with exit code 0. ECS does not record whether '
+        "another essential container ended first and cut it short. To rule that out, exit "
+        "non-zero on SIGTERM, or set Essential: false on the others."),
     Row("done", always, Verdict.DONE,
         'Container "{container}" of task {id} ended with exit code 0.'),
 )
@@ -151,13 +128,14 @@ def judge(task: Json, containers: Containers) -> Decision[Verdict]:
 
 def explain(task: Json, containers: Containers) -> Iterator[Finding]:
     """Why a task failed, and the fix."""
-    facts, decision = Facts(task, containers), judge(task, containers)
+    decision = judge(task, containers)
     yield cause(decision.sentence)
     # A sidecar that ECS stopped is no news, and neither is an exit code that has just been given.
-    told = [c for c in facts.listed if c["name"] == containers.main or _failed_by_itself(c)]
+    main, listed = containers.main, task.get("containers", [])
+    told = [each for each in listed if each["name"] == main or _failed_by_itself(each)]
     shown = [each | {"reason": masked(_reason(each), task)} for each in told]
     for each in shown:
-        if each["name"] == containers.main and decision.name == "exit-code":
+        if each["name"] == main and decision.name == "exit-code":
             del each["exitCode"]
     said = {"stoppedReason": masked(task.get("stoppedReason", "no reason given"), task)}
     findings = stopped_task.explain(task | said | {"containers": shown})
@@ -172,8 +150,9 @@ def explain(task: Json, containers: Containers) -> Iterator[Finding]:
 def log(read: Read, task: Json, containers: Containers, *, quoted: bool) -> Iterator[Finding]:
     """The log of the container that failed. Either of its reads may raise AwsError."""
     facts = Facts(task, containers)
-    culprit = facts.failed_sidecar if facts.exit_code in {0, *STOPPED_BY_ECS} else ""
-    for each in stopped_task.log(read, task, quoted=quoted, container=culprit or containers.main):
+    sidecar = facts.failed_sidecar if facts.exit_code in {0, *STOPPED_BY_ECS} else ""
+    culprit = containers.ended_first or sidecar or containers.main
+    for each in stopped_task.log(read, task, quoted=quoted, container=culprit):
         yield each._replace(text=masked(each.text, task)) if each.label is Label.LOG_LINE else each
 
 

@@ -1,71 +1,79 @@
-"""A resource's tasks as the handler sees them: those that have not stopped, and stopping them."""
+"""A resource's tasks that have not stopped: naming them, waiting for them and stopping them."""
 
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import AwsError, NotYet
 from cfn_settle.core.request import Json
+from cfn_settle.core.resource import Holding
 from cfn_settle.core.rules import Wait
 from cfn_settle.core.run import Run
+from cfn_settle.ecs_common import tags
 from cfn_settle.ecs_common.stopped_task import Read
-from cfn_settle.ecs_task import tasks
+from cfn_settle.ecs_task import rules, tasks
 from cfn_settle.ecs_task.tasks import Place
 
 
-@dataclass(frozen=True)
-class OwnTasks:
-    """`former` are the places of earlier requests, which may have named another cluster."""
+class OwnTasks(Holding):
+    """`earlier` are the properties of earlier requests, which may have named another cluster."""
 
-    run: Run
-    started_by: str
-    place: Place
-    former: Collection[Place] = ()
+    def __init__(self, run: Run, started_by: str, given: Json, earlier: Iterable[Json]) -> None:
+        self.run, self._started_by = run, started_by
+        self._places = [Place.of(each) for each in (given, *earlier)]
+        self._unfinished: list[Json] = []
 
-    def read(self, service: str, operation: str, /, **params: Any) -> Json:
-        return self.run.api(service).read(operation, **params)
+    def unfinished(self, *, except_run: str | None = None) -> list[Json]:
+        """Empty only if no read shows one, for longer than a stale read lasts."""
 
-    def read_once(self, service: str, operation: str, /, **params: Any) -> Json:
-        """For an answer that can be done without."""
-        return self.run.api(service).without_retries().read(operation, **params)
+        def read() -> list[Json] | None:
+            found = {task["taskArn"]: task for task in self._find(self.run.read, self._places)}
+            going = (task for task in found.values() if not tasks.has_stopped(task))
+            return [t for t in going if tags.read(t).get(tasks.RUN_TAG, "") != except_run] or None
 
-    def unfinished(self) -> list[Json]:
-        found = {task["taskArn"]: task for task in self._find(self.read, self._places)}
-        return [task for task in found.values() if not tasks.has_stopped(task)]
+        self._unfinished = self.run.insist(read) or []
+        return self._unfinished
 
     def name_those_running(self) -> None:
         """For a request that leaves them alone, and must not fail or wait over them."""
-        clusters = [Place(place.cluster) for place in self._places]
         try:
-            for task in self._find(self.read_once, clusters):
+            for task in self._find(self.run.read_once, [Place(p.cluster) for p in self._places]):
                 if task["desiredStatus"] == "RUNNING":
                     self.run.note(tasks.left_running(task["taskArn"]))
         except AwsError as error:
             self.run.telemetry.log("diagnosis", f"Tasks were not listed: {error}", "warning")
 
-    def stopped(self, arn: str, wait: Wait, subject: str = "Task") -> Json:
-        """The task, once it has stopped. Raises NotYet until then."""
-        task = tasks.describe_one(self.read, arn)
-        if not tasks.has_stopped(task):
+    def give_up(self) -> None:
+        """ECS refuses to delete a cluster that has a task, and EC2 its security group."""
+        for task in self._unfinished:
+            if task["desiredStatus"] != "STOPPED":
+                self.stop(task["taskArn"], "Its stack is being deleted.")
+                name = name_in(task["taskArn"])
+                self.run.note(f"Task {name} was stopped, as its stack is being deleted.")
+        for task in self._unfinished:
+            self.wait(task["taskArn"], rules.TASK_STOPPING)
+
+    def wait(self, arn: str, rule: Wait, on_read: Callable[[Json], None] = lambda _: None) -> Json:
+        """The task, once it has stopped."""
+
+        def stopped() -> Json:
+            on_read(task := tasks.describe_one(self.run.read, arn))
+            if tasks.has_stopped(task):
+                return task
+            subject = "This resource's earlier task" if rule is rules.EARLIER_TASK else "Task"
             state = f"{subject} {name_in(arn)} is {task.get('lastStatus', 'not visible yet')}."
-            raise NotYet(wait, state, more_time_helps=True)
-        return task
+            raise NotYet(rule, state, more_time_helps=True)
 
-    def stop(self, arns: Iterable[str], reason: str) -> None:
-        for arn in arns:
-            where = {"cluster": tasks.cluster_of(arn), "task": arn}
-            self.run.api("ecs").change("StopTask", **where, reason=f"cfn-settle: {reason}")
+        return self.run.until(stopped)
 
-    @property
-    def _places(self) -> list[Place]:
-        return [self.place, *self.former]
+    def stop(self, arn: str, reason: str) -> None:
+        where = {"cluster": tasks.cluster_of(arn), "task": arn}
+        self.run.api("ecs").change("StopTask", **where, reason=f"cfn-settle: {reason}")
 
     def _find(self, read: Read, places: list[Place]) -> Iterator[Json]:
         for place in dict.fromkeys(places):
             try:
-                yield from tasks.find(read, place, self.started_by)
+                yield from tasks.find(read, place, self._started_by)
             except AwsError as error:
                 # An earlier request may have failed for naming a cluster that is not allowed.
-                if place.cluster == self.place.cluster or not error.denied:
+                if place.cluster == places[0].cluster or not error.denied:
                     raise

@@ -1,7 +1,7 @@
 """Does this request run the task? The handler, `check` and `plan` all ask here."""
 
-from dataclasses import dataclass
 from enum import Enum
+from typing import NamedTuple
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.decision import Decision, Row, always, decide
@@ -22,8 +22,7 @@ class Verdict(Enum):
     REFUSE = "fails"
 
 
-@dataclass(frozen=True)
-class Occasion:
+class Occasion(NamedTuple):
     """`old` is None for a Create. `retry` says that this resource's last request failed, and
     was not rolled back. It and `rollback` are None if IAM denies the read that would tell.
     """

@@ -68,24 +68,20 @@ EXTRAS = {
 
 
 @cache
-def native() -> Struct:
+def schema() -> Schema:
     members = shapes.members_of(aws.input_shape("ecs", "RunTask")) | {
         "Cluster": Property(shapes.CLUSTER, default="default"),
         "PropagateTags": Property(Choice(("TASK_DEFINITION", "NONE"))),
         "TaskDefinition": Property(_TASK_DEFINITION, required=True),
     }
-    return Struct({name: replace(members[name], doc=doc) for name, doc in _SETTINGS.items()})
-
-
-@cache
-def schema() -> Schema:
-    return Schema({**native().members, **EXTRAS}, _review)
+    native = {name: replace(members[name], doc=doc) for name, doc in _SETTINGS.items()}
+    return Schema(native | EXTRAS, _review)
 
 
 def settings(properties: Json) -> Json:
     """The native properties as RunTask's parameters."""
-    given: Json = shapes.to_api(properties, native())
-    return {key: value for key, value in given.items() if value != []}
+    native = {name: schema().members[name] for name in _SETTINGS}
+    return dict(shapes.to_api(properties, Struct(native)))
 
 
 def _review(properties: Json) -> Iterator[Problem]:

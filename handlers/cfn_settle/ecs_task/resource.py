@@ -1,9 +1,5 @@
 """A task that runs inside a deploy. The resource holds nothing but a task that has yet to stop."""
 
-from dataclasses import dataclass
-from functools import partial
-
-from cfn_settle.core.arn import name_in
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.errors import AwsError, Failure
 from cfn_settle.core.properties import Schema
@@ -14,13 +10,13 @@ from cfn_settle.ecs_task import properties, rules, tasks
 from cfn_settle.ecs_task.own_tasks import OwnTasks
 from cfn_settle.ecs_task.planning import Occasion, Verdict, whether_to_run
 from cfn_settle.ecs_task.runner import Runner
-from cfn_settle.ecs_task.tasks import Place
 
 _LOOK_BACK = minutes(6 * 60)
 
 
 class EcsTask(Resource):
     type_name = "Custom::EcsTask"
+    id_pattern = r"(cfn-settle/[\w-]+/[\w-]+/[0-9a-f]{16})"
     shares_targets = False
     rules = rules.RULES
     attributes = {}
@@ -38,10 +34,6 @@ class EcsTask(Resource):
         return Plan(Effect.NONE, why=decision.sentence if old != new else "")
 
     @classmethod
-    def target_of(cls, physical_id: str) -> str | None:
-        return physical_id if tasks.STARTED_BY.fullmatch(physical_id) else None
-
-    @classmethod
     def why_released(cls, physical_id: str, properties: Json) -> str:
         return "a Delete runs nothing, and stops a running task only if the whole stack is going"
 
@@ -55,61 +47,43 @@ class EcsTask(Resource):
         return self._apply(physical_id, old, new)
 
     def find(self, removal: Removal) -> Holding | None:
-        place = Place.of(removal.properties)
-        own = OwnTasks(self.run, removal.target, place, self._failed_places())
+        own = OwnTasks(self.run, removal.target, removal.properties, self._failed())
         if not removal.whole_stack:
             own.name_those_running()
             return None
         try:
-            unfinished = self.run.insist(lambda: own.unfinished() or None)
+            return own if own.unfinished() else None
         except AwsError as error:
             if not error.denied:
                 raise
             self.run.note(f"Running tasks were not looked for: {error}")
             return None
-        return _Unfinished(own, unfinished) if unfinished else None
 
     def _apply(self, started_by: str, old: Json | None, new: Json) -> Result:
-        run, place, former = self.run, Place.of(new), [Place.of(old)] if old else []
+        run, earlier = self.run, [old] if old else []
         _, verdict, sentence = whether_to_run(self._occasion(old, new))
         match verdict:
             case Verdict.REFUSE:
                 raise Failure(sentence)
             case Verdict.SKIP:
                 run.note(sentence)
-                OwnTasks(run, started_by, place, former).name_those_running()
+                OwnTasks(run, started_by, new, earlier).name_those_running()
             case Verdict.RUN:
                 require_at_home(run.home, new, "Cluster", "TaskDefinition")
-                Runner(OwnTasks(run, started_by, place, former + self._failed_places()), new).run()
+                Runner(OwnTasks(run, started_by, new, earlier + self._failed()), new).run()
         return Result(started_by, {})
 
     def _occasion(self, old: Json | None, new: Json) -> Occasion:
-        run, operation = self.run, self.run.operation()
-        idle = operation is not None and not operation.status.endswith("_IN_PROGRESS")
-        if run.request.action == "Create":
+        history = self.run.history
+        status = history.operation.status
+        idle = bool(status) and not status.endswith("_IN_PROGRESS")
+        if self.run.request.action == "Create":
             return Occasion(None, new, idle=idle)
-        rollback = operation.rolls_back if operation else None
-        retry = run.retrying() or (None if run.barrier.denied else False)
+        rollback = history.operation.rolls_back if status else None
+        retry = history.retrying or (None if history.denied else False)
         return Occasion(old, new, rollback, retry, idle)
 
-    def _failed_places(self) -> list[Place]:
-        """A request that failed may have left a task in another cluster."""
+    def _failed(self) -> list[Json]:
+        """The properties of requests that failed, and may have left a task in another cluster."""
         failed = self.run.failed_properties(self.run.request.issued_at - _LOOK_BACK)
-        return [Place.of(self.schema().parse_lenient(each)) for each in failed]
-
-
-@dataclass
-class _Unfinished(Holding):
-    """ECS refuses to delete a cluster that has a task, and EC2 its security group."""
-
-    own: OwnTasks
-    tasks: list[Json]
-
-    def give_up(self) -> None:
-        run = self.own.run
-        running = [task["taskArn"] for task in self.tasks if task["desiredStatus"] != "STOPPED"]
-        self.own.stop(running, "Its stack is being deleted.")
-        for arn in running:
-            run.note(f"Task {name_in(arn)} was stopped, as its stack is being deleted.")
-        for task in self.tasks:
-            run.until(partial(self.own.stopped, task["taskArn"], rules.TASK_STOPPING))
+        return [self.schema().parse_lenient(each) for each in failed]

@@ -16,23 +16,6 @@ from cfn_settle.ecs_common.stops import BUDGETS, Kind
 # With jitter, under 5 s between polls for a task's first 5 minutes.
 TASK_POLL = Pace(shortest=2, share=1 / 100, longest=10)
 
-DEFINITION_NOT_DESCRIBED = Lag(
-    name="task-definition-not-visible",
-    operations=("DescribeTaskDefinition",),
-    code="ClientException",
-    message="Unable to describe task definition",
-    budget=LIKELY_TYPO,
-    advice=common.TASK_DEFINITION_NOT_FOUND.advice,
-)
-TASK_ROLE_NOT_ASSUMABLE = Lag(
-    name="task-role-not-assumable",
-    operations=("RunTask",),
-    code="ClientException",
-    message="unable to assume the role",
-    budget=PROPAGATION,
-    advice="ECS cannot assume the role that AWS names below. Check that it exists, and that it "
-    "trusts ecs-tasks.amazonaws.com.",
-)
 NO_INSTANCES = Lag(
     name="no-instances",
     operations=("RunTask",),
@@ -41,15 +24,6 @@ NO_INSTANCES = Lag(
     budget=OTHER_RESOURCE,
     advice="Cluster {cluster} has no instances. Add some, or set LaunchType: FARGATE.",
 )
-TASK_NOT_FOUND = Lag(
-    name="task-not-found",
-    operations=("StopTask",),
-    code="InvalidParameterException",
-    message="task was not found",
-    budget=PROPAGATION,
-    advice="ECS lists task {task}, yet refuses to stop it.",
-)
-
 NO_CAPACITY = Wait(
     name="no-capacity",
     budget=BUDGETS[Kind.CAPACITY],
@@ -75,10 +49,32 @@ TASK_STOPPING = Wait(
 )
 
 RULES = (
-    DEFINITION_NOT_DESCRIBED,
-    TASK_ROLE_NOT_ASSUMABLE,
+    Lag(
+        name="task-definition-not-visible",
+        operations=("DescribeTaskDefinition",),
+        code="ClientException",
+        message="Unable to describe task definition",
+        budget=LIKELY_TYPO,
+        advice=common.TASK_DEFINITION_NOT_FOUND.advice,
+    ),
+    Lag(
+        name="task-role-not-assumable",
+        operations=("RunTask",),
+        code="ClientException",
+        message="unable to assume the role",
+        budget=PROPAGATION,
+        advice="ECS cannot assume the role that AWS names below. Check that it exists, and that it "
+        "trusts ecs-tasks.amazonaws.com.",
+    ),
     NO_INSTANCES,
-    TASK_NOT_FOUND,
+    Lag(
+        name="task-not-found",
+        operations=("StopTask",),
+        code="InvalidParameterException",
+        message="task was not found",
+        budget=PROPAGATION,
+        advice="ECS lists task {task}, yet refuses to stop it.",
+    ),
     NO_CAPACITY,
     FAILED_START,
     EARLIER_TASK,

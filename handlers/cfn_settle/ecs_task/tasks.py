@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import NamedTuple, Self
 
 from cfn_settle.core.arn import Arn, name_in, stack_name
-from cfn_settle.core.errors import AwsError
+from cfn_settle.core.errors import ignoring
 from cfn_settle.core.ownership import PREFIX
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common import stopped_task
@@ -16,7 +16,6 @@ from cfn_settle.ecs_common.stopped_task import Read
 
 # Its value names the request. The function's role may stop only tasks that have this tag.
 RUN_TAG = f"{PREFIX}run"
-STARTED_BY = re.compile(r"cfn-settle/[\w-]+/[\w-]+/[0-9a-f]{16}", re.ASCII)
 
 
 class Place(NamedTuple):
@@ -43,14 +42,11 @@ def find(read: Read, place: Place, started_by: str) -> list[Json]:
     # `startedBy` takes no other filter, and by itself omits a task that is being stopped.
     filters = [{"startedBy": started_by}]
     filters += [{"family": place.family, "desiredStatus": "STOPPED"}] if place.family else []
-    try:
-        arns = [arn for each in filters for arn in _listed(read, place.cluster, each)]
-    except AwsError as error:
-        if error.code != "ClusterNotFoundException":
-            raise
-        return []
-    ours = (t for t in describe(read, place.cluster, arns) if t.get("startedBy") == started_by)
-    return sorted(ours, key=lambda task: task["createdAt"], reverse=True)
+    with ignoring("ClusterNotFoundException"):
+        arns = [arn for each in filters for arn in _listed(read, cluster=place.cluster, **each)]
+        ours = (t for t in describe(read, place.cluster, arns) if t.get("startedBy") == started_by)
+        return sorted(ours, key=lambda task: task["createdAt"], reverse=True)
+    return []
 
 
 def describe(read: Read, cluster: str, arns: Iterable[str]) -> list[Json]:
@@ -82,9 +78,10 @@ def left_running(task_arn: str) -> str:
     return f"Task {name_in(task_arn)} was left running. To stop it: `{command}`."
 
 
-def _listed(read: Read, cluster: str, filters: Json) -> Iterator[str]:
-    page = read("ecs", "ListTasks", cluster=cluster, **filters)
-    yield from page.get("taskArns", [])
-    while token := page.get("nextToken"):
-        page = read("ecs", "ListTasks", cluster=cluster, nextToken=token, **filters)
+def _listed(read: Read, **params: str) -> Iterator[str]:
+    while True:
+        page = read("ecs", "ListTasks", **params)
         yield from page.get("taskArns", [])
+        if not page.get("nextToken"):
+            return
+        params["nextToken"] = page["nextToken"]
