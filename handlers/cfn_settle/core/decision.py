@@ -32,7 +32,11 @@ def always(_: object) -> bool:
     return True
 
 
-def decide(rows: Iterable[Row[F, V]], facts: F) -> Decision[V]:
+def first(rows: Iterable[Row[F, V]], facts: F) -> Row[F, V]:
     """The first row whose condition holds. The last row's must be `always`."""
-    row = next(row for row in rows if row.condition(facts))
+    return next(row for row in rows if row.condition(facts))
+
+
+def decide(rows: Iterable[Row[F, V]], facts: F) -> Decision[V]:
+    row = first(rows, facts)
     return Decision(row.name, row.verdict, row.worded(lambda name: getattr(facts, name)))

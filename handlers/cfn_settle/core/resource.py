@@ -91,8 +91,12 @@ class Holding(ABC):
         """Whether another resource has claimed the target since it was found."""
         return False
 
-    def leave_to(self, logical_id: str) -> None:  # noqa: B027 (untagged targets need nothing)
-        """Another resource of the stack uses the target, and now holds it as adopted."""
+    def leave_to(self, logical_id: str) -> str | None:
+        """Another resource of the stack uses the target, and now holds it as adopted.
+
+        May return a sentence for the reason, in place of the usual one.
+        """
+        return None
 
 
 class Resource(ABC):

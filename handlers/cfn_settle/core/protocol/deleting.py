@@ -40,9 +40,8 @@ class Remover:
                 if verdict in {Verdict.DELETE, Verdict.RELEASE}:
                     holding.give_up()
                     return
-                if verdict is Verdict.TRANSFER:
-                    holding.leave_to(facts.sibling)
-            run.note(f"{name} was not deleted: {why}.")
+                said = holding.leave_to(facts.sibling) if verdict is Verdict.TRANSFER else None
+            run.note(said or f"{name} was not deleted: {why}.")
         except DeletionStopped as stopped:
             run.note(f"Nothing more is done to {name}: {stopped}.")
 
