@@ -3,35 +3,37 @@
 import heapq
 import pickle
 from bisect import bisect_right
-from collections import deque
-from collections.abc import Callable
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
+from operator import itemgetter
 from typing import Any, Generic, TypeVar
 
 Json = dict[str, Any]
 T = TypeVar("T")
 
+_DENIAL_CODES = {
+    "cloudformation": "AccessDenied",
+    "ec2": "UnauthorizedOperation",
+    "elasticloadbalancing": "AccessDenied",
+    "iam": "AccessDenied",
+}
 
+
+@dataclass(eq=False)
 class Refused(Exception):
     """An AWS error. `lag` names the race, if this refusal is one that time will cure. `fields`
     are further members of a JSON error."""
 
-    def __init__(
-        self,
-        code: str,
-        message: str,
-        status: int = 400,
-        *,
-        lag: str = "",
-        fields: Json | None = None,
-    ) -> None:
-        super().__init__(f"{code}: {message}")
-        self.code = code
-        self.message = message
-        self.status = status
-        self.lag = lag
-        self.fields = fields or {}
+    code: str
+    message: str
+    status: int = 400
+    lag: str = ""
+    fields: Json = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"{self.code}: {self.message}"
 
 
 @dataclass
@@ -58,6 +60,7 @@ class Call:
         return not self.operation.startswith(("Describe", "Get", "List", "Invoke"))
 
 
+@dataclass
 class Account:
     """The account, region and time of the models. Time moves only in `catch_up`.
 
@@ -65,31 +68,32 @@ class Account:
     or "*" where the call's parameters say which resource that is.
     """
 
-    def __init__(
-        self, clock: Callable[[], float], number: str, region: str, partition: str
-    ) -> None:
-        self.number = number
-        self.region = region
-        self.partition = partition
-        self.now = clock()
+    clock: Callable[[], float]
+    number: str
+    region: str
+    partition: str
+
+    def __post_init__(self) -> None:
+        self.now = self.clock()
         self.denied: set[str] = set()
         self.allows: Callable[[Call, str, str], bool] = lambda *_: True
-        self._clock = clock
+        self.serial = count(1).__next__
         self._agenda: list[tuple[float, int, Callable[[], object]]] = []
-        self._serial = count(1)
 
     def arn(self, service: str, resource: str) -> str:
         region = "" if service == "iam" else self.region
         return f"arn:{self.partition}:{service}:{region}:{self.number}:{resource}"
 
-    def serial(self) -> int:
-        return next(self._serial)
-
     def after(self, seconds: float, happening: Callable[[], object]) -> None:
         heapq.heappush(self._agenda, (self.now + seconds, self.serial(), happening))
 
+    def run(self, process: Iterator[float]) -> None:
+        """Start a generator, which yields the seconds to wait before its next step."""
+        if (seconds := next(process, None)) is not None:
+            self.after(seconds, lambda: self.run(process))
+
     def catch_up(self) -> None:
-        present = self._clock()
+        present = self.clock()
         while self._agenda and self._agenda[0][0] <= present:
             self.now, _, happening = heapq.heappop(self._agenda)
             happening()
@@ -99,10 +103,6 @@ class Account:
         if action != call.action:
             call.implied.append(action)
         if not self.allows(call, action, resource) or action in self.denied:
-            codes = {"ec2": "UnauthorizedOperation"}
-            codes |= dict.fromkeys(
-                ("iam", "cloudformation", "elasticloadbalancing"), "AccessDenied"
-            )
             message = (
                 f"User: {self.arn('sts', 'assumed-role/caller')} is not authorized to perform: "
                 f"{action} on resource: {resource} because no identity-based policy allows it"
@@ -113,7 +113,7 @@ class Account:
                     f"You are not authorized to perform this operation. {message}. "
                     f"Encoded authorization failure message: {'x' * 1000}"
                 )
-            raise Refused(codes.get(call.service, "AccessDeniedException"), message, 403)
+            raise Refused(_DENIAL_CODES.get(call.service, "AccessDeniedException"), message, 403)
 
 
 class Catalog(Generic[T]):
@@ -140,6 +140,9 @@ class Catalog(Generic[T]):
     def names(self) -> list[str]:
         return list(self._items)
 
+    def __iter__(self) -> Iterator[T]:
+        return filter(None, map(self.get, self.names()))
+
 
 class Replica:
     """What reads see: each key's state as it was `lag` seconds ago.
@@ -150,28 +153,42 @@ class Replica:
     def __init__(self, account: Account) -> None:
         self.lag: float | Callable[[], float] = 0
         self.next_lags: deque[float] = deque()
-        self._account = account
-        self._versions: dict[str, list[tuple[float, bytes]]] = {}
+        self.account = account
+        self.versions: dict[str, list[tuple[float, bytes]]] = defaultdict(list)
 
     def publish(self, key: str, state: object, *, long_ago: bool = False) -> None:
-        versions = self._versions.setdefault(key, [])
         if long_ago:
-            versions.clear()
-        versions.append((0 if long_ago else self._account.now, pickle.dumps(state)))
+            self.versions[key].clear()
+        self.versions[key].append((0 if long_ago else self.account.now, pickle.dumps(state)))
+
+    def seed(self, key: str, state: object) -> None:
+        """What was never published has always been as it is now."""
+        if key not in self.versions:
+            self.publish(key, state, long_ago=True)
 
     def moment(self) -> float:
-        if self.next_lags:
-            return self._account.now - self.next_lags.popleft()
-        return self._account.now - (self.lag() if callable(self.lag) else self.lag)
+        lag = self.next_lags.popleft() if self.next_lags else self.lag
+        return self.account.now - (lag() if callable(lag) else lag)
 
     def read(self, key: str, moment: float) -> Any:
-        versions = self._versions.get(key, [])
-        index = bisect_right(versions, moment, key=lambda version: version[0])
+        versions = self.versions.get(key, [])
+        index = bisect_right(versions, moment, key=itemgetter(0))
         return pickle.loads(versions[index - 1][1]) if index else None
-
-    def published(self) -> list[str]:
-        return list(self._versions)
 
 
 def last(name_or_arn: str) -> str:
     return name_or_arn.rsplit("/", 1)[-1]
+
+
+def only(values: Mapping[str, T], *keys: str) -> dict[str, T]:
+    return {key: values[key] for key in keys if key in values}
+
+
+def without(values: Mapping[str, T], *keys: str) -> dict[str, T]:
+    return {key: value for key, value in values.items() if key not in keys}
+
+
+def page(key: str, rows: Sequence[object], token: str | None, size: int) -> Json:
+    start = int(token or 0)
+    end = start + size
+    return {key: rows[start:end]} | ({"nextToken": str(end)} if end < len(rows) else {})

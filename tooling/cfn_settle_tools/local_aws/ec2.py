@@ -39,6 +39,7 @@ class Ec2:
         self._account = account
         self._iam = iam
         self._issued: dict[str, Instance] = {}
+        self.instance_of = self._issued.get
 
     def add_instance(
         self, state: str = "running", *, profile: str = "", after: float = 0
@@ -92,11 +93,9 @@ class Ec2:
         filters = {item["Name"]: item["Values"] for item in call.params.get("Filters", [])}
         moment = self.replica.moment()
         rows: list[Json] = []
-        for instance_id in filters.get("instance-id", self.replica.published()):
+        for instance_id in filters.get("instance-id", self.replica.versions):
             if not re.fullmatch("i-[0-9a-f]+", instance_id):
-                raise Refused(
-                    "InvalidParameterValue", "A filter with an invalid instance-id was given"
-                )
+                raise _invalid("A filter with an invalid instance-id was given")
             seen = self.replica.read(instance_id, moment)
             rows += seen.rows if seen else []
         return {"IamInstanceProfileAssociations": rows}
@@ -106,9 +105,8 @@ class Ec2:
         if self.checks_profile_first:
             self._profile(call)
         if instance.rows:
-            raise Refused(
-                "IncorrectState", f"There is an existing association for instance {instance.id}"
-            )
+            message = f"There is an existing association for instance {instance.id}"
+            raise Refused("IncorrectState", message)
         return self._attach(instance, self._profile(call))
 
     def replace_iam_instance_profile_association(self, call: Call) -> Json:
@@ -121,9 +119,6 @@ class Ec2:
             return {"IamInstanceProfileAssociation": row}
         self._retire(instance, row, self.associate_time)
         return self._attach(instance, profile)
-
-    def instance_of(self, association_id: str) -> Instance | None:
-        return self._issued.get(association_id)
 
     def disassociate_iam_instance_profile(self, call: Call) -> Json:
         instance, row = self._association(call)
@@ -153,17 +148,13 @@ class Ec2:
         return {}
 
     def _find(self, instance_id: str) -> Instance:
-        if not re.fullmatch("i-([0-9a-f]{8}|[0-9a-f]{17})", instance_id) or not instance_id.strip(
-            "i-0"
-        ):
-            raise Refused(
-                "InvalidInstanceID.Malformed", f"The instance ID '{instance_id}' is malformed"
-            )
+        if not re.fullmatch("i-(?!0+$)([0-9a-f]{8}|[0-9a-f]{17})", instance_id):
+            message = f"The instance ID '{instance_id}' is malformed"
+            raise Refused("InvalidInstanceID.Malformed", message)
         instance = self.instances.get(instance_id)
         if instance is None:
             raise _no_such_instance(instance_id)
-        if instance_id not in self.replica.published():
-            self.replica.publish(instance_id, instance, long_ago=True)
+        self.replica.seed(instance_id, instance)
         return instance
 
     def _at_rest(self, instance: Instance) -> Instance:
@@ -175,7 +166,7 @@ class Ec2:
     def _association(self, call: Call) -> tuple[Instance, Json]:
         given = call.params["AssociationId"]
         if given not in self._issued:
-            raise Refused("InvalidParameterValue", f"Invalid Id: {given}")
+            raise _invalid(f"Invalid Id: {given}")
         instance = self._issued[given]
         for row in instance.rows:
             if row["AssociationId"] == given:
@@ -191,8 +182,7 @@ class Ec2:
         if profile and form == "ARN" and profile.arn != value:
             profile = None
         if profile is None or profile.known_to_ec2_at > now:
-            raise Refused(
-                "InvalidParameterValue",
+            raise _invalid(
                 f"Value ({value}) for parameter iamInstanceProfile.{form.lower()} is invalid. "
                 f"Invalid IAM Instance Profile {form}",
                 lag="instance profile unknown to EC2" if profile else "",
@@ -202,8 +192,8 @@ class Ec2:
             raise Refused(
                 "IncorrectState",
                 "ResultDetail: { Code=InstanceIdentityProfileNotFound, "
-                "Message=InstanceIdentityProfile "
-                f"not found for the key: {self._account.number}/{last(value)} }}",
+                "Message=InstanceIdentityProfile not found for the key: "
+                f"{self._account.number}/{last(value)} }}",
                 lag="instance profile unknown to EC2",
             )
         return profile
@@ -245,6 +235,10 @@ class Ec2:
 
     def _publish(self, instance: Instance) -> None:
         self.replica.publish(instance.id, instance)
+
+
+def _invalid(message: str, lag: str = "") -> Refused:
+    return Refused("InvalidParameterValue", message, lag=lag)
 
 
 def _no_such_instance(instance_id: str) -> Refused:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from cfn_settle_tools.local_aws.base import Account, Call, Catalog, Json, Refused
 
+_SERVICE = "elasticloadbalancing"
+
 
 @dataclass
 class TargetGroup:
@@ -17,13 +19,17 @@ class Elb:
         self._account = account
 
     def add_target_group(self, name: str, *, attached_after: float = 0) -> str:
-        arn = self._account.arn("elasticloadbalancing", f"targetgroup/{name}/73e2d6bc24d8a067")
+        arn = self._account.arn(_SERVICE, f"targetgroup/{name}/73e2d6bc24d8a067")
         self.target_groups.add(arn, TargetGroup(self._account.now + attached_after))
         return arn
 
     def describe_target_groups(self, call: Call) -> Json:
-        arns = call.params.get("TargetGroupArns", [])
-        return {"TargetGroups": [self._described(arn) for arn in arns]}
+        balancer = self._account.arn(_SERVICE, "loadbalancer/app/web/50dc6c495c0c9188")
+        groups = []
+        for arn in call.params.get("TargetGroupArns", []):
+            attached = self._find(arn).attached_at <= self._account.now
+            groups += [{"TargetGroupArn": arn, "LoadBalancerArns": [balancer] if attached else []}]
+        return {"TargetGroups": groups}
 
     def describe_target_health(self, call: Call) -> Json:
         health = {"State": "healthy"}
@@ -37,15 +43,7 @@ class Elb:
             "TargetHealthDescriptions": [{"Target": {"Id": "10.0.0.7"}, "TargetHealth": health}]
         }
 
-    def _described(self, arn: str) -> Json:
-        balancer = self._account.arn(
-            "elasticloadbalancing", "loadbalancer/app/web/50dc6c495c0c9188"
-        )
-        attached = self._find(arn).attached_at <= self._account.now
-        return {"TargetGroupArn": arn, "LoadBalancerArns": [balancer] if attached else []}
-
     def _find(self, arn: str) -> TargetGroup:
-        group = self.target_groups.get(arn)
-        if group is None:
-            raise Refused("TargetGroupNotFound", "One or more target groups not found")
-        return group
+        if group := self.target_groups.get(arn):
+            return group
+        raise Refused("TargetGroupNotFound", "One or more target groups not found")

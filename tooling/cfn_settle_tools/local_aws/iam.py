@@ -57,6 +57,10 @@ class Iam:
         )
         return self.profiles.add(name.lower(), profile, after=iam_lag)
 
+    def is_assumable(self, name: str) -> bool:
+        role = self.roles.get(name)
+        return role is not None and role.assumable_at <= self._account.now
+
     def get_instance_profile(self, call: Call) -> Json:
         name = call.params["InstanceProfileName"]
         profile = self.profiles.get(name.lower())
@@ -65,7 +69,7 @@ class Iam:
         has_role = profile.role_at <= self._account.now
         return {
             "InstanceProfile": {
-                "InstanceProfileName": profile.arn.rsplit("/", 1)[1],
+                "InstanceProfileName": last(profile.arn),
                 "InstanceProfileId": profile.id,
                 "Arn": profile.arn,
                 "Roles": [_role(profile.role, profile.trusts)] if has_role else [],

@@ -1,14 +1,15 @@
 """Services that `plan` and `status` only look things up in: STS, ECR, Secrets Manager and SSM."""
 
+from typing import NamedTuple
+
 from cfn_settle_tools.local_aws.base import Account, Call, Json, Refused
 
 
-class Sts:
-    def __init__(self, account: Account) -> None:
-        self._account = account
+class Sts(NamedTuple):
+    account: Account
 
     def get_caller_identity(self, call: Call) -> Json:
-        partition, number = self._account.partition, self._account.number
+        partition, number = self.account.partition, self.account.number
         return {"Account": number, "Arn": f"arn:{partition}:sts::{number}:assumed-role/caller/cli"}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass, field
 
-from cfn_settle_tools.local_aws.base import Account, Call, Catalog, Json, Refused, Replica
+from cfn_settle_tools.local_aws.base import Account, Call, Catalog, Json, Refused, Replica, page
 from cfn_settle_tools.local_aws.resolver import Resolver
 
 # A share can be left only while it holds nothing but these, in ARN spelling.
@@ -26,11 +26,7 @@ _LEAVABLE = {
     "transit-gateway-multicast-domain",
 }
 _LONG_AGO = 1_700_000_000
-_SPENT = {
-    "ACCEPTED": "ResourceShareInvitationAlreadyAcceptedException",
-    "REJECTED": "ResourceShareInvitationAlreadyRejectedException",
-    "EXPIRED": "ResourceShareInvitationExpiredException",
-}
+_SPENT = {"ACCEPTED": "AlreadyAccepted", "REJECTED": "AlreadyRejected", "EXPIRED": "Expired"}
 
 
 @dataclass
@@ -67,7 +63,6 @@ class Ram:
         self.shares: Catalog[Share] = Catalog(account)
         self.replica = Replica(account)
         self.settle_time = 3.0
-        self.page_size = 100
         self.empty_pages = False
         self.unshareable: dict[str, str] = {}
         self._account = account
@@ -85,15 +80,12 @@ class Ram:
     ) -> Share:
         account = self._account
         name = uuid.uuid5(uuid.NAMESPACE_OID, str(account.serial()))
-        arn = (
-            f"arn:{account.partition}:ram:{region or account.region}:{owner}:resource-share/{name}"
-        )
+        region = region or account.region
+        arn = f"arn:{account.partition}:ram:{region}:{owner}:resource-share/{name}"
         share = Share(arn, member=member or in_organization, in_organization=in_organization)
         if owner == account.number:
-            share.associations = {
-                r: self._row(share, r, "ASSOCIATED", age=86400) for r in resources
-            }
-            for resource in share.associations:
+            for resource in resources:
+                share.associations[resource] = self._row(share, resource, "ASSOCIATED", age=86400)
                 self._resolver.learn(resource, shared=True)
         else:
             share.resources = list(resources)
@@ -183,23 +175,23 @@ class Ram:
 
     def _accept(self, call: Call) -> Json:
         arn = call.params["resourceShareInvitationArn"]
-        for share in filter(None, map(self.shares.get, self.shares.names())):
+        for share in self.shares:
             for row in share.invitations:
                 if row["resourceShareInvitationArn"] == arn and share.region == call.region:
-                    if row["status"] in _SPENT:
-                        raise Refused(
-                            _SPENT[row["status"]], f"Invitation {arn} is {row['status']}."
-                        )
-                    self._admit(share, row)
-                    return {"resourceShareInvitation": row}
+                    return {"resourceShareInvitation": self._admit(share, row)}
         raise Refused("ResourceShareInvitationArnNotFoundException", f"{arn} could not be found.")
 
-    def _admit(self, share: Share, invitation: Json) -> None:
+    def _admit(self, share: Share, invitation: Json) -> Json:
+        arn, status = invitation["resourceShareInvitationArn"], invitation["status"]
+        if status in _SPENT:
+            code = f"ResourceShareInvitation{_SPENT[status]}Exception"
+            raise Refused(code, f"Invitation {arn} is {status}.")
         self.change(share, lambda: invitation.update(status="ACCEPTED"))
         share.joining = True
         self.change(
             share, lambda: vars(share).update(member=True, joining=False), after=self.settle_time
         )
+        return invitation
 
     def _leave(self, call: Call) -> Json:
         share = self._find(call)
@@ -217,20 +209,19 @@ class Ram:
         return _acknowledged(share, self._account.number, "PRINCIPAL", "DISASSOCIATING")
 
     def _associate(self, call: Call) -> Json:
-        share, [resource] = self._owned(call), call.params["resourceArns"]
+        share, resource = self._owned(call)
         if share.associations.get(resource, {}).get("status") == "DISASSOCIATING":
             raise _in_transition("DISASSOCIATING")
         if not share.holds(resource):
             # Sharing again gives a new creationTime (seen for principals: cloud-custodian).
             share.associations[resource] = self._row(share, resource, "ASSOCIATING")
-            self._settle(
-                share, resource, "FAILED" if resource in self.unshareable else "ASSOCIATED"
-            )
+            outcome = "FAILED" if resource in self.unshareable else "ASSOCIATED"
+            self._settle(share, resource, outcome)
         # What RAM says of one that was there already is unknown, so this gives nothing away.
         return _acknowledged(share, resource, "RESOURCE", "ASSOCIATING")
 
     def _unshare(self, call: Call) -> Json:
-        share, [resource] = self._owned(call), call.params["resourceArns"]
+        share, resource = self._owned(call)
         row = share.associations.get(resource)
         if row is None:
             raise _unknown(resource)
@@ -249,8 +240,7 @@ class Ram:
             row.update(status=status, lastUpdatedTime=self._account.now)
             if status == "FAILED":
                 row["statusMessage"] = self.unshareable.get(resource, "")
-            shares = filter(None, map(self.shares.get, self.shares.names()))
-            self._resolver.learn(resource, shared=any(each.holds(resource) for each in shares))
+            self._resolver.learn(resource, shared=any(each.holds(resource) for each in self.shares))
 
         self.replica.publish(share.arn, share)
         self.change(share, finish, after=self.settle_time)
@@ -276,31 +266,28 @@ class Ram:
             raise Refused("IdempotentParameterMismatchException", "The token has other parameters.")
         return answer
 
-    def _find(self, call: Call) -> Share:
-        share = self.shares.get(call.params["resourceShareArn"])
+    def _find(self, call: Call, arn: str = "") -> Share:
+        arn = arn or call.params["resourceShareArn"]
+        share = self.shares.get(arn)
         if share is None or share.region != call.region:
-            raise _unknown(call.params["resourceShareArn"])
+            raise _unknown(arn)
         return share
 
-    def _owned(self, call: Call) -> Share:
-        share = self._find(call)
+    def _owned(self, call: Call) -> tuple[Share, str]:
+        """The share, and the resource that the call adds or removes."""
+        share, [resource] = self._find(call), call.params["resourceArns"]
         if share.owner != self._account.number:
             raise _unknown(share.arn)
-        self._resolver.authorize_sharing(call, call.params["resourceArns"][0])
-        return share
+        self._resolver.authorize_sharing(call, resource)
+        return share, resource
 
     def _seen(self, call: Call) -> list[Share]:
-        moment, seen = self.replica.moment(), []
-        for arn in call.params.get("resourceShareArns") or self.shares.names():
-            share = self.shares.get(arn)
-            if share is None or share.region != call.region:
-                if "resourceShareArns" in call.params:
-                    raise _unknown(arn)
-                continue
-            if arn not in self.replica.published():
-                self.replica.publish(arn, share, long_ago=True)
-            seen.append(self.replica.read(arn, moment))
-        return seen
+        moment = self.replica.moment()
+        named = [self._find(call, arn) for arn in call.params.get("resourceShareArns", [])]
+        shares = named or [share for share in self.shares if share.region == call.region]
+        for share in shares:
+            self.replica.seed(share.arn, share)
+        return [self.replica.read(share.arn, moment) for share in shares]
 
     def _visible(self, call: Call) -> list[Share]:
         if call.params["resourceOwner"] == "SELF":
@@ -311,9 +298,7 @@ class Ram:
         token = call.params.get("nextToken", "")
         if self.empty_pages and not token.startswith("+"):
             return {key: [], "nextToken": f"+{token or 0}"}
-        start = int(token or 0)
-        end = start + min(self.page_size, call.params.get("maxResults", self.page_size))
-        return {key: rows[start:end]} | ({"nextToken": str(end)} if end < len(rows) else {})
+        return page(key, rows, token, min(100, call.params.get("maxResults", 100)))
 
 
 def _acknowledged(share: Share, entity: str, kind: str, status: str) -> Json:

@@ -47,26 +47,29 @@ class Resolver:
         for arn in arns:
             self.received.setdefault(arn, 0 if long_ago else self._account.now + self.lag)
 
-    def list_resolver_query_log_configs(self, call: Call) -> Json:
-        return self._list(call, "ResolverQueryLogConfig")
+    def _list(self, call: Call) -> Json:
+        kinds = call.operation.removeprefix("List")
+        rows = [
+            {"Arn": arn, "Id": last(arn), "ShareStatus": "SHARED_WITH_ME"}
+            for arn, since in self.received.items()
+            if f"{_kind(arn)}s" == kinds
+            and f":{call.region}:" in arn
+            and since <= self._account.now
+        ]
+        return {kinds: rows}
 
-    def list_resolver_rules(self, call: Call) -> Json:
-        return self._list(call, "ResolverRule")
+    def _get(self, call: Call) -> Json:
+        [(parameter, name)] = call.params.items()
+        kind = parameter.removesuffix("Id")
+        if name not in self.share_status:
+            raise Refused("ResourceNotFoundException", f'{kind} with ID "{name}" does not exist.')
+        return {kind: {"Id": name, "ShareStatus": self.share_status[name]}}
 
-    def list_firewall_rule_groups(self, call: Call) -> Json:
-        return self._list(call, "FirewallRuleGroup")
-
-    def get_resolver_query_log_config(self, call: Call) -> Json:
-        return self._get(call, "ResolverQueryLogConfig")
-
-    def get_resolver_rule(self, call: Call) -> Json:
-        return self._get(call, "ResolverRule")
-
-    def get_firewall_rule_group(self, call: Call) -> Json:
-        return self._get(call, "FirewallRuleGroup")
+    list_resolver_query_log_configs = list_firewall_rule_groups = list_resolver_rules = _list
+    get_resolver_query_log_config = get_firewall_rule_group = get_resolver_rule = _get
 
     def delete_resolver_query_log_config(self, call: Call) -> Json:
-        found = self._get(call, "ResolverQueryLogConfig")
+        found = self._get(call)
         if found["ResolverQueryLogConfig"]["ShareStatus"] != "NOT_SHARED":
             raise Refused(
                 "InvalidRequestException",
@@ -76,17 +79,3 @@ class Resolver:
             )
         del self.share_status[call.params["ResolverQueryLogConfigId"]]
         return found
-
-    def _list(self, call: Call, kind: str) -> Json:
-        rows = [
-            {"Arn": arn, "Id": last(arn), "ShareStatus": "SHARED_WITH_ME"}
-            for arn, since in self.received.items()
-            if _kind(arn) == kind and f":{call.region}:" in arn and since <= self._account.now
-        ]
-        return {f"{kind}s": rows}
-
-    def _get(self, call: Call, kind: str) -> Json:
-        name = call.params[f"{kind}Id"]
-        if name not in self.share_status:
-            raise Refused("ResourceNotFoundException", f'{kind} with ID "{name}" does not exist.')
-        return {kind: {"Id": name, "ShareStatus": self.share_status[name]}}

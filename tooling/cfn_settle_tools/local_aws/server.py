@@ -4,10 +4,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Lock, Thread
-from types import TracebackType
 from typing import Self
 
-from cfn_settle_tools.local_aws.wire import Response
+from cfn_settle_tools.local_aws.wire import Response, decode
 from cfn_settle_tools.local_aws.world import LocalAws
 
 Route = Callable[[str, str, dict[str, str], bytes], Response | None]
@@ -33,12 +32,7 @@ class Server(ThreadingHTTPServer):
         Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
         return self
 
-    def __exit__(
-        self,
-        kind: type[BaseException] | None,
-        error: BaseException | None,
-        trace: TracebackType | None,
-    ) -> None:
+    def __exit__(self, *_: object) -> None:
         self.shutdown()
         self.server_close()
 
@@ -59,7 +53,7 @@ class _Handler(BaseHTTPRequestHandler):
         response = self.server.route(self.command, self.path, headers, body)
         if response is None:
             with self.server.lock:
-                response = self.server.aws.serve(self.path, headers, body)
+                response = self.server.aws.respond(decode(self.path, headers, body))
         self.send_response(response.status)
         for name, value in (response.headers | {"content-length": str(len(response.body))}).items():
             self.send_header(name, value)

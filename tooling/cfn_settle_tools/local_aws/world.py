@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import partialmethod
 from typing import Any
 
 from botocore import xform_name
@@ -28,21 +29,20 @@ ECS_RATE_LIMITS = {
     ("ListTasks", "DescribeTasks"): (100, 20),
 }
 _THROTTLING = {
-    "ec2": Refused("RequestLimitExceeded", "Request limit exceeded.", 503),
-    "ecs": Refused("ThrottlingException", "Rate exceeded"),
-    "ram": Refused("ThrottlingException", "Rate exceeded", 429),
+    "ec2": ("RequestLimitExceeded", "Request limit exceeded.", 503),
+    "ecs": ("ThrottlingException", "Rate exceeded", 400),
+    "ram": ("ThrottlingException", "Rate exceeded", 429),
 }
 
 
 def throttling(service: str) -> Refused:
-    known = _THROTTLING.get(service, Refused("Throttling", "Rate exceeded"))
-    return Refused(known.code, known.message, known.status)
+    return Refused(*_THROTTLING.get(service, ("Throttling", "Rate exceeded", 400)))
 
 
 @dataclass
 class _Fault:
     pattern: str
-    error: Callable[[Call], Refused]
+    error: Refused | None
     times: float
     until: float
 
@@ -79,7 +79,7 @@ class LocalAws:
             "secretsmanager": self.secrets,
             "ssm": self.ssm,
             "sts": Sts(self.account),
-            "tagging": Tagging(self.account, self.ecs, self.ec2),
+            "tagging": Tagging(self.ecs, self.ec2),
         }
         self.calls: list[Call] = []
         self.rate_limited = False
@@ -88,14 +88,20 @@ class LocalAws:
         self._buckets: dict[object, tuple[float, float]] = {}
 
     def fail(
-        self, pattern: str, error: Refused, *, times: float = math.inf, seconds: float = math.inf
+        self,
+        pattern: str,
+        error: Refused | None,
+        *,
+        times: float = math.inf,
+        seconds: float = math.inf,
     ) -> None:
-        """Refuse the calls whose `service:Operation` matches, before they have any effect."""
-        self._faults.append(_Fault(pattern, lambda _: error, times, self.account.now + seconds))
+        """Refuse the calls whose `service:Operation` matches, before they have any effect.
 
-    def throttle(self, pattern: str, *, times: float = math.inf, seconds: float = math.inf) -> None:
-        until = self.account.now + seconds
-        self._faults.append(_Fault(pattern, lambda call: throttling(call.service), times, until))
+        With no `error`, each gets its service's throttling error.
+        """
+        self._faults.append(_Fault(pattern, error, times, self.account.now + seconds))
+
+    throttle = partialmethod(fail, error=None)
 
     def limit(self, pattern: str, per_second: float) -> None:
         """Give each operation that matches a rate limit of its own, with a second's burst."""
@@ -110,9 +116,6 @@ class LocalAws:
 
     def models(self, call: Call) -> bool:
         return hasattr(self.services.get(call.service), xform_name(call.operation))
-
-    def serve(self, url: str, headers: Mapping[str, str], body: bytes) -> wire.Response:
-        return self.respond(wire.decode(url, headers, body))
 
     def respond(self, call: Call) -> wire.Response:
         try:
@@ -137,15 +140,11 @@ class LocalAws:
 
     def _obstruct(self, call: Call) -> None:
         for fault in self._faults:
-            if (
-                fault.times > 0
-                and call.at < fault.until
-                and fnmatchcase(call.action, fault.pattern)
-            ):
+            if fault.times and call.at < fault.until and fnmatchcase(call.action, fault.pattern):
                 fault.times -= 1
-                raise fault.error(call)
+                raise fault.error or throttling(call.service)
         for operations, (burst, refill) in ECS_RATE_LIMITS.items():
-            if self.rate_limited and call.service == "ecs" and call.operation in operations:
+            if self.rate_limited and call.operation in operations:
                 self._take_token(call, operations, burst, refill)
         for pattern, rate in self._limits.items():
             if fnmatchcase(call.action, pattern):

@@ -1,9 +1,9 @@
 """The form in which ECS stores a service's settings, with the defaults that nobody sent."""
 
-from copy import deepcopy
 from zlib import crc32
 
 from cfn_settle_tools.local_aws.base import Account, Json, last
+from cfn_settle_tools.local_aws.ecs.service import controller_of, is_classic
 
 LINKED_ROLE = "aws-service-role/ecs.amazonaws.com/AWSServiceRoleForECS"
 _DAEMON_INSTANCES = 2
@@ -62,12 +62,9 @@ def new_service(account: Account, cluster: str, params: Json) -> Json:
 
 
 def apply(account: Account, state: Json, given: Json) -> None:
-    """An omitted setting stays as it is."""
-    given = deepcopy(given)
-    configuration, members = (
-        state["deploymentConfiguration"],
-        given.pop("deploymentConfiguration", {}),
-    )
+    """An omitted setting stays as it is. `given` becomes part of `state`."""
+    members = given.pop("deploymentConfiguration", {})
+    configuration = state["deploymentConfiguration"]
     # Omitted members of the breaker keep their values too (calls 129, 134).
     breaker = configuration["deploymentCircuitBreaker"] | members.get(
         "deploymentCircuitBreaker", {}
@@ -117,8 +114,8 @@ def _rebalances(params: Json) -> bool:
     return (
         params.get("schedulingStrategy") != "DAEMON"
         and params.get("launchType") != "EXTERNAL"
-        and params.get("deploymentController", {}).get("type", "ECS") == "ECS"
+        and controller_of(params) == "ECS"
         and params.get("deploymentConfiguration", {}).get("maximumPercent", 200) > 100
-        and not any("loadBalancerName" in each for each in params.get("loadBalancers", []))
+        and not is_classic(params)
         and first in ([], ["attribute:ecs.availability-zone"])
     )
