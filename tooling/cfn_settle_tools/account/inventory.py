@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache, partial
 
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
@@ -12,7 +13,7 @@ from cfn_settle.core.resource import Resource
 from cfn_settle.core.stack.history import History
 from cfn_settle.core.stack.records import Record
 from cfn_settle_tools.account.packs import Pack, serving
-from cfn_settle_tools.account.reader import Reader, in_parallel
+from cfn_settle_tools.account.reader import in_parallel
 from cfn_settle_tools.account.stacks import MASK, Stack, Stacks
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.template.files import Unreadable
@@ -42,10 +43,6 @@ class Deployed:
         return f"{self.stack.name}/{self.record.logical_id}"
 
 
-def take(reader: Reader, stacks: Stacks, chosen: list[Stack], packs: list[Pack]) -> list[Deployed]:
-    return resources_in(stacks, chosen, packs)
-
-
 def resources_in(stacks: Stacks, chosen: list[Stack], packs: list[Pack]) -> list[Deployed]:
     found = in_parallel(lambda stack: list(_in_stack(stacks, packs, stack)), chosen)
     return sorted((each for resources in found for each in resources), key=str)
@@ -56,48 +53,44 @@ def _in_stack(stacks: Stacks, packs: list[Pack], stack: Stack) -> Iterator[Deplo
     records = [each for each in stack.resources().values() if is_custom(each.resource_type)]
     events = stack.events_since_success(records)
     tokens = {event.logical_id: event.token for event in events if event.token}
-    given = {
-        each.logical_id: History.of(events, stack.id, each.logical_id).last_applied
-        for each in records
-    }
-    # One NoEcho reference masks all of an event's properties, and long ones are cut short.
-    foreign = {name for name, token in tokens.items() if packs and not serving(packs, token)}
-    hidden = [name for name in given.keys() - foreign if given[name] is None]
-    if hidden and stack.matches_template:
-        given |= _from_template(stacks, stack, hidden)
+    in_template = cache(partial(_in_template, stacks, stack, records))
     for record in records:
-        properties = given[record.logical_id] or {}
-        token = properties.get("ServiceToken") or tokens.get(record.logical_id)
-        if found := _recognise(stack, record, properties, token, packs):
-            yield found
+        name, token = record.logical_id, tokens.get(record.logical_id)
+        if token and not _kind_of(record, serving(packs, token), token):
+            continue
+        # One NoEcho reference masks all of an event's properties, and long ones are cut short.
+        given = History.of(events, stack.id, name).last_applied or in_template().get(name, {})
+        token = given.get("ServiceToken", token)
+        if kind := _kind_of(record, pack := serving(packs, token), token):
+            yield Deployed(stack, record, kind, pack, *_parsed(kind, given))
 
 
-def _from_template(stacks: Stacks, stack: Stack, names: list[str]) -> Json:
-    # These import cfn-lint, which takes a second and is seldom needed.
-    from cfn_settle_tools.account import templates
-    from cfn_settle_tools.template.versions import Before
+def _kind_of(record: Record, pack: Pack | None, token: object) -> type[Resource] | None:
+    if pack:
+        return TYPES[pack.tokens[str(token)]]
+    # Another provider's type may have the same name, and has ids of another form.
+    kind = TYPES.get(record.resource_type)
+    return kind if kind and (kind.target_of(record.physical_id) or not record.created) else None
 
-    with suppress(AwsError, Unreadable):
-        template = Before(templates.deployed(stacks, stack))
-        found = {name: template.properties(name) for name in names}
-        return {name: each for name, each in found.items() if isinstance(each, dict)}
+
+def _in_template(stacks: Stacks, stack: Stack, records: list[Record]) -> dict[str, Json]:
+    """The properties of these resources, if the stack's template is the one that succeeded."""
+    if stack.matches_template:
+        # This imports cfn-lint, which takes a second and is seldom needed.
+        from cfn_settle_tools.account import templates
+
+        with suppress(AwsError, Unreadable):
+            side = templates.deployed(stacks, stack)
+            return {each.logical_id: templates.written(side, each.logical_id) for each in records}
     return {}
 
 
-def _recognise(
-    stack: Stack, record: Record, given: Json, token: object, packs: list[Pack]
-) -> Deployed | None:
-    pack = serving(packs, token)
-    kind = TYPES.get(pack.tokens[str(token)] if pack else record.resource_type)
-    if kind is None:
-        return None
-    if not pack and record.created and not kind.target_of(record.physical_id):
-        return None  # Another provider's type of the same name.
+def _parsed(kind: type[Resource], given: Json) -> tuple[Json | None, tuple[str, ...]]:
     known = {name: value for name, value in given.items() if _is_known(value)}
     properties, problems = schema_of(kind).inspect(known)
     unknown = (given.keys() - known.keys()) | {str(each.path[0]) for each in problems} & {*given}
     properties = {name: value for name, value in properties.items() if name not in unknown}
-    return Deployed(stack, record, kind, pack, properties if given else None, (*sorted(unknown),))
+    return properties if given else None, tuple(sorted(unknown))
 
 
 def _is_known(value: object) -> bool:

@@ -1,6 +1,5 @@
 """A stack's deployed template, with the values that the account gives for its references."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -56,19 +55,24 @@ def undeployed(stacks: Stacks, stack_name: str) -> Version:
     return Version({}, {}, reader.region, pseudo, exports)
 
 
-def deployed(stacks: Stacks, stack: Stack) -> Version:
+def deployed(stacks: Stacks, stack: Stack) -> Before:
     template, known = template_of(stack), undeployed(stacks, stack.name)
     refs = {**known.refs, "AWS::StackId": stack.id, **stack.ssm_values}
     masked = section(template, "Parameters").keys() - stack.parameters.keys()
     parameters = {name: no_echo(name, "deployed") for name in masked} | stack.parameters
     version = replace(known, template=template, parameters=parameters, refs=refs)
-    evaluator = Before(version)
     for name, record in stack.resources().items():
         if record.physical_id and record.created:
-            path = evaluator.value(section(version.resource(name), "Properties").get("Path")) or "/"
-            refs[name] = record.physical_id
-            refs |= {f"{name}.{key}": value for key, value in _attributes(stacks, record, path)}
-    return version
+            path = section(version.resource(name), "Properties").get("Path")
+            attributes = _attributes(stacks, record, Before(version).value(path) or "/")
+            refs |= {name: record.physical_id} | {f"{name}.{k}": v for k, v in attributes.items()}
+    return Before(version)
+
+
+def written(side: Before, logical_id: str) -> Json:
+    """A resource's evaluated properties. Empty where there are none to be had."""
+    properties = side.properties(logical_id) if side.exists(logical_id) is not False else {}
+    return properties if isinstance(properties, dict) else {}
 
 
 def template_of(stack: Stack) -> Json:
@@ -88,16 +92,15 @@ def has_no_echo(value: Any) -> bool:
     return any(source.startswith(_NO_ECHO) for source in sources_of(value))
 
 
-def _attributes(stacks: Stacks, record: Record, path: Any) -> Iterator[tuple[str, str]]:
+def _attributes(stacks: Stacks, record: Record, path: Any) -> dict[str, str]:
     kind, ref = record.resource_type, record.physical_id
     if kind == STACK and (nested := stacks.find(ref)):
-        yield from ((f"Outputs.{key}", row["OutputValue"]) for key, row in nested.outputs.items())
-    elif kind in _SERVICES:
-        yield from (("ServiceArn", ref), ("Name", name_in(ref)))
-    elif kind.startswith("AWS::") and Arn.parse(ref).service:
-        yield from (("Arn", ref), (f"{kind.rpartition('::')[2]}Arn", ref))
-    elif kind == "AWS::EC2::SecurityGroup" and ref.startswith("sg-"):
-        yield "GroupId", ref
-    elif kind in _ARNS and not sources_of(path):
+        return {f"Outputs.{key}": row["OutputValue"] for key, row in nested.outputs.items()}
+    if kind in _SERVICES:
+        return {"ServiceArn": ref, "Name": name_in(ref)}
+    if kind.startswith("AWS::") and Arn.parse(ref).service:
+        return {"Arn": ref, f"{kind.rpartition('::')[2]}Arn": ref}
+    if kind in _ARNS and not sources_of(path):
         service, pattern = _ARNS[kind]
-        yield "Arn", stacks.reader.arn(service, pattern.format(ref=ref, path=path))
+        return {"Arn": stacks.reader.arn(service, pattern.format(ref=ref, path=path))}
+    return {"GroupId": ref} if kind == "AWS::EC2::SecurityGroup" and ref.startswith("sg-") else {}

@@ -11,7 +11,7 @@ from cfn_settle_tools.plan.values import is_open, known
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.comparison import Comparison
 from cfn_settle_tools.template.replacement import Change
-from cfn_settle_tools.template.versions import Before
+from cfn_settle_tools.account.templates import written
 
 
 class Native(NamedTuple):
@@ -35,12 +35,6 @@ TASK_DEFINITION = Native("AWS::ECS::TaskDefinition", "Family", "ecs", "task-defi
 # A generated name is <stack>-<logical id>-<random>. For a role, long parts are cut to fit.
 _ROOM_IN_A_ROLE_NAME = 49
 _NEVER_CUT = 24
-
-
-def written(side: Before, logical_id: str) -> Json:
-    """A resource's evaluated properties. Empty where there are none to be had."""
-    properties = side.properties(logical_id) if side.exists(logical_id) is not False else {}
-    return properties if isinstance(properties, dict) else {}
 
 
 @dataclass(frozen=True)

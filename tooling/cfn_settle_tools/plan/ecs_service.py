@@ -170,9 +170,9 @@ class ServicePlanner(Planner):
 
     def _native_service(self) -> str:
         """The ARN of the stack's native service that MovedFrom names, if it has one."""
-        record = self.update.held.get(self.new.get("MovedFrom", ""))
-        is_native = record and record.created and record.resource_type == self.kind.native_type
-        return record.physical_id if record and is_native else ""
+        name, held = self.new.get("MovedFrom", ""), self.update.held
+        is_native = name in held and held[name].resource_type == self.kind.native_type
+        return self.update.id_of(name) if is_native else ""
 
     def _sent(self, outcome: Outcome) -> Json:
         """The properties that reach ECS."""

@@ -51,31 +51,34 @@ def check_upgrade(deploy: Deploy, installed: Pack, upgraded: Pack) -> None:
 
 def _named_by_token(request: Request, kind: str) -> tuple[Pack, str]:
     """The pack that ServiceToken belongs to, and the type that this function of it serves."""
-    comparison, place = request.declared.comparison, request.reader.place
-    stays = comparison.new.resource(request.logical_id)
-    side = comparison.after if stays else comparison.before
+    comparison = request.declared.comparison
+    side = comparison.after if comparison.new.resource(request.logical_id) else comparison.before
     node = section(side.definition(request.logical_id), "Properties").get("ServiceToken")
     for name, attribute in attributes_in(node):
         if nested := request.declared.packs.get(name):
             return nested, f"Custom::{attribute.removeprefix('Outputs.')}"
     if (token := side.value(node)) is None:
-        if stays:
+        if side is comparison.after:
             raise Failure("ServiceToken is required.")
         raise CannotTell("Its ServiceToken is not on record.")
-    packs = packs_in(request.deploy.stacks.all())
+    packs, place = packs_in(request.deploy.stacks.all()), request.reader.place
     if pack := serving(packs, token):
         return pack, pack.tokens[token]
-    if not is_open(token):
-        raise Failure(f"ServiceToken {token} is not a function of any cfn-settle stack in {place}.")
-    # Every export that exists has been filled in, so an import that is still open is missing.
     function, argument = call_in(node)
-    export = known(side.value(argument) if function == "Fn::ImportValue" else token, "ServiceToken")
+    # Every export that exists has been filled in, so an import that is still open is missing.
+    if function == "Fn::ImportValue" and is_open(token):
+        raise _no_export(known(side.value(argument), "ServiceToken"), kind, packs, place)
+    token = known(token, "ServiceToken")
+    raise Failure(f"ServiceToken {token} is not a function of any cfn-settle stack in {place}.")
+
+
+def _no_export(export: str, kind: str, packs: list[Pack], place: str) -> Failure:
     for pack in packs:
         if export == f"{pack.parameters.get('ExportPrefix') or pack.stack_name}-{short_name(kind)}":
-            raise _lacks(pack, kind)
+            return _lacks(pack, kind)
     others = ", ".join(pack.stack_name for pack in packs)
     fix = f"The pack is installed as stack {others}." if packs else "Install the pack first."
-    raise Failure(f"There is no export {export} in {place}. {fix}")
+    return Failure(f"There is no export {export} in {place}. {fix}")
 
 
 def _is_enabled(pack: Pack, kind: str) -> bool:

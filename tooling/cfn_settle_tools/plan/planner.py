@@ -80,11 +80,8 @@ class Planner(Request):
         if decided or out_of_order or not (self.new and self.physical_id):
             return self.expected
         outcome = self.on_update()
-        if outcome.action is not Action.REPLACEMENT:
-            return outcome
-        return self._replacement(
-            outcome.reason or f"{' and '.join(verdict.because)} changed.", peers
-        )
+        replaces = outcome.action is Action.REPLACEMENT
+        return self._replacement(outcome.reason, peers) if replaces else outcome
 
     def _replacement(self, cause: str, peers: Sequence["Planner"]) -> Outcome:
         """The new target is made first, and the old one goes in the stack's cleanup."""
@@ -101,6 +98,7 @@ class Planner(Request):
             old = f"CloudFormation deletes it, with its tasks, as it replaces {native}."
         else:
             old = self._removal(peers).reason
+        cause = cause or f"{' and '.join(self.verdict.because)} changed."
         sentences = cause, "" if native else creation.reason, f"The old one: {old}"
         return Outcome(Action.REPLACEMENT, " ".join(filter(None, sentences)))
 
@@ -123,6 +121,4 @@ class Planner(Request):
             if peer is not self and peer.kind is self.kind and peer.target() == target:
                 yield peer.logical_id
         natives = pack.of_type(self.declared.comparison.new.template, self.kind.native_type)
-        for name, record in self.update.held.items():
-            if name in natives and record.physical_id == target:
-                yield name
+        yield from (name for name in natives if self.update.id_of(name) == target)

@@ -8,7 +8,8 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
 from cfn_settle.core.stack.previous import old_properties
 from cfn_settle_tools.account.packs import Pack
-from cfn_settle_tools.plan.declared import Declared, written
+from cfn_settle_tools.plan.declared import Declared
+from cfn_settle_tools.account.templates import written
 from cfn_settle_tools.plan.deploy import StackUpdate
 from cfn_settle_tools.plan.result import Outcome
 from cfn_settle_tools.plan.values import is_open
@@ -36,16 +37,18 @@ class Request:
         self.stack_id = self.stack.id if self.stack else ""
         self.pack: Pack | None = None
 
-        self.record = update.held.get(logical_id)
-        self.retry = bool(self.record and self.record.status == "UPDATE_FAILED")
-        made = self.record and self.record.created and self.kind.target_of(self.record.physical_id)
-        self.physical_id = self.record.physical_id if self.record and made else ""
+        made = update.id_of(logical_id)
+        self.physical_id = made if self.kind.target_of(made) else ""
+        self.retry = logical_id in update.held and update.held[logical_id].status == "UPDATE_FAILED"
         self.after = declared.properties(logical_id)
         self.before, self.old_applied = self._last_applied()
-        self.old = self._parsed(self.before if made else {})
+        self.old = self._parsed(self.before if self.physical_id else {})
         self.new = self._parsed(self.after)
-        self.verdict = verdict
-        self._correct_verdict()
+        self.verdict = Verdict(Action.ADDED) if self._is_still_to_make(verdict) else verdict
+        # The templates' verdict passes over properties that stay the same.
+        checked = self.after and self.is_sent
+        if checked and (problems := pack.schema_of(self.kind).inspect(self.after)[1]):
+            self.verdict = Verdict(Action.REFUSED, ("Properties",), str(problems[0]))
 
     @property
     def is_sent(self) -> bool:
@@ -86,18 +89,8 @@ class Request:
     def _parsed(self, properties: Json) -> Json:
         return pack.schema_of(self.kind).parse_lenient(properties) if properties else {}
 
-    def _correct_verdict(self) -> None:
-        """The deployed template may have a resource that was never made, or that is invalid."""
+    def _is_still_to_make(self, verdict: Verdict) -> bool:
+        """After a failure with rollback off, the deployed template has what was never made."""
         wanted = self.declared.comparison.after.exists(self.logical_id) is True
-        if (
-            wanted
-            and not self.physical_id
-            and (self.record or self.verdict.effect is not Action.REFUSED)
-        ):
-            self.verdict = Verdict(Action.ADDED)
-        if (
-            self.after
-            and self.is_sent
-            and (problems := pack.schema_of(self.kind).inspect(self.after)[1])
-        ):
-            self.verdict = Verdict(Action.REFUSED, ("Properties",), str(problems[0]))
+        refused = verdict.effect is Action.REFUSED and self.logical_id not in self.update.held
+        return wanted and not (self.physical_id or refused)

@@ -6,14 +6,13 @@ from contextlib import suppress
 import jmespath
 
 from cfn_settle.core.errors import AwsError
-from cfn_settle.core.resource import Resource
 from cfn_settle_tools.account.templates import has_no_echo
-from cfn_settle_tools.plan.declared import TASK_DEFINITION, Declared, written
+from cfn_settle_tools.plan.declared import TASK_DEFINITION, Declared
+from cfn_settle_tools.account.templates import written
 from cfn_settle_tools.plan.deploy import StackUpdate
 from cfn_settle_tools.plan.ecs_service import ServicePlanner
 from cfn_settle_tools.plan.ecs_task import TaskPlanner
 from cfn_settle_tools.plan.instance_profile import ProfilePlanner
-from cfn_settle_tools.plan.planner import Planner
 from cfn_settle_tools.plan.ram import AccepterPlanner, AssociationPlanner
 from cfn_settle_tools.plan.request import Request
 from cfn_settle_tools.plan.result import Outcome, ResourcePlan
@@ -25,33 +24,24 @@ from cfn_settle_tools.template.values import same
 from cfn_settle_tools.template.versions import Before
 
 _IMAGES = "ContainerDefinitions[].[Name, Image]"
-_PLANNERS: dict[type[Resource], type[Planner]] = {
-    planner.kind: planner
-    for planner in (
-        ServicePlanner,
-        TaskPlanner,
-        ProfilePlanner,
-        AccepterPlanner,
-        AssociationPlanner,
-    )
-}
+_PLANNERS = ServicePlanner, TaskPlanner, ProfilePlanner, AccepterPlanner, AssociationPlanner
 
 
 def plan_resources(update: StackUpdate, declared: Declared) -> None:
     comparison, plan = declared.comparison, update.deploy.plan
     planners, natives = [], []
     for name, verdict in comparison.verdicts().items():
+        if comparison.after.exists(name) is False and not update.id_of(name):
+            continue
         if kind := pack.kind_of(declared.definition(name)):
-            planners.append(_PLANNERS[kind](update, declared, name, verdict))
-        elif (record := update.held.get(name)) and record.created:
-            where = update.name_of(name), record.resource_type, record.physical_id
+            [planner] = (each for each in _PLANNERS if each.kind is kind)
+            planners.append(planner(update, declared, name, verdict))
+        elif arn := update.id_of(name):
+            where = update.name_of(name), update.held[name].resource_type, arn
             natives.append(ResourcePlan(*where, Outcome.of(verdict), verdict.possible))
     with suppress(AwsError):  # Each resource reports it, when it reads its own target.
         update.deploy.targets.load(t for p in planners for t in (p.physical_id, p.target()))
-    for each in planners:
-        if each.physical_id or comparison.after.exists(each.logical_id) is not False:
-            plan.resources.append(_entry(each, each.outcome(planners)))
-    plan.resources += natives
+    plan.resources += [_entry(each, each.outcome(planners)) for each in planners] + natives
 
 
 def _entry(request: Request, outcome: Outcome) -> ResourcePlan:

@@ -49,31 +49,31 @@ class Settings:
 
 def settings_for(args: argparse.Namespace) -> Settings:
     """An option replaces the file's setting whole: SAM does not merge two sets of overrides."""
-    stack = cdk.one_stack(args.template, args.stack_name)
-    if stack.name and args.stack_name not in {None, stack.name}:
-        # It may be the construct's id, which `cdk deploy` takes. The plan would be of a new stack.
-        raise CannotRun(f"{args.template} deploys stack {stack.name}, not {args.stack_name}.")
+    stack = _stack_in(args.template, args.stack_name)
     path = _config_file(args.config_file, Path(stack.file))
-    config = _deploy_section(path, args.config_env) if path else {}
-    if args.config_env and not path:
-        raise CannotRun(f"--config-env {args.config_env} is given, and there is no samconfig.toml.")
-
-    def chosen(name: str) -> Any:
-        return getattr(args, name) or config.get(name)
-
-    if not (stack_name := chosen("stack_name") or stack.name):
+    config = _deploy_section(path, args.config_env)
+    given = {name: value for name, value in (*config.items(), *vars(args).items()) if value}
+    name, profile, region = (str(given.get(key, "")) for key in ("stack_name", "profile", "region"))
+    if not (name := name or stack.name):
         raise CannotRun("Give --stack-name, or set stack_name in samconfig.toml.")
     try:
-        overrides = _overrides(chosen("parameter_overrides") or [], Path(), ())
+        overrides = _overrides(given.get("parameter_overrides", []), Path(), ())
     except parameters.BadParameters as error:
         raise CannotRun(str(error)) from None
     source = f"{path} [{args.config_env or 'default'}]" if config else ""
-    profile, region = (str(chosen(name) or "") or None for name in ("profile", "region"))
     # `cdk deploy` puts a stack in its own region, whatever the options say.
     region = stack.region or region
     return Settings(
-        Path(stack.file), str(stack_name), profile, region, overrides, source, stack.account
+        Path(stack.file), name, profile or None, region or None, overrides, source, stack.account
     )
+
+
+def _stack_in(template: str, name: str | None) -> cdk.Artifact:
+    stack = cdk.one_stack(template, name)
+    if stack.name and name not in {None, stack.name}:
+        # It may be the construct's id, which `cdk deploy` takes. The plan would be of a new stack.
+        raise CannotRun(f"{template} deploys stack {stack.name}, not {name}.")
+    return stack
 
 
 def _config_file(given: str | None, template: Path) -> Path | None:
@@ -86,7 +86,11 @@ def _config_file(given: str | None, template: Path) -> Path | None:
     return found
 
 
-def _deploy_section(path: Path, environment: str | None) -> Json:
+def _deploy_section(path: Path | None, environment: str | None) -> Json:
+    if path is None:
+        if environment:
+            raise CannotRun(f"--config-env {environment} is given, and there is no samconfig.toml.")
+        return {}
     document = _load(path)
     if not isinstance(document, dict):
         raise CannotRun(f"{path} is not a SAM config file: it holds no map of environments.")

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from cfn_settle.core.request import Json
-from cfn_settle_tools.account import templates
 from cfn_settle_tools.account.packs import Pack, packs_in, version_in
 from cfn_settle_tools.account.reader import CannotRun, Reader
 from cfn_settle_tools.account.stacks import Stack, Stacks
 from cfn_settle_tools.account.targets import Targets
 from cfn_settle_tools.plan import installation
-from cfn_settle_tools.plan.declared import Declared, written
+from cfn_settle_tools.plan.declared import Declared
+from cfn_settle_tools.account.templates import template_of, written
 from cfn_settle_tools.plan.deploy import Deploy, StackUpdate
 from cfn_settle_tools.plan.resources import list_other_changes, plan_resources
 from cfn_settle_tools.plan.result import Outcome, ResourcePlan, StackPlan
@@ -113,8 +113,8 @@ def _nested_in_order(comparison: Comparison) -> list[str]:
 
 def _nested(update: StackUpdate, comparison: Comparison, logical_id: str) -> StackUpdate | None:
     """None if the nested stack neither exists afterwards nor is deleted."""
-    before, after, record = comparison.before, comparison.after, update.held.get(logical_id)
-    stack = update.deploy.stacks.find(record.physical_id) if record and record.created else None
+    before, after, stack_id = comparison.before, comparison.after, update.id_of(logical_id)
+    stack = update.deploy.stacks.find(stack_id) if stack_id else None
     child = StackUpdate(update.deploy, stack, {}, update.files, {}, update.name_of(logical_id))
     if (exists := after.exists(logical_id)) is False:
         policy = before.value(before.definition(logical_id).get("DeletionPolicy"))
@@ -122,17 +122,25 @@ def _nested(update: StackUpdate, comparison: Comparison, logical_id: str) -> Sta
     if exists is not True and not (stack and exists == before.exists(logical_id)):
         raise _unplanned(child, "Its Condition is not known until the deploy.")
     old, new = written(before, logical_id), written(after, logical_id)
+    # The CDK writes a URL in S3, and the local file's name in Metadata.
+    source = section(after.definition(logical_id), "Metadata").get("aws:asset:path", _url(new))
     child = replace(child, given=_nested_parameters(stack, old, new))
-    old_url, new_url = (each.get("TemplateURL") or each.get("Location") for each in (old, new))
-    source = section(after.definition(logical_id), "Metadata").get("aws:asset:path") or new_url
-    if (path := (update.files[-1].parent / str(source)).resolve()).is_file():
-        if path in map(Path.resolve, update.files):
+    return _with_template(child, str(source), same_url=_url(old) == _url(new))
+
+
+def _with_template(child: StackUpdate, source: str, *, same_url: bool) -> StackUpdate:
+    if (path := (child.files[-1].parent / source).resolve()).is_file():
+        if path in map(Path.resolve, child.files):
             raise CannotRun(f"{path} is nested in itself.")
-        return replace(child, template=load(str(path)), files=(*update.files, path))
-    if stack and old_url == new_url:
-        return replace(child, template=templates.template_of(stack))
+        return replace(child, template=load(str(path)), files=(*child.files, path))
+    if child.stack and same_url:
+        return replace(child, template=template_of(child.stack))
     why = "Its template is not a local file. Plan the source, before it is packaged."
     raise _unplanned(child, why)
+
+
+def _url(properties: Json) -> object:
+    return properties.get("TemplateURL") or properties.get("Location")
 
 
 def _nested_parameters(stack: Stack | None, old: Json, new: Json) -> dict[str, str]:

@@ -9,7 +9,6 @@ from cfnlint.helpers import ensure_list
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account import inventory, templates
 from cfn_settle_tools.account.packs import packs_in
-from cfn_settle_tools.account.stacks import Stack
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.plan import ssm
 from cfn_settle_tools.plan.deploy import StackUpdate
@@ -27,8 +26,7 @@ def versions(update: StackUpdate) -> tuple[Version, Version]:
     """Each has its own copy of its template, which the steps here correct in place."""
     old = _deployed(update)
     new = _with_parameters(update, old)
-    if update.stack:
-        _add_held_resources(update, update.stack, old.template, new.template)
+    _add_held_resources(update, old.template, new.template)
     _decide_by_no_echo(update, old.template, new)
     ssm.resolve_references(update, old.template, new)
     return old, new
@@ -50,7 +48,7 @@ def _deployed(update: StackUpdate) -> Version:
     stacks, plan = update.deploy.stacks, update.deploy.plan
     if update.stack is None:
         return templates.undeployed(stacks, "" if update.name else plan.stack_name)
-    deployed = templates.deployed(stacks, update.stack)
+    deployed = templates.deployed(stacks, update.stack).version
     template = _unmangled(deployed.template, update.template)
     if template | {"Description": ""} != deployed.template | {"Description": ""}:
         why = "CloudFormation returns it as question marks."
@@ -70,26 +68,26 @@ def _unmangled(old: Any, new: Any) -> Any:
 
 
 def _with_parameters(update: StackUpdate, old: Version) -> Version:
-    values, plan = {}, update.deploy.plan
+    values = {}
     refs = {name: value for name, value in old.refs.items() if name.startswith("AWS::")}
     for name in section(update.template, "Parameters"):
         declared = section(update.template, "Parameters", name)
         if (value := _parameter(update, old, name, declared)) is None:
             continue
         if not is_open(value):
-            allowed = Before(old).value(declared.get("AllowedValues"))
-            if (
-                declared.get("Type") == "String"
-                and isinstance(allowed, list)
-                and value not in allowed
-            ):
-                choices = ", ".join(map(str, allowed))
-                plan.fail(update.name, f"Parameter {name} must be one of {choices}.")
+            _check_allowed(update, name, value, Before(old).value(declared))
             value = templates.no_echo(name, "new") if is_no_echo(declared) else value
         values[name] = value
         if is_from_ssm(declared):
             refs[name] = ssm.value_of(update.deploy, value)
     return Version(deepcopy(update.template), values, old.region, refs)
+
+
+def _check_allowed(update: StackUpdate, name: str, value: str, declared: Json) -> None:
+    match declared:
+        case {"Type": "String", "AllowedValues": list(allowed)} if value not in allowed:
+            choices = ", ".join(map(str, allowed))
+            update.deploy.plan.fail(update.name, f"Parameter {name} must be one of {choices}.")
 
 
 def _parameter(update: StackUpdate, old: Version, name: str, declared: Json) -> str | None:
@@ -104,32 +102,34 @@ def _parameter(update: StackUpdate, old: Version, name: str, declared: Json) -> 
     return None
 
 
-def _add_held_resources(update: StackUpdate, stack: Stack, old: Json, new: Json) -> None:
+def _add_held_resources(update: StackUpdate, old: Json, new: Json) -> None:
     """The stack may hold what neither template shows: the work of a macro that is now gone, or what
-    an update that failed with rollback off has yet to remove. And a resource with the pack's token
-    is the pack's, whatever its type is called."""
-    stacks, held = update.deploy.stacks, update.held
-    types = {name: each.resource_type for name, each in held.items()}
-    if any(map(pack.is_custom, {*types.values()} - TYPES.keys())):
-        with update.deploy.plan.checking("", "Whether other custom resources are the pack's"):
-            found = inventory.resources_in(stacks, [stack], packs_in(stacks.all()))
-            types |= {each.record.logical_id: each.kind.type_name for each in found}
+    an update that failed with rollback off has yet to remove."""
     resources = old["Resources"] = section(old, "Resources")
-    for name in (name for name in types if types[name] in PLANNED_TYPES):
+    for name, type_name in _planned_types(update).items():
         if name not in section(new, "Resources") and not macros(new):
-            resources.setdefault(name, {"Type": types[name]})
+            resources.setdefault(name, {"Type": type_name})
         for resource in (section(old, "Resources", name), section(new, "Resources", name)):
-            if resource.get("Type") == held[name].resource_type:
-                resource["Type"] = types[name]
+            if resource.get("Type") == update.held[name].resource_type:
+                resource["Type"] = type_name
+
+
+def _planned_types(update: StackUpdate) -> dict[str, str]:
+    """A resource that has the pack's token is of the pack's type, whatever that is called."""
+    stacks = update.deploy.stacks
+    types = {name: each.resource_type for name, each in update.held.items()}
+    if update.stack and any(map(pack.is_custom, {*types.values()} - TYPES.keys())):
+        with update.deploy.plan.checking("", "Whether other custom resources are the pack's"):
+            found = inventory.resources_in(stacks, [update.stack], packs_in(stacks.all()))
+            types |= {each.record.logical_id: each.kind.type_name for each in found}
+    return {name: type_name for name, type_name in types.items() if type_name in PLANNED_TYPES}
 
 
 def _decide_by_no_echo(update: StackUpdate, old: Json, new: Version) -> None:
     """Settles the conditions that a NoEcho value which is given decides. The deployed value is
     masked, but a resource's Condition held if the stack has the resource."""
-    masked, unmasked = (
-        Before(new),
-        Before(replace(new, parameters={**new.parameters, **update.given})),
-    )
+    masked = Before(new)
+    unmasked = Before(replace(new, parameters={**new.parameters, **update.given}))
     conditions = section(new.template, "Conditions")
     results = {name: unmasked.holds(name) for name in conditions if is_open(masked.holds(name))}
     decided = {name: holds for name, holds in results.items() if isinstance(holds, bool)}
