@@ -170,3 +170,13 @@ def test_a_stale_read_of_another_stacks_tags_is_no_reason_to_refuse(cloud, aws, 
     aws.ec2.replica.next_lags.extend([0, 0, 9, 0])
     App(cloud.stack("next")).given(profile(instance, "next"))
     assert instance.profile == "next"
+
+
+def test_stale_tags_do_not_make_a_changed_profile_look_adopted(cloud, aws, app, taken):
+    app.given(profile(taken, "legacy"))
+    adopted_at = cloud.timeline.time()
+    app.given(profile(taken, "next"))
+    since_adoption = cloud.timeline.time() - adopted_at
+    aws.ec2.replica.next_lags.extend([since_adoption + 2] * 4)
+    app.delete()
+    assert as_found(taken)

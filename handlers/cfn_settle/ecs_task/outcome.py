@@ -62,7 +62,7 @@ class Containers(NamedTuple):
         """A sidecar that this read shows stopped while `main` runs. Only such a read can tell:
         containers have no times, and the task's stop reason names none."""
         status = {each["name"]: each.get("lastStatus") for each in task.get("containers", [])}
-        if has_stopped(task) or status.get(self.main) != "RUNNING":
+        if status.get(self.main) != "RUNNING":
             return ""
         return next((name for name in self.sidecars if status.get(name) == "STOPPED"), "")
 
@@ -70,7 +70,8 @@ class Containers(NamedTuple):
 class Facts:
     def __init__(self, task: Json, containers: Containers) -> None:
         listed: list[Json] = task.get("containers", [])
-        self.task, self.id, self.status = task, name_in(task["taskArn"]), task.get("lastStatus")
+        self.task = task
+        self.id, self.status = name_in(task["taskArn"]), task.get("lastStatus")
         self.container, self.sidecars, self.ended_first = containers
         self.main = next((each for each in listed if each["name"] == self.container), {})
         self.exit_code, self.stop_code = self.main.get("exitCode"), task.get("stopCode")

@@ -6,7 +6,6 @@ A command or an environment value may be secret, so no problem quotes one.
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from cfn_settle.core.request import Json
@@ -38,12 +37,14 @@ class _Verbatim(_Unquoted):
         return value if text is not None and isinstance(value, str) else text
 
 
-@dataclass(frozen=True)
-class _List(_Unquoted, ListOf):
-    expects: str = "a list"
+class _Command(_Unquoted, ListOf):
+    expects = "a list of the program and its arguments"
 
 
-@dataclass(frozen=True)
+class _Environment(_Unquoted, ListOf):
+    expects = "a list of Name and Value"
+
+
 class _Variable(_Unquoted, Struct):
     expects = "a map of Name and Value"
 
@@ -56,16 +57,13 @@ class _Variable(_Unquoted, Struct):
         return parsed | {"Value": _Verbatim().parse(text, (*path, "Value"), problems)}
 
 
-@dataclass(frozen=True)
 class _Name(_Unquoted, Text):
-    pattern: str = "[^=]+"
-    described: str = 'a name with no "=" in it'
+    expects = 'a name with no "=" in it'
 
 
-COMMAND = _List(_Verbatim(), "a list of the program and its arguments")
-ENVIRONMENT = _List(
-    _Variable({"Name": Property(_Name(), required=True), "Value": Property(_Verbatim())}),
-    "a list of Name and Value",
+COMMAND = _Command(_Verbatim())
+ENVIRONMENT = _Environment(
+    _Variable({"Name": Property(_Name("[^=]+"), required=True), "Value": Property(_Verbatim())})
 )
 
 

@@ -52,14 +52,17 @@ class OwnTasks(Holding):
         for task in self._unfinished:
             self.wait(task["taskArn"], rules.TASK_STOPPING)
 
-    def wait(self, arn: str, rule: Wait, on_read: Callable[[Json], None] = lambda _: None) -> Json:
-        """The task, once it has stopped."""
+    def wait(
+        self, arn: str, rule: Wait, subject: str = "Task", see: Callable[[Json], None] | None = None
+    ) -> Json:
+        """The task, once it has stopped. `see` is given each read before that."""
 
         def stopped() -> Json:
-            on_read(task := tasks.describe_one(self.run.read, arn))
+            task = tasks.describe_one(self.run.read, arn)
             if tasks.has_stopped(task):
                 return task
-            subject = "This resource's earlier task" if rule is rules.EARLIER_TASK else "Task"
+            if see:
+                see(task)
             state = f"{subject} {name_in(arn)} is {task.get('lastStatus', 'not visible yet')}."
             raise NotYet(rule, state, more_time_helps=True)
 

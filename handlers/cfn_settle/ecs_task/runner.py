@@ -17,6 +17,7 @@ class Runner:
     def __init__(self, own: OwnTasks, given: Json) -> None:
         self._run, self._own, self._given = own.run, own, given
         self._launcher = Launcher(own.run, given)
+        self._containers = self._launcher.containers
 
     def run(self) -> None:
         def earlier() -> list[str]:
@@ -25,12 +26,13 @@ class Runner:
             return [task["taskArn"] for task in found]
 
         for arn in self._run.once("earlier-tasks", earlier):
-            self._wait(arn, rules.EARLIER_TASK)
+            self._wait(arn, rules.EARLIER_TASK, "This resource's earlier task")
         self._run.until(self._attempt)
 
     def _attempt(self) -> None:
         run, task = self._run, self._confirmed(self._run_to_end())
-        containers = self._launcher.containers._replace(ended_first=run.recall("ended-first") or "")
+        ended_first = run.recall(f"ended-first-{task['taskArn']}") or ""
+        containers = self._containers._replace(ended_first=ended_first)
         _, verdict, sentence = outcome.judge(task, containers)
         if verdict is Verdict.DONE:
             run.note(sentence)
@@ -60,25 +62,24 @@ class Runner:
                 self._stop(arn)
             raise
 
-    def _wait(self, arn: str, rule: Wait) -> Json:
+    def _wait(self, arn: str, rule: Wait, subject: str = "Task") -> Json:
         """However the request ends during the wait, its reason names the task."""
-
-        def record_order(task: Json) -> None:
-            if rule is rules.TASK_RUNNING and (name := self._launcher.containers.first_ended(task)):
-                self._run.once("ended-first", lambda: name)
-
         self._run.note(tasks.left_running(arn))
-        task = self._own.wait(arn, rule, record_order)
+        task = self._own.wait(arn, rule, subject, self._record_order)
         self._run.notes.remove(tasks.left_running(arn))
         return task
 
+    def _record_order(self, task: Json) -> None:
+        if sidecar := self._containers.first_ended(task):
+            self._run.once(f"ended-first-{task['taskArn']}", lambda: sidecar)
+
     def _confirmed(self, task: Json) -> Json:
         """One read does not prove that a container never ran, or has no exit code."""
-        reads = [Facts(task, self._launcher.containers)]
+        reads = [Facts(task, self._containers)]
 
         def still_incomplete() -> bool:
             if tasks.has_stopped(again := tasks.describe_one(self._run.read, task["taskArn"])):
-                reads.append(Facts(again, self._launcher.containers))
+                reads.append(Facts(again, self._containers))
             return not reads[-1].complete
 
         if not reads[0].complete:

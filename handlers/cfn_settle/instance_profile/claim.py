@@ -105,8 +105,3 @@ def user_tag(user: Owner) -> str:
 def used_by(user: Owner, profile: str) -> dict[str, str]:
     """A tag's value holds 256 characters, and each of the two names may have 128."""
     return {user_tag(user): f"{profile} {stack_name(user.stack_id)}"[:256]}
-
-
-def other_users(slot: Slot) -> list[str]:
-    uses = (value.partition(" ") for key, value in slot.tags.items() if key.startswith(_USED_BY))
-    return sorted(stack for profile, _, stack in uses if same_name(profile, slot.profile))

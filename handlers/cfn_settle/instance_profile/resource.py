@@ -1,7 +1,5 @@
 """How a profile is attached, adopted and changed."""
 
-from collections.abc import Collection
-
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import Failure, NotYet
 from cfn_settle.core.ownership import Owner
@@ -42,26 +40,6 @@ SCHEMA = Schema(
 )
 
 
-def refusal(
-    properties: Json, found: str, ours: Collection[str] = (), holder: Owner | None = None
-) -> str:
-    """Why the profile cannot be attached to an instance that has `found`. Empty if it can."""
-    instance_id = properties["InstanceId"]
-    if same_name(found, properties["InstanceProfile"]):
-        return ""
-    if holder:
-        return (
-            f"{holder} holds the profile of {instance_id}, and an instance has only one. "
-            "Change the profile there, or remove that resource first."
-        )
-    if found and not among(found, ours) and not properties["ReplaceExisting"]:
-        return (
-            f"{instance_id} already has the profile {found}. Set ReplaceExisting: true to "
-            "displace it; it is put back when this resource is deleted."
-        )
-    return ""
-
-
 class InstanceProfileAssociation(Resource):
     """The physical id is the instance's: an association's own id changes with the profile."""
 
@@ -86,15 +64,22 @@ class InstanceProfileAssociation(Resource):
 
     def find(self, removal: Removal) -> Holding | None:
         instance = Instance(self.run, removal.target)
-        claim = self.run.insist(lambda: self._our_claim(instance.find()))
+        declared = removal.properties.get("InstanceProfile", "")
+
+        def as_declared() -> Claim | None:
+            # Any other claim may be a stale read, from before the last Update.
+            claim = self._our_claim(instance.find())
+            return claim if claim and same_name(claim.profile, declared) else None
+
+        claim = self.run.insist(as_declared)
         written = Claim.read((self.run.recall("claim") or {}).get("tags") or {})
+        if claim is None and (slot := instance.find()):
+            # A Delete may have removed the tags between this request's CreateTags and Associate.
+            claim = self._our_claim(slot) if Owner.read(slot.tags) else written
+            if claim is None and user_tag(Owner.of(self.run.request)) in slot.tags:
+                return SharedSlot(instance)
         if claim and written and claim.owner.since < written.owner.since:
             claim = written  # DescribeInstances still showed the earlier tags.
-        elif not claim and (slot := instance.find()):
-            if written and not Owner.read(slot.tags):
-                claim = written  # A Delete removed the tags between our CreateTags and Associate.
-            elif user_tag(Owner.of(self.run.request)) in slot.tags:
-                return SharedSlot(instance)
         return HeldSlot(instance, claim, undo=removal.undo) if claim else None
 
     def _settle(self, instance: Instance, new: Json, before: str | None) -> Result:

@@ -44,11 +44,3 @@ def _list(ram: Items, arn: str, operation: str, key: str, **params: Any) -> list
     with ignoring(*ABSENT):
         return list(ram(operation, key, resourceShareArns=[arn], **params))
     return []
-
-
-def membership(shares: list[Json]) -> Json | None:
-    return next((share for share in shares if share.get("status") != "DELETED"), None)
-
-
-def usable(rows: list[Json]) -> list[str]:
-    return sorted({row["arn"] for row in rows if row.get("status", "AVAILABLE") in _USABLE})

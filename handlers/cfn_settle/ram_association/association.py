@@ -139,7 +139,3 @@ class Association(Holding):
             resourceArns=[self.resource],
             clientToken=self._run.request.token(operation, self.share, self.resource),
         )
-
-
-def current_row(rows: list[Json], share: str) -> Json | None:
-    return by_share(lambda *_, **__: rows, "").get(share)
