@@ -138,6 +138,35 @@ def test_a_sidecar_counts_only_if_it_may_have_stopped_the_task(
     assert ('Essential container "proxy" failed' in answer.reason) != succeeds
 
 
+def beside_a_log_router(aws, **script):
+    name = define(aws, Script(**script), sidecars=[container("router")])
+    return task(TaskDefinition=name, Container="app", Command=["migrate"])
+
+
+@pytest.mark.parametrize("invocation", [900, 30])
+@pytest.mark.parametrize("exit_code", [0, 137, 143])
+def test_a_job_that_a_sidecar_cuts_short_fails_even_with_exit_code_0(
+    cloud, aws, app, exit_code, invocation
+):
+    cloud.functions.timeout, aws.ecs.runs.stopping = invocation, 40
+    cut_short = {"seconds": 300, "sidecar_exits_after": 10, "shutdown": 28, "on_sigterm": 0}
+    ending = {"router": {"exitCode": exit_code}}
+    answer = app.deploy(beside_a_log_router(aws, **cut_short, sidecars=ending))
+    assert not answer.succeeded
+    assert answer.reason.startswith('Essential container "router" ended first')
+    assert "--log-stream-name ecs/router/" in answer.reason
+    assert len(aws.ecs.runs.tasks) == 1
+
+
+@pytest.mark.parametrize("sidecar_exits_after", [None, 10])
+def test_where_ecs_shows_no_order_a_success_says_so(aws, app, sidecar_exits_after):
+    """An ordinary run, and one that is cut short within a second, read the same."""
+    declared = beside_a_log_router(aws, sidecar_exits_after=sidecar_exits_after, on_sigterm=0)
+    answer = app.deploy(declared)
+    assert answer.succeeded
+    assert "does not record whether another essential container ended first" in answer.reason
+
+
 def test_a_sidecar_that_ecs_killed_is_not_blamed(aws, app):
     name = define(aws, Script(exit_code=1), sidecars=[container("proxy", essential=False)])
     answer = app.deploy(task(TaskDefinition=name))
