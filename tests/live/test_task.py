@@ -3,7 +3,7 @@
 import pytest
 
 from cfn_settle.core.clock import minutes
-from cfn_settle_tools.local_aws.ecs_run_task import Script
+from cfn_settle_tools.local_aws.ecs import Script
 from tests.ecs_task.support import container, define, ran, running, task
 from tests.live import deployer
 from tests.live.deployer import native, ref, template

@@ -7,11 +7,11 @@ from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.packs import Pack
 from cfn_settle_tools.account.reader import Reader
+from cfn_settle_tools.account.templates import written
 from cfn_settle_tools.plan.values import is_open, known
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.comparison import Comparison
 from cfn_settle_tools.template.replacement import Change
-from cfn_settle_tools.account.templates import written
 
 
 class Native(NamedTuple):

@@ -8,8 +8,8 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
 from cfn_settle.core.stack.previous import old_properties
 from cfn_settle_tools.account.packs import Pack
-from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.account.templates import written
+from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.plan.deploy import StackUpdate
 from cfn_settle_tools.plan.result import Outcome
 from cfn_settle_tools.plan.values import is_open

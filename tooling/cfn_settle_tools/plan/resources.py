@@ -6,9 +6,8 @@ from contextlib import suppress
 import jmespath
 
 from cfn_settle.core.errors import AwsError
-from cfn_settle_tools.account.templates import has_no_echo
+from cfn_settle_tools.account.templates import has_no_echo, written
 from cfn_settle_tools.plan.declared import TASK_DEFINITION, Declared
-from cfn_settle_tools.account.templates import written
 from cfn_settle_tools.plan.deploy import StackUpdate
 from cfn_settle_tools.plan.ecs_service import ServicePlanner
 from cfn_settle_tools.plan.ecs_task import TaskPlanner

@@ -8,9 +8,9 @@ from cfn_settle_tools.account.packs import Pack, packs_in, version_in
 from cfn_settle_tools.account.reader import CannotRun, Reader
 from cfn_settle_tools.account.stacks import Stack, Stacks
 from cfn_settle_tools.account.targets import Targets
+from cfn_settle_tools.account.templates import template_of, written
 from cfn_settle_tools.plan import installation
 from cfn_settle_tools.plan.declared import Declared
-from cfn_settle_tools.account.templates import template_of, written
 from cfn_settle_tools.plan.deploy import Deploy, StackUpdate
 from cfn_settle_tools.plan.resources import list_other_changes, plan_resources
 from cfn_settle_tools.plan.result import Outcome, ResourcePlan, StackPlan
