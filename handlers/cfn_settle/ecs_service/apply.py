@@ -46,7 +46,7 @@ def launch(service: Service, new: Json, given: Json | None = None) -> Applied:
             _require(service, new | {"AdoptExisting": False}, service.active())
         raise
     run.claim_id(service.arn)
-    everything = Update(params, params, tags=tags.Scope.ALL, vouches=True)
+    everything = Update(params, params, tags.Scope.ALL)
     return applied.of_update(run, everything, new, created, wanted)
 
 
@@ -62,7 +62,7 @@ def _resume(service: Service, change: Change, given: Json) -> Applied:
         )
     owner = Owner.of(run.request).renewing(service.owner(change.live))
     if run.rolling_back():
-        return _apply(service, owner, change, lambda _: Update(tags=tags.Scope.EDITED))
+        return _apply(service, owner, change, lambda _: Update({}, {}, tags.Scope.EDITED))
     return _apply(service, owner, change, partial(in_place.resume, given=given))
 
 

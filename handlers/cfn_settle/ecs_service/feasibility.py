@@ -15,16 +15,14 @@ _OVERHEAD = 60
 
 def no_room(given: Json, count: object) -> str | None:
     """Why ECS can neither stop nor start one of `count` tasks, and the percentages that work."""
-    members = settings.deployment_configuration(given)
+    members = _members(given)
     least, most = members.get("minimumHealthyPercent"), members.get("maximumPercent")
-    rolling = members.get("strategy") == "ROLLING" and settings.controller(given) == "ECS"
-    replicas = given.get("schedulingStrategy", "REPLICA") == "REPLICA"
     if not (isinstance(count, int) and isinstance(least, int) and isinstance(most, int)):
         return None
-    if not (rolling and replicas and count):
+    if (members["strategy"], settings.value(given, "schedulingStrategy")) != ("ROLLING", "REPLICA"):
         return None
     # ECS rounds the minimum up and the maximum down.
-    if math.ceil(count * least / 100) < count or count * most // 100 > count:
+    if not count or math.ceil(count * least / 100) < count or count * most // 100 > count:
         return None
     return (
         f"With {count} {'task' if count == 1 else 'tasks'}, MinimumHealthyPercent {least} and "
@@ -35,24 +33,20 @@ def no_room(given: Json, count: object) -> str | None:
 
 
 def shifts_traffic(given: Json) -> bool:
-    strategy = settings.deployment_configuration(given).get("strategy")
-    return strategy in {"BLUE_GREEN", "LINEAR", "CANARY"} and settings.controller(given) == "ECS"
+    return _members(given).get("strategy") in {"BLUE_GREEN", "LINEAR", "CANARY"}
 
 
 def bakes(given: Json) -> bool:
     """Any strategy may. Alarms add a bake whose length ECS chooses."""
-    members = settings.deployment_configuration(given)
+    members = _members(given)
     alarms = members.get("alarms")
     watched = isinstance(alarms, dict) and alarms.get("enable") is True
-    baking = watched or _number(members, "bakeTimeInMinutes") > 0
-    return baking and settings.controller(given) == "ECS"
+    return watched or _number(members, "bakeTimeInMinutes") > 0
 
 
 def minutes_until(wait_for: object, given: Json) -> int:
     """How long ECS's own timers hold a deployment back from `Serving` or `Stable`."""
-    if wait_for not in {"Serving", "Stable"} or settings.controller(given) != "ECS":
-        return 0
-    members = settings.deployment_configuration(given)
+    members = _members(given) if wait_for in {"Serving", "Stable"} else {}
     steps = 0
     if members.get("strategy") == "CANARY":
         steps = int(_number(members["canaryConfiguration"], "canaryBakeTimeInMinutes"))
@@ -89,6 +83,11 @@ def long_bake(wait_for: object, given: Json, timeout: float) -> str | None:
         f"{minutes_until(wait_for, given)} min, and ServiceTimeout is {timeout:.0f} s. An update "
         f"waits until then, and succeeds with a note.{sooner}"
     )
+
+
+def _members(given: Json) -> Json:
+    """Of the deployment configuration, which only ECS's own controller goes by."""
+    return settings.deployment_configuration(given) if settings.controller(given) == "ECS" else {}
 
 
 def _number(members: object, key: str) -> float:

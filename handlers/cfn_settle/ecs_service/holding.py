@@ -3,7 +3,6 @@
 import math
 from contextlib import suppress
 
-from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import Failure, NotYet
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Holding, Removal, Resource
@@ -15,14 +14,11 @@ from cfn_settle.ecs_service.service import Service
 def find(resource: Resource, removal: Removal) -> Holding | None:
     run, properties, arn = resource.run, removal.properties, removal.target
     service = Service(run, arn)
-    native = move.native_id(run, properties, or_retained=True) if removal.whole_stack else ""
-    if native and move.is_second_service(run, native, arn):
-        name = name_in(native)
-        run.note(f"{name} runs on if {properties['MovedFrom']} is retained, so check on it.")
+    goes_with_native = removal.whole_stack and move.native_has(run, properties, arn)
     if (live := _read(service)) is None:
         return None
     ours, applied = bool(service.owner(live)), not run.history.retrying
-    leaving = Leaving(properties, live, ours, native == arn, removal.settled, applied)
+    leaving = Leaving(properties, live, ours, goes_with_native, removal.settled, applied)
     if removal.settled and not ours:
         leaving = leaving._replace(provenance=resource.provenance(arn, state.created(live)))
     _, fate, why = deleting.decide(leaving)

@@ -4,8 +4,6 @@ UpdateService takes no launch type. An empty capacity provider strategy returns 
 launch type that it was created with, or, if it had none, to the cluster's default strategy.
 """
 
-from dataclasses import dataclass, field
-
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.ecs_service import deployments, drift, feasibility, settings, state, tags
 from cfn_settle.ecs_service.change import Change
@@ -28,26 +26,25 @@ _UNKNOWN_CHANGES = (
     "The stack's events hide what the failed update before this one changed, so the service was "
     "compared with the template. Settings that it leaves out, or names in IgnoreDrift, stay."
 )
-_KEEPS_COUNT = "The service was already running, and keeps its count of {}."
 
 
-@dataclass
 class Update:
-    # What the service must show afterwards, and what UpdateService is sent.
-    wanted: Json = field(default_factory=dict)
-    params: Json = field(default_factory=dict)
-    force: bool = False
-    # The template's changes that are not sent because of what the read showed.
-    unsent: frozenset[str] = frozenset()
-    tags: Scope = Scope.OURS
+    """`params` is what UpdateService is sent, and `wanted` what the service must then show."""
+
+    force = False
     # Whether a SUCCESS also speaks for what earlier updates left unfinished.
-    vouches: bool = False
+    vouches = False
     # Recorded in the tags, for a rollback to turn rebalancing on again.
-    stops_rebalancing: bool = False
+    stops_rebalancing = False
     overwritten: tuple[Drift, ...] = ()
     left: tuple[Drift, ...] = ()
-    remarks: list[str] = field(default_factory=list)
     refusal: str | None = None
+
+    def __init__(self, wanted: Json, params: Json, tags: Scope = Scope.OURS) -> None:
+        self.wanted, self.params, self.tags = wanted, params, tags
+        # The template's changes that are not sent because of what the read showed.
+        self.unsent = wanted.keys() - params.keys()
+        self.remarks: list[str] = []
 
     @property
     def restarts(self) -> bool:
@@ -67,7 +64,7 @@ class Update:
 def decide(change: Change) -> Update:
     """What the template changed, and with that whatever else has drifted."""
     if change.beside_native or ("AdoptFrom" in change.old and not change.changed):
-        return Update()
+        return Update({}, {})
     update = _edit(change) if change.old_applied else _retry(change)
     if update.params.get(STRATEGY) == [] and LAUNCH_TYPE in change.after:
         # ECS picks the launch type, so that is read back although it was not sent.
@@ -130,17 +127,12 @@ def _retry(change: Change) -> Update:
     """The failed update may have changed anything. Autoscaling may have raised the count since."""
     after, service, ignored, count = change.after, change.live, change.ignored, change.live[COUNT]
     keys = {*change.changed, *change.drifted, *drift.UNREADABLE & after.keys() - ignored}
-    declared = after[COUNT] if isinstance(after.get(COUNT), int) else count
-    if declared > count:
+    if isinstance(after.get(COUNT), int) and after[COUNT] > count:
         keys.add(COUNT)
-    force = forces(after, keys) or state.has_failed(service)
-    update = sending(change.before, after, keys, service, force=force)
-    update.tags, update.vouches = Scope.EDITED if "tags" in ignored else Scope.ALL, True
+    update = _enforcing(change.before, after, keys, service, ignored)
     # The failed update may have removed one of these, or someone else may have set it.
     update.left = drift.describe(_undeclared(after, ignored | keys), service)
-    update.remarks.append(_UNKNOWN_CHANGES)
-    if declared < count and COUNT not in keys:
-        update.remarks.append(_KEEPS_COUNT.format(count))
+    update.remarks.insert(0, _UNKNOWN_CHANGES)
     return update
 
 
@@ -153,21 +145,41 @@ def resume(change: Change, given: Json | None = None) -> Update:
     after, service, count = given or change.after, change.live, change.live[COUNT]
     has_run = state.has_been_steady(service)
     ignored = change.ignored if has_run else set()
-    before = after | {key: drift.live(service, key) for key in _undeclared(after, ignored)}
+    before = _as_found(after, service, ignored)
+    keys = {*settings.changed(before, after), *drift.drifted(after, service, ignored)}
+    if after.get(COUNT, count) != count and not has_run:
+        keys.add(COUNT)
+    update = _enforcing(before, after, keys, service, ignored)
+    update.overwritten = drift.describe(update.params, service) if has_run else ()
+    return update
+
+
+def _enforcing(
+    before: Json, after: Json, keys: set[str], service: Json, ignored: set[str]
+) -> Update:
+    """An update that does not know what the attempt before it applied."""
+    force = forces(after, keys) or state.has_failed(service)
+    update = sending(before, after, keys, service, force=force)
+    update.tags, update.vouches = Scope.EDITED if "tags" in ignored else Scope.ALL, True
+    if (
+        COUNT not in keys
+        and not settings.is_daemon(service)
+        and drift.describe(after, service, {COUNT})
+    ):
+        update.remarks.append(
+            f"The service was already running, and keeps its count of {service[COUNT]}."
+        )
+    return update
+
+
+def _as_found(after: Json, service: Json, ignored: set[str]) -> Json:
+    """`after`, with the settings that an earlier attempt may have given and that it leaves out."""
+    found = after | {key: drift.live(service, key) for key in _undeclared(after, ignored)}
     if CONFIGURATION not in ignored:
         members = service.get(CONFIGURATION, {})
         guards = members.keys() & {"alarms", "deploymentCircuitBreaker", "lifecycleHooks"}
-        before[CONFIGURATION] = {key: members[key] for key in guards} | after.get(CONFIGURATION, {})
-    keys = {*settings.changed(before, after), *drift.drifted(after, service, ignored)}
-    other_count = after.get(COUNT, count) != count and not settings.is_daemon(service)
-    if other_count and not has_run:
-        keys.add(COUNT)
-    update = sending(before, after, keys, service, force=state.has_failed(service))
-    update.tags, update.vouches = Scope.EDITED if "tags" in ignored else Scope.ALL, True
-    update.overwritten = drift.describe(update.params, service) if has_run else ()
-    if other_count and has_run:
-        update.remarks.append(_KEEPS_COUNT.format(count))
-    return update
+        found[CONFIGURATION] = {key: members[key] for key in guards} | after.get(CONFIGURATION, {})
+    return found
 
 
 def _undeclared(after: Json, ignored: set[str]) -> Json:
@@ -178,23 +190,28 @@ def _undeclared(after: Json, ignored: set[str]) -> Json:
 
 def sending(before: Json, after: Json, keys: set[str], service: Json, *, force: bool) -> Update:
     """The update that takes these settings from `before` to `after`."""
-    # CreateService turns rebalancing off where the settings rule it out. UpdateService refuses.
-    edits = {key: after[key] for key in keys & after.keys() - {LAUNCH_TYPE, "schedulingStrategy"}}
-    ruled_out = REBALANCING not in after and not settings.can_rebalance(edits)
-    turns_off = ruled_out and service.get(REBALANCING) == "ENABLED"
+    turns_off, stays_off = _rebalancing(after, keys, service)
     wanted = _values(before, after, keys | {REBALANCING} if turns_off else keys, service)
     # Sending what the service has can still be refused: its revision may be deregistered.
     params = {k: v for k, v in wanted.items() if not drift.has_exactly(service, after, k)}
-    return Update(
-        wanted,
-        params,
-        force=(force or bool(_FORCING & params.keys())) and settings.controller(after) == "ECS",
-        unsent=frozenset(wanted.keys() - params.keys()),
-        tags=Scope.EDITED,
-        stops_rebalancing=turns_off or (ruled_out and tags.stopped_rebalancing(service)),
-        overwritten=_overwritten(before, params, service),
-        remarks=[_REBALANCING_OFF] if turns_off and REBALANCING not in before else [],
-    )
+    update = Update(wanted, params, Scope.EDITED)
+    update.force = bool(force or _FORCING & params.keys()) and settings.controller(after) == "ECS"
+    update.stops_rebalancing = turns_off or stays_off
+    update.overwritten = _overwritten(before, params, service)
+    if turns_off and REBALANCING not in before:
+        update.remarks.append(_REBALANCING_OFF)
+    return update
+
+
+def _rebalancing(after: Json, keys: set[str], service: Json) -> tuple[bool, bool]:
+    """Whether the update turns rebalancing off, and whether an earlier delivery of it has.
+
+    CreateService turns it off by itself where the settings rule it out. UpdateService refuses.
+    """
+    edits = {key: after[key] for key in keys & after.keys() - settings.IMMUTABLE}
+    if REBALANCING in after or settings.can_rebalance(edits):
+        return False, False
+    return service.get(REBALANCING) == "ENABLED", tags.stopped_rebalancing(service)
 
 
 def _values(before: Json, after: Json, keys: set[str], service: Json) -> Json:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.core.run import Run
 from cfn_settle.ecs_service.change import Change
@@ -27,15 +28,23 @@ def native_id(run: Run, properties: Json, *, or_retained: bool = False) -> str |
     return None if records is None else ""
 
 
-def is_second_service(run: Run, native: str, arn: str) -> bool:
-    """Whether the native resource's service runs, and is not the one at `arn`."""
-    return native != arn and native.count("/") > 1 and bool(run.insist(Service(run, native).active))
+def native_has(run: Run, properties: Json, arn: str) -> bool:
+    """For a stack that is being deleted. If the native resource has another service, names it."""
+    native = native_id(run, properties, or_retained=True) or ""
+    if _is_second_service(run, native, arn):
+        name = name_in(native)
+        run.note(f"{name} runs on if {properties['MovedFrom']} is retained, so check on it.")
+    return native == arn
 
 
 def with_native(run: Run, change: Change) -> Change:
     """For the update that finishes a move, what earlier ones left with rollback disabled."""
     if not (change.finishes_move and (native := native_id(run, change.new))):
         return change
-    runs = is_second_service(run, native, change.arn)
+    runs = _is_second_service(run, native, change.arn)
     failed = run.history.operation.follows.endswith("_FAILED")
     return replace(change, native=native, native_runs=runs, follows_failure=failed)
+
+
+def _is_second_service(run: Run, native: str, arn: str) -> bool:
+    return native != arn and native.count("/") > 1 and bool(run.insist(Service(run, native).active))

@@ -54,7 +54,7 @@ class Facts:
     @cached_property
     def update(self) -> Update:
         change = self.change
-        return in_place.decide(change) if change.live and not change.rollback else Update()
+        return in_place.decide(change) if change.live and not change.rollback else Update({}, {})
 
     @property
     def too_slow(self) -> str | None:
@@ -195,7 +195,7 @@ def plan(change: Change, rows: tuple[Row[Facts, Effect], ...] = UPDATE) -> Decis
     facts = Facts(change)
     row, effect, why = decide(rows, facts)
     because = [_BECAUSE[row]] if row in _BECAUSE else facts.causes or facts.changed
-    update = facts.update if row in {"in-place", "no-change"} else Update()
+    update = facts.update if row in {"in-place", "no-change"} else Update({}, {})
     return Decision(effect, tuple(because), why, row, update)
 
 

@@ -153,12 +153,11 @@ def _may_be_typed(value: object) -> bool:
 
 
 def _review(properties: Json) -> Iterator[Problem]:
-    yield from _review_extras(properties)
+    yield from _review_names(properties)
+    yield from _review_adoption(properties)
     controller = properties.get("DeploymentController", {"Type": "ECS"})
-    if "TaskDefinition" not in properties and controller in (
-        {"Type": "ECS"},
-        {"Type": "CODE_DEPLOY"},
-    ):
+    needs_one = controller in ({"Type": "ECS"}, {"Type": "CODE_DEPLOY"})
+    if needs_one and "TaskDefinition" not in properties:
         yield Problem(("TaskDefinition",), "is required, unless the controller is EXTERNAL.")
 
     for index, registry in _known_items(properties.get("ServiceRegistries")):
@@ -181,7 +180,7 @@ def _review(properties: Json) -> Iterator[Problem]:
     yield from tags.review(properties)
 
 
-def _review_extras(properties: Json) -> Iterator[Problem]:
+def _review_names(properties: Json) -> Iterator[Problem]:
     for extra in ("ReplaceOnChange", "IgnoreDrift"):
         for index, name in _known_items(properties.get(extra)):
             if name not in native().members:
@@ -189,6 +188,9 @@ def _review_extras(properties: Json) -> Iterator[Problem]:
                 yield Problem((extra, index), f'names no property of a service: "{name}".{hint}')
             elif extra == "IgnoreDrift" and name in IMMUTABLE:
                 yield Problem((extra, index), f"names {name}, which cannot change on a service.")
+
+
+def _review_adoption(properties: Json) -> Iterator[Problem]:
     if properties["AdoptExisting"] is True and "ServiceName" not in properties:
         yield Problem(("AdoptExisting",), "needs ServiceName, to say which service.")
     if properties["AdoptExisting"] is True and "AdoptFrom" in properties:

@@ -12,7 +12,7 @@ _CONNECT = "serviceConnectConfiguration"
 
 def causes(change: Change) -> list[str]:
     """The properties that replace the service. One that is gone is created again under its id."""
-    keys = [key for key in candidates(change) if not change.gone and _lacks(change, key)]
+    keys = [key for key in candidates(change) if not change.gone and _replaces(change, key)]
     return [] if change.beside_native else [*moved(change), *map(property_name, keys)]
 
 
@@ -44,28 +44,27 @@ def chosen(change: Change) -> set[str]:
     return settings.named(change.new, "ReplaceOnChange")
 
 
-def _lacks(change: Change, key: str) -> bool:
-    """Whether the service is without the new value of a setting that it cannot be given."""
-    before, after, service = change.before, change.after, change.live
+def _replaces(change: Change, key: str) -> bool:
+    """Whether a candidate does. The service, where it is known, overrules the old template."""
     if key == LAUNCH_TYPE and key not in chosen(change):
-        return _began_on_another_launch_type(change)
-    if not service:
-        return True
-    has_old, has_new = (drift.allows(service, each, key) for each in (before, after))
+        # Where nothing shows the first one, the update is made in place and read back.
+        declared = None if change.rollback else change.before.get(key)
+        return (change.first_launch_type or declared) not in {None, change.after[key]}
+    return not change.live or _lacks(change, change.live, key)
+
+
+def _lacks(change: Change, service: Json, key: str) -> bool:
+    """Whether the service is without the new value of a setting."""
+    given = key in change.after
+    has_old, has_new = (drift.allows(service, each, key) for each in (change.before, change.after))
     if key == "role":
-        return not has_new if key in after else settings.is_own_role(service.get("roleArn", ""))
+        return not has_new if given else settings.is_own_role(service.get("roleArn", ""))
     if change.rollback:
         return has_old and not has_new
-    if key == NETWORK and key not in after:
+    if key == NETWORK and not given:
         return key in service
     # Where a read cannot tell the two values apart, the template decides.
     return not has_new or (has_old and key != "schedulingStrategy")
-
-
-def _began_on_another_launch_type(change: Change) -> bool:
-    """Where nothing shows it, the update is made in place and read back."""
-    declared = None if change.rollback else change.before.get(LAUNCH_TYPE)
-    return (change.first_launch_type or declared) not in {None, change.after[LAUNCH_TYPE]}
 
 
 def shared_endpoints(change: Change) -> str:

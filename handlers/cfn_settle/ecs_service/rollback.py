@@ -21,7 +21,7 @@ from cfn_settle.ecs_service.settings import (
 def decide(change: Change, ran: Json, began: float) -> Update:
     """`ran` holds the settings that served until the failed stack operation `began`."""
     if "AdoptFrom" in change.old or (change.beside_native and not change.changed):
-        return Update()
+        return Update({}, {})
     declared, service = change.after, change.live
     ignored = change.ignored | settings.named(change.old, "IgnoreDrift")
     touched = _touched(change, ignored, ran)
