@@ -131,3 +131,15 @@ def test_a_service_that_someone_moved_returns_to_its_first_launch_type(cloud, aw
     answer = app.given(service(TaskDefinition="web:2", **FARGATE))
     assert "LaunchType was not set, now FARGATE" in answer.reason
     assert runs_on(aws) == "FARGATE"
+
+
+@pytest.mark.parametrize("default", ["", "hosts"])
+def test_a_rollback_leaves_a_service_that_was_created_again_on_its_provider(
+    cloud, aws, app, default
+):
+    out_of_band(aws, through(aws, app, default, [FARGATE]), "DeleteService", force=True)
+    cloud.sleep(minutes(10))
+    app.deploy(service(**SPOT), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert runs_on(aws) == "provider FARGATE_SPOT"
+    assert "stays on its capacity provider" in app.last.exchanges[-1].outcome.reason

@@ -27,7 +27,7 @@ def decide(change: Change, ran: Json, began: float) -> Update:
     touched = _touched(change, ignored, ran)
     # A setting that does not have the failed update's value never got it, or has changed since.
     others = {key for key in touched if not _has_failed_value(change, key)}
-    keys, remarks = _to_restore(change, touched - others, ignored)
+    keys, remarks = _to_restore(change, touched - others, ignored, began)
     restored = declared | _what_ran(keys, declared, ignored, ran)
     force = in_place.forces(declared, {*change.changed}) and _was_redeployed(service, began)
     update = in_place.sending(change.before, restored, keys, service, force=force)
@@ -40,8 +40,15 @@ def decide(change: Change, ran: Json, began: float) -> Update:
     return update
 
 
-def _to_restore(change: Change, keys: set[str], ignored: set[str]) -> tuple[set[str], list[str]]:
+def _to_restore(
+    change: Change, keys: set[str], ignored: set[str], began: float
+) -> tuple[set[str], list[str]]:
+    """These settings, less those that must stay, and what there is to say of that."""
     declared, count, remarks = change.after, change.live[COUNT], []
+    # The failed update created a deleted service again, with no launch type to return to.
+    if STRATEGY in keys - declared.keys() and 0 < began <= state.created(change.live):
+        keys -= {LAUNCH_TYPE, STRATEGY}
+        remarks.append("The service was created again, and stays on its capacity provider.")
     if COUNT in keys & ignored and declared.get(COUNT, 0) < count:
         keys.remove(COUNT)
         remarks.append(f"DesiredCount is in IgnoreDrift, so the count stays at {count}.")
