@@ -156,3 +156,13 @@ def test_moved_from_alone_does_not_make_someone_elses_service_the_stacks(aws, ap
     app.given(service(AdoptFrom=found.state["serviceArn"], MovedFrom="Web"))
     assert app.delete().succeeded
     assert found.state["status"] == "ACTIVE"
+
+
+@pytest.mark.parametrize("stage", ["adopt", "released-adopt"])
+def test_removing_both_resources_between_the_deploys_names_the_service_that_is_left(cloud, stage):
+    move = through(cloud, "native", stage)
+    reason = move.stack.deploy({}).answer.reason
+    assert move.serving.state["status"] == "ACTIVE"
+    assert move.serving.tags == {}
+    assert "still uses it" not in reason
+    assert "If Web is removed as well, no stack manages it" in reason

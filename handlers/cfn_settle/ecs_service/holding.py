@@ -54,6 +54,7 @@ class HeldService(Holding):
         self.created_at = math.inf if leaving.was_adopted() else state.created(leaving.live)
         self.predecessor = leaving.properties["MovedFrom"] if leaving.goes_with_native else ""
         self._service, self._live, self._fate, self._why = service, leaving.live, fate, why
+        self._beside_native = fate is Fate.RELEASE and "AdoptFrom" in leaving.properties
         self._going = leaving.live["status"] != "ACTIVE"
 
     def give_up(self) -> None:
@@ -66,8 +67,11 @@ class HeldService(Holding):
         if self._why:
             self._service.run.note(self._why)
 
-    def leave_to(self, logical_id: str) -> None:
+    def leave_to(self, logical_id: str) -> str | None:
         self._release()
+        # CloudFormation's cleanup reaches the native resource only after this one.
+        alone = f"If {logical_id} is removed as well, no stack manages it any more."
+        return f"{self._why} {alone}" if self._beside_native else None
 
     def _release(self) -> None:
         keys = tags.only_ours(tags.read(self._live)).keys()
