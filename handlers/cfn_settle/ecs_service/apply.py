@@ -1,7 +1,6 @@
 """Creates, adopts or changes a service. Each returns what there is to wait for."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 
 from cfn_settle.core import clock
@@ -120,7 +119,7 @@ def _roll_back(service: Service, owner: Owner, change: Change) -> Applied:
         if not (INACTIVE_REVISION.matches(error) and "taskDefinition" in ran):
             raise
     if returned := _stop_deployment(service, change.live):
-        return _apply(service, owner, replace(change, live=returned), undo)
+        return _apply(service, owner, change._replace(live=returned), undo)
     service.run.note("The task definition that ran before is deregistered, so it was not restored.")
     del ran["taskDefinition"]
     return _apply(service, owner, change, partial(undo, ran=ran))
@@ -159,7 +158,7 @@ def _apply(
     if update.unsent and not update.refusal:
         # A read may be stale. The answer to an update that changes nothing cannot be.
         live = service.update({}) | {"tags": live.get("tags", [])}
-        update = decide(replace(change, live=live))
+        update = decide(change._replace(live=live))
     if update.refusal:
         raise Failure(f"{update.refusal} Nothing was changed.")
 

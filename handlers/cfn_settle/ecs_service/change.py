@@ -1,7 +1,7 @@
 """All that is known of one update, as one frozen value for the decisions to go by."""
 
-from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
@@ -10,16 +10,14 @@ from cfn_settle.ecs_service import deployments, drift, settings
 from cfn_settle.ecs_service.settings import LAUNCH_TYPE, STRATEGY
 
 
-@dataclass(frozen=True)
-class Change:
-    """`old` and `new` are parsed properties. `before` and `after` are their settings."""
-
+class _Given(NamedTuple):
+    # The parsed properties.
     old: Json
     new: Json
     # Empty where only the templates are known.
     arn: str = ""
     # The ACTIVE service, if there is one, and whether it has this resource's tags.
-    live: Json = field(default_factory=dict)
+    live: Json = {}
     ours: bool = True
     rollback: bool = False
     # False in the retry of a failed update, if `old` is that update's and NoEcho hides the rest.
@@ -32,14 +30,13 @@ class Change:
     # ECS's deployment records and the cluster's default. None unless `looked_up` needed them.
     records: list[Json] | None = None
     default_strategy: list[Json] | None = None
-    second_service: str = ""
-    adoption_unfinished: bool = False
 
-    def __post_init__(self) -> None:
-        vars(self)["live"] = self.live or {}
-        if self.second_service or self.adoption_unfinished:
-            native = self.second_service or self.arn
-            vars(self).update(native=native, native_runs=True, follows_failure=True)
+
+class Change(_Given):
+    """`before` and `after` are the settings of the two templates.
+
+    A dataclass would do, but costs a millisecond of cold start.
+    """
 
     @cached_property
     def before(self) -> Json:
@@ -108,7 +105,7 @@ def looked_up(change: Change, read: Read) -> Change:
         found = read("ecs", "DescribeClusters", clusters=[name_in(live["clusterArn"])])
         cluster: Json = next(iter(found.get("clusters", [])), {})
         default = cluster.get("defaultCapacityProviderStrategy", [])
-        change = replace(change, default_strategy=default)
+        change = change._replace(default_strategy=default)
     if change.undeployed or (LAUNCH_TYPE in change.after and live.get(STRATEGY)):
-        change = replace(change, records=deployments.recent(read, live))
+        change = change._replace(records=deployments.recent(read, live))
     return change

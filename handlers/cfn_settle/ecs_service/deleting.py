@@ -3,8 +3,8 @@
 The core's own rows come after them, and keep a service that a stack still needs.
 """
 
-from dataclasses import dataclass, replace
 from enum import Enum
+from typing import NamedTuple
 
 from cfn_settle.core import decision
 from cfn_settle.core.arn import name_in
@@ -23,8 +23,7 @@ class Fate(Enum):
     FAIL = "left, and the Delete fails"
 
 
-@dataclass
-class Leaving:
+class Leaving(NamedTuple):
     properties: Json
     # The service, and whether it has this resource's tags.
     live: Json
@@ -37,8 +36,6 @@ class Leaving:
     applied: bool = True
     # What the stack's events prove of a service that lacks our tags.
     provenance: Provenance = Provenance.UNKNOWN
-
-    _replace = replace
 
     @property
     def service(self) -> str:

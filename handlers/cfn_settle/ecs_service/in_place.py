@@ -255,7 +255,3 @@ def _overwritten(before: Json, params: Json, service: Json) -> tuple[Drift, ...]
     if STRATEGY in params:
         lost += drift.describe(before, service, {LAUNCH_TYPE})
     return tuple(lost)
-
-
-def decide_resume(new: Json, service: Json) -> Update:
-    return resume(Change(new, new, live=service))

@@ -1,7 +1,5 @@
 """What the stack shows of a move from AWS::ECS::Service. Templates can come in any order."""
 
-from dataclasses import replace
-
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.core.run import Run
@@ -43,7 +41,7 @@ def with_native(run: Run, change: Change) -> Change:
         return change
     runs = _is_second_service(run, native, change.arn)
     failed = run.history.operation.follows.endswith("_FAILED")
-    return replace(change, native=native, native_runs=runs, follows_failure=failed)
+    return change._replace(native=native, native_runs=runs, follows_failure=failed)
 
 
 def _is_second_service(run: Run, native: str, arn: str) -> bool:

@@ -63,7 +63,8 @@ _REMARKS = {
 EXTRAS = {
     "WaitFor": Property(
         Choice(("Stable", "Serving", "Active")),
-        "`Stable`: the deployment has completed, or at `ServiceTimeout` only its bake is left. "
+        "`Stable`: the deployment has completed, or is [going well at `ServiceTimeout`]"
+        "(rollouts.md#bakes-and-the-one-hour-limit). "
         "`Serving`: it takes all production traffic, and ECS goes on with the bake; for a rolling "
         "deployment, the same as `Stable`. `Active`: the service reads back as asked.",
         default="Stable",

@@ -1,7 +1,6 @@
 """Which service a request is about, and which step it calls for."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 from cfn_settle.core.errors import Failure, OutOfTime
 from cfn_settle.core.properties import Schema
@@ -21,8 +20,8 @@ from cfn_settle.ecs_service import (
     rules,
 )
 from cfn_settle.ecs_service.change import Change, looked_up
+from cfn_settle.ecs_service.rollout import waiter
 from cfn_settle.ecs_service.rollout.applied import Applied
-from cfn_settle.ecs_service.rollout.waiter import Waiter
 from cfn_settle.ecs_service.service import Service
 
 
@@ -65,7 +64,7 @@ class EcsService(Resource):
         service = Service(self.run, physical_id)
         change = move.with_native(self.run, self._change(service, old, new))
         # The service is read only if the templates or its ARN suggest a replacement.
-        suspects = (change, replace(change, arn=""))
+        suspects = (change, change._replace(arn=""))
         if change.old_applied and not any(map(planning.replacement, suspects)):
             return None
         decision = planning.replacement(_seen(service, change, self.run.insist(service.active)))
@@ -123,11 +122,11 @@ class EcsService(Resource):
     def _settle(self, service: Service, new: Json, step: Callable[[], Applied | None]) -> Result:
         require_at_home(self.run.home, new, "Cluster", "AdoptFrom")
         if applied := self.run.once("ecs", lambda: self.run.until(step)):
-            Waiter(service, applied, new).wait()
+            waiter.wait(service, applied, new)
         values = (service.name, service.arn, service.cluster)
         return Result(service.arn, dict(zip(self.attributes, values, strict=True)))
 
 
 def _seen(service: Service, change: Change, live: Json | None) -> Change:
-    change = replace(change, live=live or {}, ours=bool(live and service.owner(live)))
+    change = change._replace(live=live or {}, ours=bool(live and service.owner(live)))
     return looked_up(change, service.read)

@@ -1,3 +1,0 @@
-from cfn_settle.ecs_service.deployments import recent
-
-deployments = recent
