@@ -80,14 +80,3 @@ def _event(seen: Snapshot, said: str) -> Iterator[Finding]:
                 yield cause(f"Event: {text}.")
                 yield from [fix(row.advice)] if row else []
             return
-
-
-class Diagnosis:
-    def __init__(self, read, service, _, since, quotes_logs, on_error):  # type: ignore[no-untyped-def]
-        from cfn_settle.ecs_service.rollout import applied, follower
-
-        self.read_once, self.log_failed_read = read, on_error
-        sent = applied.of(service, {}, {}, since, follow=True)
-        it = follower.Follower(self, sent, {"WaitFor": "Stable"}, since)  # type: ignore[arg-type]
-        it.seen = it.seen._replace(service=service)
-        self.findings = lambda said: it.findings(said, quotes_logs=quotes_logs)

@@ -3,14 +3,14 @@
 import math
 
 from cfn_settle.core import clock
-from cfn_settle.core.decision import Row, always
+from cfn_settle.core.decision import Row, always, first
 from cfn_settle.ecs_common.findings import cause, fix, quote
 from cfn_settle.ecs_common.stops import BUDGETS, Kind
 from cfn_settle.ecs_service import feasibility, state
 from cfn_settle.ecs_service.rollout import events, wording
 from cfn_settle.ecs_service.rollout.progress import Progress
 from cfn_settle.ecs_service.rollout.snapshot import Snapshot
-from cfn_settle.ecs_service.rollout.verdict import Failed, Outcome, first
+from cfn_settle.ecs_service.rollout.verdict import Failed, Outcome
 
 # A deployment has been seen to take a minute to start its first task.
 _FIRST_TASK = clock.minutes(2)

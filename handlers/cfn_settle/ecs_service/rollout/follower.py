@@ -24,15 +24,9 @@ class Follower:
     """Notes its progress in `applied`, which a hand-off carries."""
 
     def __init__(
-        self,
-        source: reads.Source,
-        applied: Applied,
-        properties: Json = {},  # noqa: B006
-        issued_at: float = 0,
+        self, source: reads.Source, applied: Applied, properties: Json, issued_at: float
     ) -> None:
-        if isinstance(applied, tuple):
-            applied, properties, issued_at = applied[:3]
-        self.goal = self.seen = Snapshot(applied, properties, issued_at)
+        self.seen = Snapshot(applied, properties, issued_at)
         self._source = source
         self._tasks: dict[str, Json] = {}
         self._records_read_at = applied["since"]

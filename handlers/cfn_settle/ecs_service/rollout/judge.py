@@ -1,14 +1,14 @@
 """The verdict on a rollout. ECS's own account of our deployment comes first."""
 
 from cfn_settle.core.clock import minutes
-from cfn_settle.core.decision import Row, always
+from cfn_settle.core.decision import Row, always, first
 from cfn_settle.core.run import STALE_READS
 from cfn_settle.ecs_common.shapes import property_name
 from cfn_settle.ecs_service import drift, feasibility, settings, state, tags
 from cfn_settle.ecs_service.rollout import early_failure, unfinished
 from cfn_settle.ecs_service.rollout.progress import STAYED_UP, Progress
 from cfn_settle.ecs_service.rollout.snapshot import Snapshot
-from cfn_settle.ecs_service.rollout.verdict import Done, Failed, Outcome, Verdict, Waiting, first
+from cfn_settle.ecs_service.rollout.verdict import Done, Failed, Outcome, Verdict, Waiting
 from cfn_settle.ecs_service.rules import DEPLOYMENT_VISIBLE, READ_BACK, ROLLOUT, SERVICE_VISIBLE
 
 # No read is taken to be staler than this.

@@ -45,7 +45,7 @@ def in_full(read: Read, record: Json) -> Json:
     return record
 
 
-def task_ids(read: Read, service: Json, *_status: str) -> Iterator[str]:
+def task_ids(read: Read, service: Json) -> Iterator[str]:
     """In no useful order. ECS stops listing a deployment's tasks once that has drained."""
     for status in ("RUNNING", "STOPPED"):
         # ListTasks allows no other filter beside startedBy, so the caller picks its deployment out.

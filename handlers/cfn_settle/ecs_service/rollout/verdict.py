@@ -3,7 +3,6 @@
 from enum import Enum
 from typing import NamedTuple
 
-from cfn_settle.core.decision import F, Row
 from cfn_settle.core.rules import Wait
 from cfn_settle.ecs_common.findings import Finding
 from cfn_settle.ecs_service.rollout.progress import Progress
@@ -50,13 +49,3 @@ class Failed(NamedTuple):
 
 
 Verdict = Done | Waiting | Failed
-
-
-def first(rows: tuple[Row[F, Outcome], ...], facts: F) -> Row[F, Outcome]:
-    return next(row for row in rows if row.condition(facts))
-
-
-def of(goal, seen):  # type: ignore[no-untyped-def]
-    from cfn_settle.ecs_service.rollout.judge import judge
-
-    return judge(type(goal)(*goal[:3], *seen))

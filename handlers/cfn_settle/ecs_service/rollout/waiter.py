@@ -70,8 +70,3 @@ def _redeploy(service: Service, follower: Follower) -> None:
 def _explained(follower: Follower, cause: str, detail: str) -> Failure:
     found = follower.findings(cause + detail, quotes_logs=may_quote_logs())
     return Failure(" ".join([cause, *sentences(found)]), detail)
-
-
-class Waiter:
-    def __init__(self, service: Service, applied: Applied, properties: Json) -> None:
-        self.wait = lambda: wait(service, applied, properties)
