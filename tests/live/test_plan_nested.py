@@ -78,3 +78,12 @@ def test_a_nested_pack_is_judged_by_the_parameters_that_it_will_get(account, run
     (tmp_path / "app.yaml").write_text(text.replace("EcsRoleArns: !GetAtt TaskRole.Arn", ""))
     [failure] = run("plan", "app.yaml", *options).failures
     assert failure.endswith("EcsRoleArns=arn:aws:iam::111122223333:role/web-TaskRole-*")
+
+
+def test_the_value_that_is_printed_serves_every_nested_stack(account, plan):
+    account.install(EcsClusterArns="")
+    account.files["child.json"] = template(It=service(Cluster="other"))
+    document = template(Child=nested("child.json"), It=service())
+    [failure] = plan(document).failures
+    account.install(EcsClusterArns=failure.rpartition("=")[2])
+    assert plan(document).failures == []

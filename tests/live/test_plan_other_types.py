@@ -158,6 +158,13 @@ def test_leave_on_delete_decides_a_memberships_removal(aws, deploy):
     assert deploy(template()).it["Action"] == "release"
 
 
+def test_a_member_leaves_an_invitation_for_a_role_alone(aws, deploy):
+    share = aws.ram.add_share(member=True)
+    aws.ram.invite(share)
+    share.invitations[-1]["receiverArn"] = ROLE("app")
+    assert deploy(template(It=accepter(share))).it["Action"] == "adopt"
+
+
 def test_a_share_of_this_account_cannot_be_accepted(aws, deploy):
     said = deploy(template(It=accepter(aws.ram.add_share(owner=aws.account.number))))
     assert (said.code, said.it["Action"]) == (2, "refused")
