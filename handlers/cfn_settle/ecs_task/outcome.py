@@ -45,11 +45,7 @@ class Containers(NamedTuple):
         subject = f"Task definition {name_in(definition['taskDefinitionArn'])}"
         main = named or (essential[0] if len(essential) == 1 else "")
         if main not in essential:
-            problem = "has several essential containers"
-            if named in defined:
-                problem = f'does not stop when "{named}" ends, as that container is not essential'
-            elif named:
-                problem = f'has no container "{named}"'
+            problem = _why_unfit(named, defined)
             raise Failure(f"{subject} {problem}. Set Container to {' or '.join(essential)}.")
         if defined[main].get("restartPolicy", {}).get("enabled"):
             raise Failure(
@@ -67,6 +63,12 @@ class Containers(NamedTuple):
         return next((name for name in self.sidecars if status.get(name) == "STOPPED"), "")
 
 
+def _why_unfit(named: str, defined: Json) -> str:
+    if named in defined:
+        return f'does not stop when "{named}" ends, as that container is not essential'
+    return f'has no container "{named}"' if named else "has several essential containers"
+
+
 class Facts:
     def __init__(self, task: Json, containers: Containers) -> None:
         listed: list[Json] = task.get("containers", [])
@@ -77,8 +79,11 @@ class Facts:
         self.exit_code, self.stop_code = self.main.get("exitCode"), task.get("stopCode")
         self.complete = self.exit_code is not None and self.stop_code is not None
         self.ran = "startedAt" in task or any("exitCode" in each for each in listed)
-        failed = (each["name"] for each in listed if _failed_by_itself(each))
-        self.failed_sidecar = next((name for name in failed if name in self.sidecars), "")
+        self.failed = [each["name"] for each in listed if _failed_by_itself(each)]
+
+    @property
+    def failed_sidecar(self) -> str:
+        return next((name for name in self.failed if name in self.sidecars), "")
 
 
 def _may_start_next_time(facts: Facts) -> bool:
@@ -129,23 +134,27 @@ def judge(task: Json, containers: Containers) -> Decision[Verdict]:
 
 def explain(task: Json, containers: Containers) -> Iterator[Finding]:
     """Why a task failed, and the fix."""
-    decision = judge(task, containers)
+    decision, main = judge(task, containers), containers.main
     yield cause(decision.sentence)
     # A sidecar that ECS stopped is no news, and neither is an exit code that has just been given.
-    main, listed = containers.main, task.get("containers", [])
-    told = [each for each in listed if each["name"] == main or _failed_by_itself(each)]
-    shown = [each | {"reason": masked(_reason(each), task)} for each in told]
-    for each in shown:
-        if each["name"] == main and decision.name == "exit-code":
-            del each["exitCode"]
-    said = {"stoppedReason": masked(task.get("stoppedReason", "no reason given"), task)}
-    findings = stopped_task.explain(task | said | {"containers": shown})
-    yield from (finding for finding in findings if finding.label is Label.CAUSE)
+    told = [c for c in task.get("containers", []) if c["name"] == main or _failed_by_itself(c)]
+    yield from _causes(task, told, without_exit_code=main if decision.name == "exit-code" else "")
     row = of_stop(task | {"containers": told})
     if task.get("stopCode") == "SpotInterruption":
         yield fix("Run it on capacity that is not Spot.")
     elif row.advice and row.kind is not Kind.CLEAN_EXIT:
         yield fix(row.advice)
+
+
+def _causes(task: Json, containers: list[Json], without_exit_code: str) -> Iterator[Finding]:
+    """What ECS says of the task and of these containers, with Environment values masked."""
+    shown = [each | {"reason": masked(_reason(each), task)} for each in containers]
+    for each in shown:
+        if each["name"] == without_exit_code:
+            del each["exitCode"]
+    said = {"stoppedReason": masked(task.get("stoppedReason", "no reason given"), task)}
+    findings = stopped_task.explain(task | said | {"containers": shown})
+    return (finding for finding in findings if finding.label is Label.CAUSE)
 
 
 def log(read: Read, task: Json, containers: Containers, *, quoted: bool) -> Iterator[Finding]:

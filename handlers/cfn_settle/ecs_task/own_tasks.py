@@ -23,7 +23,8 @@ class OwnTasks(Holding):
         self._unfinished: list[Json] = []
 
     def unfinished(self, *, except_run: str | None = None) -> list[Json]:
-        """Empty only if no read shows one, for longer than a stale read lasts."""
+        """Empty only if no read shows one, for longer than a stale read lasts. `except_run` is
+        the run tag of tasks to leave out."""
 
         def read() -> list[Json] | None:
             found = {task["taskArn"]: task for task in self._find(self.run.read, self._places)}

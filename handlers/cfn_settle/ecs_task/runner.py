@@ -21,7 +21,7 @@ class Runner:
 
     def run(self) -> None:
         def earlier() -> list[str]:
-            # Another delivery of this request is no earlier one. Its token finds its task.
+            # The task of another delivery of this request is found by its client token.
             found = self._own.unfinished(except_run=self._run.request.token())
             return [task["taskArn"] for task in found]
 

@@ -60,20 +60,19 @@ class Claim(NamedTuple):
         """Why Delete leaves the instance's profile alone. Empty if it goes back to `original`."""
         if self.adopted:
             return f"{self.original} was on {slot.id} before, and stays attached."
-        for key, value in slot.tags.items():
-            profile, _, stack = value.partition(" ")
-            other_user = key.startswith(_USED_BY) and key != user_tag(self.owner)
-            if other_user and same_name(profile, slot.profile):
-                why = f"The profile stays on {slot.id}: stack {stack} still uses it."
-                lost = self.original and not same_name(self.original, slot.profile)
-                return f"{why} So {self.original} was not put back." if lost else why
+        if stack := _other_user(slot, self.owner):
+            why = f"The profile stays on {slot.id}: stack {stack} still uses it."
+            lost = self.original and not same_name(self.original, slot.profile)
+            return f"{why} So {self.original} was not put back." if lost else why
         unknown = slot.profile and not among(slot.profile, [*self.ours, self.original])
         if unknown or slot.reattached:
             return f"Someone has since attached {slot.profile}, which stays attached."
         return ""
 
 
-def why_refused(slot: Slot, new: Json, before: str, own: Claim | None, holder: Owner | None) -> str:
+def why_refused(
+    slot: Slot, new: Json, before: str | None, own: Claim | None, holder: Owner | None
+) -> str:
     """Why the profile of the `new` properties cannot be attached. Empty if it can.
 
     `before` is the old template's profile, `own` is this resource's claim, and `holder` is another
@@ -86,7 +85,7 @@ def why_refused(slot: Slot, new: Json, before: str, own: Claim | None, holder: O
             f"{holder} holds the profile of {slot.id}, and an instance has only one. "
             "Change the profile there, or remove that resource first."
         )
-    ours = among(slot.profile, own.ours if own else [before])
+    ours = among(slot.profile, own.ours if own else [before or ""])
     if slot.profile and not ours and not new["ReplaceExisting"]:
         return (
             f"{slot.id} already has the profile {slot.profile}. Set ReplaceExisting: true to "
@@ -105,3 +104,10 @@ def user_tag(user: Owner) -> str:
 def used_by(user: Owner, profile: str) -> dict[str, str]:
     """A tag's value holds 256 characters, and each of the two names may have 128."""
     return {user_tag(user): f"{profile} {stack_name(user.stack_id)}"[:256]}
+
+
+def _other_user(slot: Slot, us: Owner) -> str:
+    """A stack whose tag says that it uses the profile which is attached now."""
+    keys = (key for key in slot.tags if key.startswith(_USED_BY) and key != user_tag(us))
+    uses = (slot.tags[key].partition(" ") for key in keys)
+    return min((stack for name, _, stack in uses if same_name(name, slot.profile)), default="")

@@ -26,7 +26,8 @@ class SharedSlot(Holding):
 
 class HeldSlot(Holding):
     def __init__(self, instance: Instance, claim: Claim, *, undo: bool) -> None:
-        self._instance, self._run, self._claim, self._undo = instance, instance.run, claim, undo
+        self._instance, self._run = instance, instance.run
+        self._claim, self._undo = claim, undo
         self.since = claim.owner.since
 
     def give_up(self) -> None:
@@ -81,7 +82,7 @@ class HeldSlot(Holding):
                 run.note(why)
 
     def _renewal(self, claim: Claim, slot: Slot) -> Claim | None:
-        """The claim of this resource's last Update, if `claim` was a stale read from before it."""
+        """The claim that an Update of this resource wrote after `claim`, if the slot shows one."""
         request, fresh = self._run.request, Claim.read(slot.tags)
         if not fresh or fresh == claim or not among(slot.profile, fresh.ours):
             return None

@@ -60,7 +60,9 @@ class Slot(NamedTuple):
 
 class Instance:
     def __init__(self, run: Run, instance_id: str) -> None:
-        self.id, self.run, self._ec2 = instance_id, run, run.api("ec2")
+        self.id, self.run = instance_id, run
+        self._ec2 = run.api("ec2")
+        # The ids of the associations that this request has made.
         self._made: list[str] = run.once("associations", list)
 
     def find(self) -> Slot | None:

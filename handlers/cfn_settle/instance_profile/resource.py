@@ -1,4 +1,4 @@
-"""How a profile is attached, adopted and changed."""
+"""How a profile is attached, adopted and changed, and which claim a Delete acts on."""
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import Failure, NotYet
@@ -64,15 +64,8 @@ class InstanceProfileAssociation(Resource):
 
     def find(self, removal: Removal) -> Holding | None:
         instance = Instance(self.run, removal.target)
-        declared = removal.properties.get("InstanceProfile", "")
-
-        def as_declared() -> Claim | None:
-            # Any other claim may be a stale read, from before the last Update.
-            claim = self._our_claim(instance.find())
-            return claim if claim and same_name(claim.profile, declared) else None
-
-        claim = self.run.insist(as_declared)
-        written = Claim.read((self.run.recall("claim") or {}).get("tags") or {})
+        claim = self.run.insist(lambda: self._expected_claim(instance, removal))
+        written = _claim_in(self.run.recall("claim"))
         if claim is None and (slot := instance.find()):
             # A Delete may have removed the tags between this request's CreateTags and Associate.
             claim = self._our_claim(slot) if Owner.read(slot.tags) else written
@@ -94,7 +87,7 @@ class InstanceProfileAssociation(Resource):
             if name := claimed["found"] or next(iter(claimed["ours"]), ""):
                 self._put_back(instance, name)
             raise
-        if (claim := Claim.read(claimed["tags"] or {})) and claim.previous:
+        if (claim := _claim_in(claimed)) and claim.previous:
             instance.tag(claim._replace(previous="").tags())
         values = (row["AssociationId"], row["IamInstanceProfile"]["Arn"], row["State"])
         return Result(instance.id, dict(zip(self.attributes, values, strict=True)))
@@ -113,11 +106,10 @@ class InstanceProfileAssociation(Resource):
 
     def _write_claim(self, instance: Instance, new: Json, before: str | None) -> Json:
         """Refuse if the instance's profile may not be changed. Otherwise write the tags."""
-        run, us, name = self.run, Owner.of(self.run.request), name_in(new["InstanceProfile"])
+        run, us = self.run, Owner.of(self.run.request)
         slot = run.until(lambda: self._stable_read(instance, before))
-        recorded, owner = self._our_claim(slot), Owner.read(slot.tags)
-        holder = owner if owner and not recorded and owner.still_holds(slot.id, run.stack) else None
-        if why := why_refused(slot, new, before or "", recorded, holder):
+        recorded, holder = self._our_claim(slot), self._other_holder(slot)
+        if why := why_refused(slot, new, before, recorded, holder):
             raise Failure(why)
         if holder:
             if holder.stack_id != us.stack_id:
@@ -125,11 +117,11 @@ class InstanceProfileAssociation(Resource):
             return {"found": slot.profile, "ours": [], "tags": None}
 
         # A retained profile is adopted, so that no rollback detaches it.
-        retained = recorded and before is None and self._is_retained(slot.id, recorded.owner.since)
-        claim = Claim(us, name, original=slot.profile)
+        retained = before is None and self._is_retained(slot)
+        claim = Claim(us, name_in(new["InstanceProfile"]), original=slot.profile)
         if recorded and not retained:
             owner = us.renewing(recorded.owner) if before is None else recorded.owner
-            claim = recorded.changed_to(name, slot.profile)._replace(owner=owner)
+            claim = recorded.changed_to(claim.profile, slot.profile)._replace(owner=owner)
         if claim != recorded:
             instance.tag(claim.tags())
         run.claim_id(slot.id)
@@ -176,5 +168,23 @@ class InstanceProfileAssociation(Resource):
         claim = Claim.read(slot.tags) if slot else None
         return claim if claim and claim.owner.sent(self.run.request) else None
 
-    def _is_retained(self, instance_id: str, since: float) -> bool:
-        return since < self.run.request.issued_at and self.was_retained(instance_id, since)
+    def _expected_claim(self, instance: Instance, removal: Removal) -> Claim | None:
+        """A claim for another profile than a Delete's may be a read from before the last Update."""
+        claim = self._our_claim(instance.find())
+        declared = removal.properties.get("InstanceProfile", "")
+        return claim if claim and (removal.undo or same_name(claim.profile, declared)) else None
+
+    def _other_holder(self, slot: Slot) -> Owner | None:
+        owner = None if self._our_claim(slot) else Owner.read(slot.tags)
+        return owner if owner and owner.still_holds(slot.id, self.run.stack) else None
+
+    def _is_retained(self, slot: Slot) -> bool:
+        claim = self._our_claim(slot)
+        if claim is None or claim.owner.since >= self.run.request.issued_at:
+            return False
+        return self.was_retained(slot.id, claim.owner.since)
+
+
+def _claim_in(step: Json | None) -> Claim | None:
+    """The claim that this request has written, from the result of its step "claim"."""
+    return Claim.read(step["tags"]) if step and step["tags"] else None

@@ -45,7 +45,7 @@ class Association(Holding):
     """As a Holding, it has `created_at` unless the resource is out of the share already."""
 
     def __init__(self, run: Run, target: str) -> None:
-        self._run = run
+        self._run, self._issued_at = run, run.request.issued_at
         self.share, self.resource = target.split("|")
         self._ram = run.api("ram", Arn.parse(self.share).region)
 
@@ -54,7 +54,7 @@ class Association(Holding):
         return row if row and row["status"] in SHARED else None
 
     def is_new(self, row: Json) -> bool:
-        return created(row) >= self._run.request.issued_at
+        return created(row) >= self._issued_at
 
     def begin(self) -> Json:
         """Share the resource, unless it is shared. RAM keeps listing a FAILED row, so "earlier"
@@ -70,27 +70,23 @@ class Association(Holding):
     def associated(self, begun: Json) -> Json:
         """The row, once it is ASSOCIATED. Raises NotYet until then."""
         row = self._read() or {"status": "not listed"}
-        status = row["status"]
-
-        def stays() -> bool:
-            return self._run.holds(lambda: self._read() == row)
-
-        if status == "FAILED" and (self.is_new(row) or _updated(row) > begun["earlier"]):
-            raise Failure(
-                f"RAM could not share {self.resource}. Check that this account owns it, "
-                "that its type can be shared, and that RamSharingPolicyArns allows sharing it.",
-                f"FAILED: {row.get('statusMessage', 'no message')}",
-            )
-        # DISASSOCIATED may be a stale read of the row that a cancelled request's undo removed.
-        if status == "DISASSOCIATED" and _updated(row) >= self._run.request.issued_at and stays():
-            raise Failure(
-                f"Someone took {self.resource} out of {self.share} while it was being added. "
-                "Deploy again."
-            )
-        # After our call, an older row is another's association, or a stale read of an ended one.
-        if status == "ASSOCIATED" and ("called_at" not in begun or self.is_new(row) or stays()):
-            return row
-        raise NotYet(ASSOCIATION, f"The association of {self.resource} is {status}.")
+        match row["status"]:
+            # After our call, an older row is another's association, or a stale read.
+            case "ASSOCIATED" if "called_at" not in begun or self.is_new(row) or self._stays(row):
+                return row
+            case "FAILED" if self.is_new(row) or _updated(row) > begun["earlier"]:
+                raise Failure(
+                    f"RAM could not share {self.resource}. Check that this account owns it, "
+                    "that its type can be shared, and that RamSharingPolicyArns allows sharing it.",
+                    f"FAILED: {row.get('statusMessage', 'no message')}",
+                )
+            # This may be a stale read of the row that a cancelled request's undo removed.
+            case "DISASSOCIATED" if _updated(row) >= self._issued_at and self._stays(row):
+                raise Failure(
+                    f"Someone took {self.resource} out of {self.share} while it was being added. "
+                    "Deploy again."
+                )
+        raise NotYet(ASSOCIATION, f"The association of {self.resource} is {row['status']}.")
 
     def give_up(self) -> None:
         if self.created_at is not None:
@@ -100,6 +96,9 @@ class Association(Holding):
 
     def taken(self) -> bool:
         return self._is_later(self.shared())
+
+    def _stays(self, row: Json) -> bool:
+        return self._run.holds(lambda: self._read() == row)
 
     def _is_later(self, row: Json | None) -> bool:
         return bool(row and self.created_at is not None and created(row) > self.created_at)
