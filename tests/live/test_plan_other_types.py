@@ -161,7 +161,7 @@ def test_leave_on_delete_decides_a_memberships_removal(aws, deploy):
 def test_a_member_leaves_an_invitation_for_a_role_alone(aws, deploy):
     share = aws.ram.add_share(member=True)
     aws.ram.invite(share)
-    share.invitations[-1]["receiverArn"] = ROLE("app")
+    aws.ram.change(share, lambda: share.invitations[-1].update(receiverArn=ROLE("app")))
     assert deploy(template(It=accepter(share))).it["Action"] == "adopt"
 
 
