@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from cfn_settle.core.resource import Effect
-from cfn_settle.ecs_service import EcsService, planning, rollback
+from cfn_settle.core.schema import Unresolved
+from cfn_settle.ecs_service import EcsService, in_place, planning, rollback
 from cfn_settle.ecs_service.change import Change
 
 ARN = "arn:aws:ecs:us-east-1:111122223333:service/main/web"
@@ -128,3 +129,8 @@ def test_the_effect(old, new, without_service, with_service):
     assert (
         planning.plan(Change(*templates, ARN, live({"launchType": "EC2"}))).effect is with_service
     )
+
+
+def test_a_resumed_create_is_foreseen_though_its_deployment_configuration_is_unresolved():
+    new = template(WEB2 | {"DeploymentConfiguration": Unresolved("Fn::If")})
+    assert sent(in_place.resume(Change(new, new, live=live({})))) == TO_WEB2

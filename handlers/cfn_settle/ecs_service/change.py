@@ -85,11 +85,18 @@ class Change(_Given):
         can_use_default = settings.controller(given) == "ECS" and not settings.is_daemon(given)
         return bool(had) and not has and can_use_default
 
-    @property
+    @cached_property
     def undeployed(self) -> Json:
         """The drift that a change of only the tags or the count would deploy in passing."""
         minor = self.changed and {*self.changed} <= {"tags", "desiredCount"}
         return deployments.undeployed(self.after, self.live, self.ignored) if minor else {}
+
+    @property
+    def why_undeployed(self) -> str | None:
+        """Why that drift must stay, if ECS's records say so."""
+        if self.records is None or not self.undeployed:
+            return None
+        return deployments.why_undeployed(self.undeployed, self.records)
 
     @property
     def first_launch_type(self) -> str | None:

@@ -82,7 +82,7 @@ def decide(change: Change) -> Update:
 
 def _edit(change: Change) -> Update:
     before, after, service, edited = change.before, change.after, change.live, {*change.changed}
-    left, remarks = _drift_to_leave(change)
+    left = _drift_to_leave(change)
     keys = edited | {*change.drifted} - left
     # A service that keeps someone else's revision is not redeployed, and not waited for.
     foreign = DEPLOYING & {*drift.differing(after, service)} - keys
@@ -91,7 +91,8 @@ def _edit(change: Change) -> Update:
     update = sending(before, after, keys, service, force=force)
     update.vouches = not foreign or COUNT in update.params
     update.left = drift.describe(after, service, left)
-    update.remarks += remarks
+    if change.why_undeployed:
+        update.remarks.append(f"{change.why_undeployed} {deployments.HOW_TO_DEPLOY}")
     if edited and "tags" not in change.ignored:
         unedited = tags.read(after).items() & tags.read(before).items()
         update.overwritten += drift.of_tags(dict(sorted(unedited)), service)
@@ -99,21 +100,14 @@ def _edit(change: Change) -> Update:
     return update
 
 
-def _drift_to_leave(change: Change) -> tuple[set[str], list[str]]:
-    """The drifted settings that are not repaired, and what there is to say of them."""
+def _drift_to_leave(change: Change) -> set[str]:
     before, after, drifted = change.before, change.after, change.drifted
     # With no edit, only a default that the template now writes out is enforced.
     left = {key for key in drifted if not (change.changed or _adds(before, after, key))}
-    # A try would move the service elsewhere, and fail every update for as long as it differs.
-    if LAUNCH_TYPE in {*drifted} - {*change.changed} and (
-        change.first_launch_type != after[LAUNCH_TYPE]
-    ):
-        left.add(LAUNCH_TYPE)
-    if change.records is None or not change.undeployed:
-        return left, []
-    if why := deployments.why_undeployed(change.undeployed, change.records):
-        return left | {*change.undeployed}, [f"{why} {deployments.HOW_TO_DEPLOY}"]
-    return left, []
+    # Emptying the strategy would move the service elsewhere, and so fail every update.
+    if LAUNCH_TYPE in drifted and change.first_launch_type != after[LAUNCH_TYPE]:
+        left |= {LAUNCH_TYPE} - {*change.changed}
+    return left | {*change.undeployed} if change.why_undeployed else left
 
 
 def _adds(before: Json, after: Json, key: str) -> bool:
@@ -142,12 +136,12 @@ def resume(change: Change, given: Json | None = None) -> Update:
     Once the service has run, its count and the ignored settings are no longer the template's.
     `given` stands in for the template's settings.
     """
-    after, service, count = given or change.after, change.live, change.live[COUNT]
+    after, service = given or change.after, change.live
     has_run = state.has_been_steady(service)
     ignored = change.ignored if has_run else set()
     before = _as_found(after, service, ignored)
     keys = {*settings.changed(before, after), *drift.drifted(after, service, ignored)}
-    if after.get(COUNT, count) != count and not has_run:
+    if _has_another_count(service, after) and not has_run:
         keys.add(COUNT)
     update = _enforcing(before, after, keys, service, ignored)
     update.overwritten = drift.describe(update.params, service) if has_run else ()
@@ -161,24 +155,24 @@ def _enforcing(
     force = forces(after, keys) or state.has_failed(service)
     update = sending(before, after, keys, service, force=force)
     update.tags, update.vouches = Scope.EDITED if "tags" in ignored else Scope.ALL, True
-    if (
-        COUNT not in keys
-        and not settings.is_daemon(service)
-        and drift.describe(after, service, {COUNT})
-    ):
-        update.remarks.append(
-            f"The service was already running, and keeps its count of {service[COUNT]}."
-        )
+    count = service[COUNT]
+    if COUNT not in keys and _has_another_count(service, after):
+        update.remarks.append(f"The service was already running, and keeps its count of {count}.")
     return update
+
+
+def _has_another_count(service: Json, after: Json) -> bool:
+    return bool(drift.describe(after, service, {COUNT})) and not settings.is_daemon(service)
 
 
 def _as_found(after: Json, service: Json, ignored: set[str]) -> Json:
     """`after`, with the settings that an earlier attempt may have given and that it leaves out."""
     found = after | {key: drift.live(service, key) for key in _undeclared(after, ignored)}
-    if CONFIGURATION not in ignored:
+    declared = after.get(CONFIGURATION, {})
+    if CONFIGURATION not in ignored and isinstance(declared, dict):
         members = service.get(CONFIGURATION, {})
         guards = members.keys() & {"alarms", "deploymentCircuitBreaker", "lifecycleHooks"}
-        found[CONFIGURATION] = {key: members[key] for key in guards} | after.get(CONFIGURATION, {})
+        found[CONFIGURATION] = {key: members[key] for key in guards} | declared
     return found
 
 
