@@ -8,6 +8,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.ecs_common.stopped_task import Read
 from cfn_settle.ecs_service import drift, settings, state
 from cfn_settle.ecs_service.rollout import reads
+from cfn_settle.ecs_service.rollout.progress import STAYED_UP
 from cfn_settle.ecs_service.settings import DEPLOYING, LAUNCH_TYPE, STRATEGY
 
 HOW_TO_DEPLOY = "To deploy it again, change ForceNewDeployment's nonce, or any other setting."
@@ -80,21 +81,26 @@ def _still_listed(service: Json, until: float) -> str | None:
         and each.get("rolloutState") != "FAILED"
         and (each["runningCount"] or each.get("rolloutState") == "COMPLETED")
     ]
+    if len(serving) != 1:
+        return None
+    if serving[0].get("rolloutState") != "COMPLETED" and not _was_healthy(service, until):
+        return None
     revisions = service["serviceArn"].replace(":service/", ":service-revision/")
-    return f"{revisions}/{name_in(serving[0]['id'])}" if len(serving) == 1 else None
+    return f"{revisions}/{name_in(serving[0]['id'])}"
 
 
 def _on_record(read: Read, service: Json, until: float) -> str | None:
     records = reads.records(read, service)
     for record in records:
-        if state.created(record) < until and _served(read, record):
+        if state.created(record) < until and _served(read, record, service, until):
             return str(record[_REVISION])
+        until = min(until, state.created(record))
     # The oldest record names the revision that it replaced, whose own record may have expired.
     sources = reads.in_full(read, records[-1]).get("sourceServiceRevisions", []) if records else []
     return str(sources[0]["arn"]) if len(sources) == 1 else None
 
 
-def _served(read: Read, record: Json) -> bool:
+def _served(read: Read, record: Json, service: Json, until: float) -> bool:
     """A deployment that was baking or draining when the next one began is STOPPED, yet served."""
     if record["status"] == "SUCCESSFUL" or record["status"].startswith("ROLLBACK"):
         return bool(record["status"] == "SUCCESSFUL")
@@ -103,7 +109,19 @@ def _served(read: Read, record: Json) -> bool:
         return True
     target, sources = full.get("targetServiceRevision", {}), full.get("sourceServiceRevisions", [])
     all_up = 0 < target.get("requestedTaskCount", 0) <= target.get("runningTaskCount", 0)
-    return bool(all_up) and not any(source.get("runningTaskCount") for source in sources)
+    alone = all_up and not any(source.get("runningTaskCount") for source in sources)
+    # The record has the percentages of its own time.
+    return bool(alone) and _was_healthy(service | full, until)
+
+
+def _was_healthy(service: Json, until: float) -> bool:
+    """Of an unfinished deployment that alone had tasks. ECS stops the last old task only once new
+    ones are healthy, unless the minimum is 0. Then only the events tell it from a crash loop."""
+    if settings.deployment_configuration(service)["minimumHealthyPercent"]:
+        return True
+    starts = map(state.created, state.events(service, 0, state.STARTED))
+    last = max((at for at in starts if at < until), default=until)
+    return until - last > service.get("healthCheckGracePeriodSeconds", 0) + STAYED_UP
 
 
 def _revisions(read: Read, *arns: str) -> dict[str, Json]:
