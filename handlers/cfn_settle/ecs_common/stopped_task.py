@@ -3,7 +3,6 @@
 import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
 
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.request import Json
@@ -15,17 +14,6 @@ Read = Callable[..., Json]
 
 _BATCH = 100
 _LOG_LINES = 10
-
-
-class LogStream(NamedTuple):
-    group: str
-    name: str
-    region: str
-
-    @property
-    def command(self) -> str:
-        where = ("--log-group-name", self.group, "--log-stream-name", self.name)
-        return shlex.join(["aws", "logs", "get-log-events", *where, "--region", self.region])
 
 
 def may_quote_logs() -> bool:
@@ -60,19 +48,22 @@ def log(read: Read, task: Json, *, quoted: bool, container: str = "") -> Iterato
     if task.get("stopCode") == "TaskFailedToStart":  # No container has written anything.
         return
     found = read("ecs", "DescribeTaskDefinition", taskDefinition=task["taskDefinitionArn"])
-    stream = log_stream(task, found["taskDefinition"], container)
-    if stream is None:
+    options, stream = _log_stream(task, found["taskDefinition"], container)
+    if not stream:
         return
-    yield Finding(Label.LOG_COMMAND, stream.command)
-    if quoted and stream.region == Arn.parse(task["taskArn"]).region:
-        where = {"logGroupName": stream.group, "logStreamName": stream.name}
-        page = read("logs", "GetLogEvents", limit=_LOG_LINES, **where)
+    group, region = options["awslogs-group"], options["awslogs-region"]
+    where = ["--log-group-name", group, "--log-stream-name", stream, "--region", region]
+    yield Finding(Label.LOG_COMMAND, f"aws logs get-log-events {shlex.join(where)}")
+    if quoted and region == Arn.parse(task["taskArn"]).region:
+        page = read(
+            "logs", "GetLogEvents", logGroupName=group, logStreamName=stream, limit=_LOG_LINES
+        )
         for event in page.get("events", []):
             yield Finding(Label.LOG_LINE, event["message"].rstrip())
 
 
-def log_stream(task: Json, definition: Json, name: str = "") -> LogStream | None:
-    """None unless the container logs with the awslogs driver."""
+def _log_stream(task: Json, definition: Json, name: str) -> tuple[Json, str | None]:
+    """The log driver's options, and the stream's name if that driver is awslogs."""
     defined = {each["name"]: each for each in definition["containerDefinitions"]}
 
     def suspicion(container: Json) -> tuple[bool, ...]:
@@ -88,6 +79,4 @@ def log_stream(task: Json, definition: Json, name: str = "") -> LogStream | None
     stream = container.get("runtimeId")
     if prefix := options.get("awslogs-stream-prefix"):
         stream = f"{prefix}/{container['name']}/{name_in(task['taskArn'])}"
-    if logging.get("logDriver") == "awslogs" and stream:
-        return LogStream(options["awslogs-group"], stream, options["awslogs-region"])
-    return None
+    return options, stream if logging.get("logDriver") == "awslogs" else None

@@ -3,9 +3,9 @@
 The first row that matches decides. A stop that matches none may heal.
 """
 
-from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache
+from typing import NamedTuple
 
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import Json
@@ -28,8 +28,7 @@ BUDGETS = {
 }
 
 
-@dataclass(frozen=True)
-class Message:
+class Message(NamedTuple):
     """`says` is a fragment of ECS's text. Fragments joined by " … " must all occur."""
 
     says: str
@@ -38,6 +37,10 @@ class Message:
 
     def matches(self, text: str) -> bool:
         return all(fragment in text for fragment in self.says.split(" … "))
+
+
+def messages(kind: Kind, advice_by_text: dict[str, str]) -> list[Message]:
+    return [Message(says, kind, advice) for says, advice in advice_by_text.items()]
 
 
 ADD_CAPACITY = "Add capacity that fits the task, or ask for less."
@@ -49,7 +52,6 @@ CHECK_ROLE = "Check that the role exists, and that it trusts ECS."
 _IMAGE = "Check the image name and tag."
 _PLATFORM = "Build the image for the task's CPU architecture."
 _ENTRY_POINT = "Check the container's entry point and command."
-_HEALTH = "Check the health check's path and port, and HealthCheckGracePeriodSeconds."
 _EXITED = "Essential container in task exited"
 
 UNKNOWN = Message("", Kind.TRANSIENT)
@@ -60,57 +62,56 @@ CLEAN_EXIT = Message(
 # Matched against the stop code, the stopped reason and the containers' reasons.
 # fmt: off
 STOPS = (
-    Message("UserInitiated", Kind.ROUTINE),
-    Message("SpotInterruption", Kind.ROUTINE),
-    Message("TerminationNotice", Kind.ROUTINE),
-    Message("InfrastructureHealth", Kind.ROUTINE),
-    Message("Scaling activity initiated by", Kind.ROUTINE),
-    Message("Availability Zone rebalancing", Kind.ROUTINE),
-
-    Message("TaskFailedToStart: RESOURCE:", Kind.CAPACITY, ADD_CAPACITY),
-    Message("TaskFailedToStart: ATTRIBUTE", Kind.CAPACITY,
-            "Add instances with the attributes that the task needs."),
-    Message("placement constraint unsatisfied", Kind.CAPACITY,
-            "Check PlacementConstraints against the instances."),
-    Message("TaskFailedToStart: AGENT", Kind.CAPACITY, CHECK_AGENT),
-    Message("NO ACTIVE INSTANCES", Kind.CAPACITY, ADD_INSTANCES),
-    Message("EMPTY CAPACITY PROVIDER", Kind.CAPACITY,
-            "Check that the capacity provider can scale out."),
-    Message("Capacity is unavailable at this time", Kind.CAPACITY, ADD_ZONES),
-    Message("reached the limit on the number of", Kind.CAPACITY, RAISE_QUOTA),
-
-    Message("CannotPullContainerError … not found", Kind.PERMANENT, _IMAGE),
-    Message("CannotPullContainerError … manifest unknown", Kind.PERMANENT, _IMAGE),
-    Message("CannotPullContainerError … invalid reference format", Kind.PERMANENT, _IMAGE),
-    Message("CannotPullContainerError … matching platform", Kind.PERMANENT, _PLATFORM),
-    Message("exec format error", Kind.PERMANENT, _PLATFORM),
-    Message("executable file not found", Kind.PERMANENT, _ENTRY_POINT),
-    Message("exec: … no such file or directory", Kind.PERMANENT, _ENTRY_POINT),
-    Message("exec: … permission denied", Kind.PERMANENT, _ENTRY_POINT),
-    Message("OutOfMemory", Kind.PERMANENT, "Give the container more memory."),
-
-    Message("no space left on device", Kind.TRANSIENT,
-            "Give the task more storage, or use a smaller image."),
-    Message("CannotPullContainerError", Kind.TRANSIENT,
-            "Check the image name, and that tasks can reach the registry and may pull from it."),
-    Message("unable to pull secrets", Kind.TRANSIENT,
-            "Check the secret's ARN, the execution role and the routes."),
-    Message("failed to validate logger args", Kind.TRANSIENT,
-            "Check the log group and the execution role."),
-    Message("ResourceInitializationError", Kind.TRANSIENT,
-            "Check the execution role, and the subnets' routes."),
-    Message("unable to assume", Kind.TRANSIENT, CHECK_ROLE),
-    Message("failed ELB health checks", Kind.TRANSIENT, _HEALTH),
-    Message("failed container health checks", Kind.TRANSIENT,
-            "Check the container's HealthCheck and StartPeriod."),
-    Message("CannotStartContainerError", Kind.TRANSIENT, _ENTRY_POINT),
-    Message("CannotCreateVolumeError", Kind.TRANSIENT, "Check the task's volumes."),
-    Message("EBS volume", Kind.TRANSIENT, "Check VolumeConfigurations, its role and its KMS key."),
-    Message("ContainerRuntime", Kind.TRANSIENT),
-    Message("CannotInspectContainerError", Kind.TRANSIENT),
-    Message("InternalError", Kind.TRANSIENT),
-    Message("network interface", Kind.TRANSIENT, "Check that the subnets have free addresses."),
-    Message(_EXITED, Kind.TRANSIENT, "Read the container's log."),
+    *messages(Kind.ROUTINE, {
+        "UserInitiated": "",
+        "SpotInterruption": "",
+        "TerminationNotice": "",
+        "InfrastructureHealth": "",
+        "Scaling activity initiated by": "",
+        "Availability Zone rebalancing": "",
+    }),
+    *messages(Kind.CAPACITY, {
+        "TaskFailedToStart: RESOURCE:": ADD_CAPACITY,
+        "TaskFailedToStart: ATTRIBUTE": "Add instances with the attributes that the task needs.",
+        "placement constraint unsatisfied": "Check PlacementConstraints against the instances.",
+        "TaskFailedToStart: AGENT": CHECK_AGENT,
+        "NO ACTIVE INSTANCES": ADD_INSTANCES,
+        "EMPTY CAPACITY PROVIDER": "Check that the capacity provider can scale out.",
+        "Capacity is unavailable at this time": ADD_ZONES,
+        "reached the limit on the number of": RAISE_QUOTA,
+    }),
+    *messages(Kind.PERMANENT, {
+        "CannotPullContainerError … not found": _IMAGE,
+        "CannotPullContainerError … manifest unknown": _IMAGE,
+        "CannotPullContainerError … invalid reference format": _IMAGE,
+        "CannotPullContainerError … matching platform": _PLATFORM,
+        "exec format error": _PLATFORM,
+        "executable file not found": _ENTRY_POINT,
+        "exec: … no such file or directory": _ENTRY_POINT,
+        "exec: … permission denied": _ENTRY_POINT,
+        "OutOfMemory": "Give the container more memory.",
+    }),
+    *messages(Kind.TRANSIENT, {
+        "no space left on device": "Give the task more storage, or use a smaller image.",
+        "CannotPullContainerError":
+            "Check the image name, and that tasks can reach the registry and may pull from it.",
+        "unable to pull secrets": "Check the secret's ARN, the execution role and the routes.",
+        "failed to validate logger args": "Check the log group and the execution role.",
+        "ResourceInitializationError": "Check the execution role, and the subnets' routes.",
+        "unable to assume": CHECK_ROLE,
+        "failed ELB health checks":
+            "Check the health check's path and port, and HealthCheckGracePeriodSeconds.",
+        "failed container health checks": "Check the container's HealthCheck and StartPeriod.",
+        "CannotStartContainerError": _ENTRY_POINT,
+        "CannotCreateVolumeError": "Check the task's volumes.",
+        "EBS volume": "Check VolumeConfigurations, its role and its KMS key.",
+        "ContainerRuntime": "",
+        "CannotInspectContainerError": "",
+        "InternalError": "",
+        "network interface": "Check that the subnets have free addresses.",
+        _EXITED: "Read the container's log.",
+    }),
+    # A task that fails its health checks has this stop code too, so it comes last.
     Message("ServiceSchedulerInitiated", Kind.ROUTINE),
 )
 # fmt: on

@@ -74,8 +74,8 @@ def _refused(it: Progress) -> bool:
 def _keeps_failing(it: Progress, kind: Kind) -> bool:
     """Timed from the first failure to the launch of the last task that failed as well: a fault
     that is shorter cannot explain both, however slowly tasks start or are retried."""
-    failed = [task for task in it.failing if task.kind is kind]
-    if not failed or _limits(it.seen) or len(it.failing) <= _breaker_allows(it.seen):
+    failed = [task for task in it.failed_since_progress if task.kind is kind]
+    if not failed or _limits(it.seen) or len(it.failed_since_progress) <= _breaker_allows(it.seen):
         return False
     return max(t.launched for t in failed) - min(t.stopped for t in failed) >= BUDGETS[kind]
 
@@ -136,13 +136,14 @@ ROWS: tuple[Row[Progress, Outcome], ...] = (
         _blocked, Outcome.FAIL, "{obstacle} Gave up after {stalled_for}."),
     Row("Only `FailureGracePeriod` is given and has passed; 5 starts failed, or the count if more",
         lambda it: _limits(it.seen) == {"FailureGracePeriod"}
-        and _over_the_limit(it, len(it.failing)),
+        and _over_the_limit(it, len(it.failed_since_progress)),
         Outcome.FAIL, "{tasks} failed (FailureGracePeriod)."),
     Row("Starts fail for 90 seconds, for a reason that cannot heal",
         lambda it: _keeps_failing(it, Kind.PERMANENT),
         Outcome.CANNOT_HEAL, "{tasks} failed, and waiting cannot help."),
     Row("Starts fail for 5 minutes for a reason that may heal, more often than the desired count",
-        lambda it: _keeps_failing(it, Kind.TRANSIENT) and len(it.failing) > it.seen.wanted,
+        lambda it: _keeps_failing(it, Kind.TRANSIENT)
+        and len(it.failed_since_progress) > it.seen.wanted,
         Outcome.FAIL, "{tasks} failed, with no progress in {stalled_for}."),
     Row("Containers exit with code 0 soon after they start, for 10 minutes",
         lambda it: _keeps_failing(it, Kind.CLEAN_EXIT),

@@ -2,7 +2,7 @@
 
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common import stops
-from cfn_settle.ecs_common.stops import Kind, Message
+from cfn_settle.ecs_common.stops import Kind, Message, messages
 from cfn_settle.ecs_service import state
 
 _PERMISSIONS = "Check the permissions of the service's role on the load balancer."
@@ -21,28 +21,30 @@ OMITTED = Message(
 
 # fmt: off
 EVENTS = (
-    Message("TARGET GROUP IS NOT FOUND", Kind.PERMANENT, "Check TargetGroupArn in LoadBalancers."),
-    Message("configuration is above your limit", Kind.PERMANENT,
-            "Ask for less CPU or memory, or raise the quota."),
-
-    Message("ECS was unable to assume", Kind.TRANSIENT, stops.CHECK_ROLE),
-    Message("can no longer maintain your service", Kind.TRANSIENT, stops.CHECK_ROLE),
-    Message("failed to register targets", Kind.TRANSIENT, _PERMISSIONS),
-    Message("failed to describe target health", Kind.TRANSIENT, _PERMISSIONS),
-
+    *messages(Kind.PERMANENT, {
+        "TARGET GROUP IS NOT FOUND": "Check TargetGroupArn in LoadBalancers.",
+        "configuration is above your limit": "Ask for less CPU or memory, or raise the quota.",
+    }),
+    *messages(Kind.TRANSIENT, {
+        "ECS was unable to assume": stops.CHECK_ROLE,
+        "can no longer maintain your service": stops.CHECK_ROLE,
+        "failed to register targets": _PERMISSIONS,
+        "failed to describe target health": _PERMISSIONS,
+    }),
     NO_ROOM,
-    Message("No Container Instances were found", Kind.CAPACITY, stops.ADD_INSTANCES),
-    Message("no container instance met all of its requirements", Kind.CAPACITY, stops.ADD_CAPACITY),
-    Message("provisioning capacity limit was exceeded", Kind.CAPACITY, stops.ADD_CAPACITY),
-    Message("Capacity is unavailable at this time", Kind.CAPACITY, stops.ADD_ZONES),
-    Message("reached the limit on the number of", Kind.CAPACITY, stops.RAISE_QUOTA),
-    Message("operations are being throttled", Kind.CAPACITY, "Deploy fewer services at once."),
-    Message("Reason: Internal error", Kind.CAPACITY,
-            "Check that every subnet's zone supports the task."),
-    Message("Timed out waiting for Amazon ECS Agent", Kind.CAPACITY, stops.CHECK_AGENT),
-    Message("was unable to place a task", Kind.CAPACITY, stops.ADD_CAPACITY),
-    Message("failed to launch a task", Kind.CAPACITY, _NAMED),
-    Message("could not launch", Kind.CAPACITY, _NAMED),
+    *messages(Kind.CAPACITY, {
+        "No Container Instances were found": stops.ADD_INSTANCES,
+        "no container instance met all of its requirements": stops.ADD_CAPACITY,
+        "provisioning capacity limit was exceeded": stops.ADD_CAPACITY,
+        "Capacity is unavailable at this time": stops.ADD_ZONES,
+        "reached the limit on the number of": stops.RAISE_QUOTA,
+        "operations are being throttled": "Deploy fewer services at once.",
+        "Reason: Internal error": "Check that every subnet's zone supports the task.",
+        "Timed out waiting for Amazon ECS Agent": stops.CHECK_AGENT,
+        "was unable to place a task": stops.ADD_CAPACITY,
+        "failed to launch a task": _NAMED,
+        "could not launch": _NAMED,
+    }),
 )
 # fmt: on
 

@@ -35,16 +35,18 @@ class Follower:
     def poll(self) -> Verdict:
         self._read_in_this_poll.clear()
         # Now and then the records take the service's turn, unless they show that something ended.
-        if records_suffice := self._records_are_due():
+        skips_service = False
+        if self._records_are_due():
             self._read(self._read_records)
-            records_suffice = self._is_under_way()
-        if not records_suffice:
+            skips_service = self._is_under_way()
+        if not skips_service:
             self._read(self._read_service)
         if self._tasks_are_due():
             self._read(self._read_tasks)
         verdict = self._judge()
         goes_on = isinstance(verdict, Waiting) and not verdict.redeploy
-        if not goes_on and (verdict != Done() or records_suffice):
+        # A plain success rests on the service alone. Any other end needs every read.
+        if not goes_on and (verdict != Done() or skips_service):
             verdict = self.judge_in_full()
         self._remember(verdict)
         return verdict

@@ -4,7 +4,7 @@ Progress is more of its tasks staying up than ever before, an old task going, or
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.clock import minutes
@@ -23,46 +23,25 @@ _WORKED = minutes(1)
 _SCALING_UP = {"", "RECONCILE_SERVICE", "PRE_SCALE_UP", "SCALE_UP"}
 
 
-class Task(NamedTuple):
-    """A moment that has yet to come is infinite. `stopped` is when ECS began to stop the task and
-    said why, and `gone` when it finished."""
+class Task:
+    """A moment that has yet to come is infinite."""
 
-    id: str
-    deployment: str
-    launched: float
-    started: float
-    stopped: float
-    gone: float
-    stop: Message | None
-    said: str
-    ran_for: float
-
-    @classmethod
-    def of(cls, task: Json, now: float) -> Self:
+    def __init__(self, task: Json, seen: Snapshot) -> None:
         def at(*keys: str) -> float:
             return next((task[key].timestamp() for key in keys if key in task), math.inf)
 
-        stop = of_stop(task) if task.get("stopCode") else None
-        stopped = at("stoppingAt", "stoppedAt", "createdAt") if stop else math.inf
-        return cls(
-            id=name_in(task["taskArn"]),
-            deployment=task.get("startedBy", ""),
-            launched=at("createdAt"),
-            started=at("startedAt"),
-            stopped=stopped,
-            gone=at("stoppedAt"),
-            stop=stop,
-            said=task.get("stoppedReason", ""),
-            ran_for=max(min(stopped, now) - at("startedAt"), 0),
-        )
-
-    @property
-    def kind(self) -> Kind | None:
-        return self.stop.kind if self.stop else None
-
-    @property
-    def failed(self) -> bool:
-        return self.kind not in (None, Kind.ROUTINE)
+        self.id, self.deployment = name_in(task["taskArn"]), task.get("startedBy")
+        self.launched, self.started, self.gone = at("createdAt"), at("startedAt"), at("stoppedAt")
+        # A task counts as stopped once ECS has begun to stop it, and has said why.
+        self.stop = of_stop(task) if task.get("stopCode") else None
+        self.stopped = at("stoppingAt", "stoppedAt", "createdAt") if self.stop else math.inf
+        self.said: str = task.get("stoppedReason", "")
+        self.kind = self.stop.kind if self.stop else None
+        self.failed = self.kind not in (None, Kind.ROUTINE)
+        self.ran_for = max(min(self.stopped, seen.tasks_read_at) - self.started, 0)
+        # The end of a proven task is no failed start.
+        enough = _WORKED if self.kind is Kind.CLEAN_EXIT else seen.health_grace + STAYED_UP
+        self.proven = self.ran_for >= enough
 
 
 class Obstacle(NamedTuple):
@@ -78,7 +57,7 @@ class Progress:
 
     def __init__(self, seen: Snapshot) -> None:
         self.seen, self.deployment = seen, seen.current
-        self.tasks = [Task.of(task, seen.tasks_read_at) for task in seen.tasks or []]
+        self.tasks = [Task(task, seen) for task in seen.tasks or []]
         own = (task for task in self.tasks if task.deployment == self.deployment["id"])
         self.own = [task for task in own if task.stopped >= seen.issued_at]
         self.up = self._up()
@@ -87,16 +66,12 @@ class Progress:
 
     # Tasks that stay up.
 
-    def stayed_up(self, task: Task) -> bool:
-        enough = _WORKED if task.kind is Kind.CLEAN_EXIT else self.seen.health_grace + STAYED_UP
-        return task.ran_for >= enough
-
     def _up(self) -> list[Task]:
         """The tasks that stay up, or did. One that runs must clearly outlive the failed starts."""
         grace = self.seen.health_grace
         longest = max((task.ran_for for task in self.failed_starts()), default=0)
         proof = min(max(2 * longest, grace), grace + STAYED_UP)
-        return [t for t in self.own if (self.stayed_up(t) if t.failed else t.ran_for > proof)]
+        return [t for t in self.own if (t.proven if t.failed else t.ran_for > proof)]
 
     @property
     def staying_up(self) -> int:
@@ -107,26 +82,26 @@ class Progress:
     # Tasks that fail.
 
     @property
-    def failed(self) -> list[Task]:
+    def _failed(self) -> list[Task]:
         return [t for t in self.own if t.failed and t.launched >= self.seen.issued_at]
 
     def failed_starts(self, since: float = 0) -> list[Task]:
-        return [task for task in self.failed if task.stopped > since and not self.stayed_up(task)]
+        return [task for task in self._failed if task.stopped > since and not task.proven]
 
     @property
-    def failing(self) -> list[Task]:
-        """The failed starts since the last progress. A lack of capacity is an `obstacle`."""
+    def failed_since_progress(self) -> list[Task]:
+        """Failed starts, other than for a lack of capacity, which is an `obstacle`."""
         return [t for t in self.failed_starts(self.marks["at"]) if t.kind is not Kind.CAPACITY]
 
     @property
     def failures(self) -> dict[str, float]:
         """What MaxFailedTasks counts: when each task failed, however long it had run."""
-        stopped = {t.id: t.stopped for t in self.failed if t.kind is not Kind.CAPACITY}
+        stopped = {t.id: t.stopped for t in self._failed if t.kind is not Kind.CAPACITY}
         return stopped | self.seen.applied.get("failures", {})
 
     @property
     def in_trouble(self) -> bool:
-        return bool(self.failing or self.obstacle)
+        return bool(self.failed_since_progress or self.obstacle)
 
     # Old tasks, and stages.
 
@@ -159,7 +134,8 @@ class Progress:
 
     def _all_up(self) -> bool:
         """At some time, and at the lowest count seen: autoscaling may raise it during the bake."""
-        seen, (most_up, _) = self.seen, _peak(self.up)
+        seen = self.seen
+        most_up, _ = _peak(self.up)
         if seen.tasks is None:
             # By the events alone: each task is its first try, and has had time to fail its checks.
             quiet_for = seen.now - max(state.last_said(seen.service, state.STARTED), seen.issued_at)

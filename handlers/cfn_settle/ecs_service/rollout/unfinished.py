@@ -1,7 +1,6 @@
 """The last word on a rollout that ECS has not completed. It may yet succeed, with a note."""
 
 import math
-from typing import NamedTuple
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.clock import minutes
@@ -20,31 +19,24 @@ SETTLING = minutes(2)
 _RECENT = minutes(10)
 
 
-class Unfinished(NamedTuple):
+class Unfinished:
     """`failed` is the verdict so far, ECS's or `early_failure`'s. None stands for waiting."""
 
-    seen: Snapshot
-    progress: Progress
-    failed: Failed | None
-
-    @property
-    def is_rollback(self) -> bool:
-        """Not once someone else, or ECS, has put another task definition on the service."""
+    def __init__(self, progress: Progress, failed: Failed | None) -> None:
+        self.seen, self.progress, self.failed = progress.seen, progress, failed
+        self.is_final = self.seen.out_of_time or bool(failed and not failed.may_heal)
+        # Not once someone else, or ECS, has put another task definition on the service.
         live = name_in(self.seen.service.get("taskDefinition", ""))
-        return self.seen.is_rollback and live == self.seen.revision
-
-    @property
-    def is_final(self) -> bool:
-        return self.seen.out_of_time or bool(self.failed and not self.failed.may_heal)
+        self.is_rollback = self.seen.is_rollback and live == self.seen.revision
 
 
 def judge(progress: Progress, failed: Failed | None) -> Verdict:
     seen = progress.seen
-    row = first(ROWS, Unfinished(seen, progress, failed))
-    going = wording.going(progress)
-    blocked = f"{going} {wording.obstacle(progress)}".strip()
-    if row.sentence:
-        said, serving = failed.cause if failed else blocked, wording.serving(seen)
+    row = first(ROWS, Unfinished(progress, failed))
+    summary = wording.summary(progress)
+    with_obstacle = f"{summary} {wording.obstacle(progress)}".strip()
+    if row.verdict in (Outcome.SUCCEED, Outcome.REDEPLOY):
+        said, serving = failed.cause if failed else with_obstacle, wording.serving(seen)
         sentence = row.sentence.format(revision=seen.revision, said=said, serving=serving)
         if row.verdict is Outcome.SUCCEED:
             return Done(sentence)
@@ -53,7 +45,7 @@ def judge(progress: Progress, failed: Failed | None) -> Verdict:
         return failed
     return Waiting(
         ROLLOUT,
-        blocked if failed else going,
+        with_obstacle if failed else summary,
         advice=wording.hook_advice(seen.record) or ("" if progress.in_trouble else None),
         more_time_helps=not (progress.in_trouble or wording.hooks(seen.record)),
         progress=progress,
@@ -69,9 +61,8 @@ def _survivors(seen: Snapshot) -> int:
 
 def _old_revision_tasks(it: Unfinished) -> int:
     """While there is time, a fresh copy has to outlast its health checks to count."""
-    progress = it.progress
-    proven = sum(not task.stop and progress.stayed_up(task) for task in progress.up)
-    return _survivors(it.seen) + (progress.staying_up if it.is_final else proven)
+    proven = sum(task.proven and not task.stop for task in it.progress.up)
+    return _survivors(it.seen) + (it.progress.staying_up if it.is_final else proven)
 
 
 def _old_revision_alone(it: Unfinished) -> bool:
@@ -88,7 +79,7 @@ def _breaker_ended_the_rollback(it: Unfinished) -> bool:
     return not seen.out_of_time and (Kind.PERMANENT not in kinds or seen.age < SETTLING)
 
 
-def _is_moving(it: Unfinished) -> bool:
+def _is_progressing(it: Unfinished) -> bool:
     progress, last = it.progress, it.progress.marks["at"]
     lately = it.seen.now - last < _RECENT or progress.draining or progress.past_scale_up
     return lately and last > it.seen.applied["since"] and not it.failed
@@ -104,21 +95,21 @@ def _stays_up(progress: Progress) -> bool:
     """All tasks do, or one did so lately that its replacement may still be starting."""
     seen = progress.seen
     lately_up = any(seen.now - t.stopped < seen.health_grace + STAYED_UP for t in progress.up)
-    failing = any(seen.now - task.stopped < STAYED_UP for task in progress.failing)
+    failing = any(seen.now - task.stopped < STAYED_UP for task in progress.failed_since_progress)
     recovering = lately_up and not (failing or progress.obstacle)
     return progress.staying_up >= seen.wanted or recovering
 
 
-def _outlasts_the_hour(it: Unfinished) -> bool:
+def _only_needs_more_time(it: Unfinished) -> bool:
     seen, progress = it.seen, it.progress
     # A shorter ServiceTimeout is the template's own deadline.
     hour = seen.properties.get("ServiceTimeout", MAX_SERVICE_TIMEOUT) == MAX_SERVICE_TIMEOUT
     # A new service may be a replacement, whose success deletes the one that has all its tasks.
     in_place = seen.applied["created_at"] < seen.issued_at
     serves = seen.takes_traffic and progress.staying_up and not wording.hooks(seen.record)
-    healthy = any(map(progress.stayed_up, progress.up)) and progress.passes_checks
+    healthy = any(task.proven for task in progress.up) and progress.passes_checks
     failing = progress.failed_starts(since=seen.now - _RECENT)
-    return all((seen.out_of_time, hour, in_place, serves, healthy, not failing, _is_moving(it)))
+    return all((hour, in_place, serves, healthy, not failing, _is_progressing(it)))
 
 
 # fmt: off
@@ -136,7 +127,7 @@ ROWS: tuple[Row[Unfinished, Outcome], ...] = (
         "The rollback has not finished, and succeeds because {revision} has tasks running. "
         "{said} {serving}"),
     Row("A rollback, at `ServiceTimeout`: it made progress in the last 10 minutes, and none failed",
-        lambda it: it.is_rollback and _is_moving(it) and not it.progress.in_trouble,
+        lambda it: it.is_rollback and _is_progressing(it) and not it.progress.in_trouble,
         Outcome.SUCCEED,
         "ServiceTimeout ran out while ECS was still rolling back. {said} {serving}"),
     Row("At `ServiceTimeout`: all traffic has moved, tasks stay up, and only the bake is left",
@@ -145,7 +136,7 @@ ROWS: tuple[Row[Unfinished, Outcome], ...] = (
         "it back now, the stack will not know: `cfn-settle status` shows it."),
     Row("An update, after the full hour: tasks stay up and take traffic; progress, and no failed "
         "start, in the last 10 minutes",
-        _outlasts_the_hour, Outcome.SUCCEED,
+        lambda it: it.seen.out_of_time and _only_needs_more_time(it), Outcome.SUCCEED,
         "{revision} is healthy, and ECS was still rolling it out after the hour that a custom "
         "resource may take. {said} {serving} If ECS rolls it back now, the stack will not know: "
         "`cfn-settle status` shows it."),

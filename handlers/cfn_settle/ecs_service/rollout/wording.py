@@ -10,7 +10,7 @@ from cfn_settle.ecs_service.rollout.snapshot import Snapshot
 _HOLDING = {"AWAITING_ACTION", "IN_PROGRESS", "FAILED", "TIMED_OUT"}
 
 
-def going(progress: Progress) -> str:
+def summary(progress: Progress) -> str:
     """Such as "The deployment of web:2 is IN_PROGRESS: 1 of 4 running." """
     seen, deployment = progress.seen, progress.deployment
     status = deployment.get("rolloutState") or deployment.get("stabilityStatus")
