@@ -7,7 +7,7 @@ from typing import Literal
 
 from cfn_settle_tools.local_aws import LocalAws
 from cfn_settle_tools.local_aws.base import Json
-from cfn_settle_tools.local_aws.ecs_state import Fate, TaskDefinition, Timing
+from cfn_settle_tools.local_aws.ecs import Fate, TaskDefinition, Timing
 from cfn_settle_tools.local_aws.world import ECS_RATE_LIMITS
 
 SERVICE = "Custom::EcsService"

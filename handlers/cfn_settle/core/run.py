@@ -15,7 +15,7 @@ from cfn_settle.core.rules import Pace, Rule, Wait
 from cfn_settle.core.stack.barrier import Barrier
 from cfn_settle.core.stack.event_log import since
 from cfn_settle.core.stack.guard import Guard
-from cfn_settle.core.stack.history import History, Operation
+from cfn_settle.core.stack.history import History
 from cfn_settle.core.stack.reader import StackReader
 from cfn_settle.core.stack.records import Record, Summary
 from cfn_settle.core.telemetry import Telemetry
@@ -58,7 +58,6 @@ class Run:
         self.old_properties_unknown = False
         self._rules = rules
         self.stack = StackReader(self.api("cloudformation").read)
-        self.stack.ours = (request.stack_id, request.logical_id)
         self.barrier = Barrier(request, self.api("cloudformation"))
         self.guard = Guard(request, self.barrier, self.retrier)
 
@@ -78,10 +77,6 @@ class Run:
 
     def read_once(self, service: str, operation: str, /, **params: Any) -> Json:
         return self.api(service).without_retries().read(operation, **params)
-
-    @property
-    def service_timeout(self) -> int:
-        return self.request.service_timeout
 
     def until(self, attempt: Callable[[], T]) -> T:
         return self.retrier.until(attempt)
@@ -128,28 +123,15 @@ class Run:
         """The result of a step that this delivery has done, or None."""
         return self.request.callback_context.get("steps", {}).get(step)
 
-    def operation(self) -> Operation | None:
-        """The stack operation that sent the request. None if IAM denies the reads."""
-        operation = self.history.operation
-        return operation if operation.status else None
-
     def rolling_back(self) -> bool:
         """Whether this Update undoes an earlier one."""
         return self.request.action != "Create" and self.history.operation.rolls_back
-
-    def retrying(self) -> bool:
-        """Whether this resource's last Create or Update failed, and was not rolled back."""
-        return self.history.retrying
 
     def failed_properties(self, start: float) -> list[Json]:
         """The properties of each attempt that has failed since `start`, unless they are masked."""
         attempts = self.barrier.history(since(start)).earlier
         failed = (each for each in attempts if not each.succeeded and each.ended >= start)
         return [each.properties for each in failed if each.properties]
-
-    def operation_started_at(self) -> float | None:
-        """When the stack operation began: in a rollback, the one that is being rolled back."""
-        return self.history.operation.began or None
 
     def other_resources(self, *, dropped: bool = False) -> list[Record] | None:
         """What else the stack holds, or has `dropped` too. None if IAM denies the read."""

@@ -144,7 +144,7 @@ class Lifecycle:
 
     def _old_properties(self) -> Json:
         old = self._request.event.get("OldResourceProperties")
-        if self._run.retrying() and isinstance(old, dict) and isinstance(self._raw, dict):
+        if self._run.history.retrying and isinstance(old, dict) and isinstance(self._raw, dict):
             history = self._run.barrier.history(self._is_success)
             old, known = previous.old_properties(old, self._raw, history)
             self._run.old_properties_unknown = not known
@@ -164,7 +164,7 @@ class Lifecycle:
 
     def _while_current(self, work: Callable[[], Result]) -> Result:
         self._run.guard.before_change()
-        if self._run.retrying():
+        if self._run.history.retrying:
             # Reads of the target may not show the failed attempt's last change yet.
             failed_at = self._run.barrier.history().earlier[-1].ended
             self._run.pause(failed_at + STALE_READS - self._request.issued_at)

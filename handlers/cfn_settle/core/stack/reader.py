@@ -46,11 +46,8 @@ class StackReader:
         # Only the stack's first 100 resources are listed, so the holder may not be among them.
         return [record for record in records if record.physical_id == physical_id] or records
 
-    ours = ("", "")
-
-    def manager_of(self, physical_id: str, besides: tuple[str, str] | None = None) -> str | None:
+    def manager_of(self, physical_id: str, besides: tuple[str, str]) -> str | None:
         """The stack in which a resource has this id, `besides` one stack id and logical id."""
-        besides = besides or self.ours
         for record in self.holders(physical_id):
             if not record.dropped and (record.stack_id, record.logical_id) != besides:
                 return record.stack_id
