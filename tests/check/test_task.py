@@ -48,6 +48,10 @@ ORDERS = {
     "by attribute": (task(runs="!GetAtt Definition.TaskDefinitionArn") + service(), True),
     "by name": (task(runs="web") + service(runs="web"), True),
     "in one branch": (task() + service(runs="!If [Live, !Ref Definition, !Ref Other]"), True),
+    "by name, in one branch": (
+        task(runs="!If [Live, !Ref Definition, web]") + service(runs="web"),
+        True,
+    ),
     "a migration": (task() + service("DependsOn: Migrate"), False),
     "a smoke test": (task("DependsOn: [Web]") + service(), False),
     "by a reference": (task(properties="Trigger: !Ref Web") + service(), False),

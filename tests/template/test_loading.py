@@ -117,3 +117,10 @@ def test_a_file_from_windows_equals_the_clean_one(loader, encoding):
 def test_json_may_hold_a_character_that_yaml_forbids():
     template = {"Description": "â€\x9d", "Resources": {"A": {"Type": "T"}}}
     assert load(saved(json.dumps(template, ensure_ascii=False))) == template
+
+
+@pytest.mark.parametrize("setting", ["parameter_files", "deployment_files"])
+def test_the_limit_holds_for_the_files_that_cfnlintrc_names(capsys, setting):
+    Path(".cfnlintrc").write_text(f"{setting}: [{saved(BOMBS['merges'])}]\n")
+    assert cli.main(["check"]) == 1
+    assert LIMIT in capsys.readouterr().err

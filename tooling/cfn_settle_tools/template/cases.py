@@ -1,7 +1,7 @@
 """Runs a computation once for each way of answering the questions that it asks."""
 
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
@@ -17,18 +17,16 @@ class Question(NamedTuple):
 
 
 class Case:
-    """One set of answers. A new question gets its first option, and the others become new cases."""
+    """One set of answers. A new question is answered yes, and no becomes a new case."""
 
-    def __init__(self, answers: dict[Any, Any]) -> None:
+    def __init__(self, answers: dict[Any, bool]) -> None:
         self.answers = answers
-        self.alternatives: list[dict[Any, Any]] = []
+        self.alternatives: list[dict[Any, bool]] = []
 
-    def choose(self, question: Hashable, options: Sequence[T]) -> T:
+    def choose(self, question: Hashable) -> bool:
         if question not in self.answers:
-            self.alternatives += (self.answers | {question: other} for other in options[1:])
-            self.answers[question] = options[0]
-        answer: T = self.answers[question]
-        return answer
+            self.alternatives.append(self.answers | {question: False})
+        return self.answers.setdefault(question, True)
 
 
 def explore(compute: Callable[[Case], T], limit: int = MAX_CASES) -> tuple[list[T], bool]:
@@ -38,13 +36,13 @@ def explore(compute: Callable[[Case], T], limit: int = MAX_CASES) -> tuple[list[
     branch has been tried, though not each combination of branches.
     """
     results: list[T] = []
-    pending: deque[dict[Any, Any]] = deque([{}])
+    pending: deque[dict[Any, bool]] = deque([{}])
     queued = set()
     while pending and len(results) < limit:
         case = Case(pending.popleft())
         results.append(compute(case))
         for answers in case.alternatives:
-            latest = next(reversed(answers.items()))
+            latest = next(reversed(answers))
             (pending.append if latest in queued else pending.appendleft)(answers)
             queued.add(latest)
     return results, not pending

@@ -66,7 +66,6 @@ def _listed(folder: Path) -> Iterator[Artifact]:
 
 def _read(path: Path) -> Json:
     try:
-        document: Json = load_data(str(path))
+        return section(load_data(str(path)))
     except Unreadable as error:
         raise Unreadable(f"{error} Run `cdk synth` again.") from None
-    return document

@@ -5,7 +5,6 @@ possibility, and the answer is known only if all agree.
 """
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from cfn_settle.core.request import Json
@@ -13,7 +12,7 @@ from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.template import pack, requests, size
 from cfn_settle_tools.template.cases import Case, explore
 from cfn_settle_tools.template.loops import unroll
-from cfn_settle_tools.template.move_order import misstep, native_of
+from cfn_settle_tools.template.move_order import is_spared, misstep, native_of
 from cfn_settle_tools.template.references import dependencies_first, references
 from cfn_settle_tools.template.replacement import Change, native_change
 from cfn_settle_tools.template.values import same
@@ -42,7 +41,13 @@ class Comparison:
     Unreadable if the parameters expand a template past the limit."""
 
     def __init__(self, old: Version, new: Version) -> None:
-        self.old, self.new = _unrolled(old, new)
+        size.check_functions(old.template, old.parameters)
+        size.check_functions(new.template, {**old.parameters, **new.parameters})
+        before = Before(old)
+        self.old, self.new = (
+            replace(side.version, template=unroll(side.template, side, {}))
+            for side in (before, After(new, before, lambda _: Change.MAYBE_REPLACED))
+        )
         self._changes: dict[str, Change] = {}
         self._verdicts: dict[str, Verdict] = {}
         # These evaluate any part of their template. What stays open is a Deferred.
@@ -66,12 +71,16 @@ class Comparison:
             self._changes[name] = self._change(name)
         return self._changes[logical_id]
 
+    def declared(self, logical_id: str) -> Json:
+        """The resource in the new template, or else in the old one."""
+        return self.new.resource(logical_id) or self.old.resource(logical_id)
+
     def _sides(self, case: Case | None) -> tuple[Before, After]:
         before = Before(self.old, case)
-        return before, After(self.new, before, self.change_of, case)
+        return before, After(self.new, before, self.change_of)
 
     def _references(self, logical_id: str) -> list[str]:
-        return references(self.new.template, self.new.resource(logical_id).get("Properties"))
+        return references(self.new.template, self.after.written(logical_id))
 
     def _properties(self, logical_id: str) -> tuple[Any, Any]:
         return self.before.properties(logical_id), self.after.properties(logical_id)
@@ -79,7 +88,7 @@ class Comparison:
     def _stays(self, logical_id: str) -> bool:
         """Whether it has the same type in both templates, and exists under the same condition."""
         old, new = (
-            (side.version.resource(logical_id).get("Type"), side.exists(logical_id))
+            (side.definition(logical_id).get("Type"), side.exists(logical_id))
             for side in (self.before, self.after)
         )
         return old == new
@@ -105,53 +114,40 @@ class Comparison:
         native = native_of(logical_id, self.before, self.after)
         if same(old, new) and all(map(self._stays, {logical_id, native or logical_id})):
             return combine([])
-        declared = self.new.resource(logical_id)
-        kind = pack.kind_of(declared or self.old.resource(logical_id))
-        irrelevant = requests.irrelevant_properties(kind, old, new if declared else old)
-        cases, complete = explore(partial(self._outcome, logical_id, irrelevant))
-        verdict = combine([outcome for outcome in cases if outcome])
+        kind = pack.kind_of(self.declared(logical_id))
+        stays = self.new.resource(logical_id)
+        irrelevant = requests.irrelevant_properties(kind, old, new if stays else old)
+
+        def in_case(case: Case) -> CaseVerdict | None:
+            verdict = self._outcome(logical_id, irrelevant, *self._sides(case))
+            return (verdict, case.answers) if verdict else None
+
+        cases, complete = explore(in_case)
+        verdict = combine([each for each in cases if each])
         return verdict if complete else incomplete(verdict)
 
-    def _is_spared(self, logical_id: str, before: Before, after: After) -> bool:
-        """Whether a native service stays, as the Create of its successor fails the update."""
-        return any(
-            native_of(name, before, after) == logical_id and misstep(name, before, after)
-            for name in pack.of_type(self.new.template, EcsService.type_name)
-        )
-
-    def _outcome(self, logical_id: str, irrelevant: Json, case: Case) -> CaseVerdict | None:
+    def _outcome(
+        self, logical_id: str, irrelevant: Json, before: Before, after: After
+    ) -> Verdict | None:
         """None where the resource exists neither before nor after."""
-        before, after = self._sides(case)
-        old, new = self.old.resource(logical_id), self.new.resource(logical_id)
+        old, new = before.definition(logical_id), after.definition(logical_id)
         existed, exists = before.exists(logical_id), after.exists(logical_id)
-        because = ("Condition",) if old and new else ()
+        kind, because = pack.kind_of(new), ("Condition",) if old and new else ()
         if not existed and not exists:
             return None
-        kind = pack.kind_of(new)
         if refusal := misstep(logical_id, before, after):
-            verdict = refusal
-        elif not existed:
-            invalid = requests.invalid(kind, self.after.properties(logical_id)) if kind else None
-            verdict = invalid or Verdict(Action.ADDED, because)
-        elif not exists and not self._is_spared(logical_id, before, after):
-            removal = requests.delete(logical_id, irrelevant, before, after)
-            verdict = replace(removal, because=because)
-        elif exists and old.get("Type") != new.get("Type"):
+            return refusal
+        if not existed:
+            refusal = requests.invalid(kind, self.after.properties(logical_id))
+            return refusal or Verdict(Action.ADDED, because)
+        if not exists and not is_spared(logical_id, before, after):
+            return replace(requests.delete(logical_id, irrelevant, before, after), because=because)
+        if exists and old.get("Type") != new.get("Type"):
             types = str(old.get("Type")), str(new.get("Type"))
             advice = _NEW_TYPE.get(types, "Restore the old type.")
             why = f"CloudFormation refuses a changed Type. {advice}"
-            verdict = Verdict(Action.REFUSED, ("Type",), why)
-        elif kind:
-            verdict = requests.update(kind, logical_id, irrelevant, before, after)
-        else:
-            # A change set shows what happens to a native service that stays.
-            verdict = Verdict(Action.NO_CHANGE)
-        return verdict, case.answers
-
-
-def _unrolled(old: Version, new: Version) -> list[Version]:
-    size.check_functions(old.template, old.parameters)
-    size.check_functions(new.template, {**old.parameters, **new.parameters})
-    before = Before(old)
-    sides = before, After(new, before, lambda _: Change.MAYBE_REPLACED, None)
-    return [replace(side.version, template=unroll(side.template, side, {})) for side in sides]
+            return Verdict(Action.REFUSED, ("Type",), why)
+        if kind:
+            return requests.update(kind, logical_id, irrelevant, before, after)
+        # A change set shows what happens to a native service that stays.
+        return Verdict(Action.NO_CHANGE)

@@ -144,7 +144,9 @@ class Document:
     def _node(self, event: yaml.NodeEvent) -> Node:
         node = Node(*_span(event), anchor=event.anchor or "")
         if isinstance(event, yaml.AliasEvent):
-            return self._alias(node)
+            source = self._anchors[node.anchor]
+            source.aliased = True
+            return replace(source, start=node.start, end=node.end, anchor="", source=source)
         assert isinstance(event, yaml.ScalarEvent | yaml.CollectionStartEvent)
         node.tag = event.tag if event.tag and event.tag.startswith("!") else ""
         self.has_short_form |= bool(node.tag)
@@ -172,13 +174,6 @@ class Document:
         else:
             pairs = zip(children[::2], children[1::2], strict=True)
             node.entries = [Entry(key, value, node) for key, value in pairs]
-
-    def _alias(self, alias: Node) -> Node:
-        source = self._anchors.get(alias.anchor)
-        if source is None:
-            raise CannotEdit(self.problem(alias, f"No anchor &{alias.anchor} comes before."))
-        source.aliased = True
-        return replace(source, start=alias.start, end=alias.end, anchor="", source=source)
 
 
 def _span(event: yaml.Event) -> tuple[int, int]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from datetime import date
 from typing import Any, NamedTuple
 
@@ -9,13 +10,14 @@ from cfn_settle.core.properties import secret_references
 from cfn_settle.core.request import Json
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.template.files import within_limit
-from cfn_settle_tools.template.values import Deferred, Unknown, concatenate, derived, sources_of
+from cfn_settle_tools.template.values import Deferred, concatenate, derived, sources_of, unknown
 
 NO_VALUE = {"Ref": "AWS::NoValue"}
 LOOP_VARIABLE = re.compile(r"[$&]\{(\w+)\}")
 # A variable of Fn::Sub. In Fn::ForEach, the loop's variable may be part of its name.
 SUB_VARIABLE = re.compile(r"\$\{\s*((?![!\s])(?:[$&]\{\w+\}|[^}])+?)\s*\}")
 _DYNAMIC_REFERENCE = re.compile(r"\{\{resolve:.+?\}\}")
+_MACROS = ("Fn::Transform", "Fn::ForEach")
 _GIVE_TEXT = {"Fn::Base64", "Fn::ImportValue", "Fn::Join", "Fn::Sub", "Fn::ToJsonString"}
 
 
@@ -49,53 +51,71 @@ def loop_in(key: Any, node: Any) -> Loop | None:
 
 
 class Evaluator:
-    """Gives what a handler would receive: every scalar a string, and None for AWS::NoValue."""
+    """Gives what a handler would receive: every scalar a string, and None for AWS::NoValue.
 
-    def __init__(self, template: Json) -> None:
-        self.template = template
+    All but the given parameters is left open. A subclass that knows more overrides the methods
+    from `holds` to `fetched`.
+    """
 
-    def definition(self, logical_id: str) -> Json:
-        return section(self.template, "Resources", logical_id)
+    def __init__(self, template: Json, parameters: Mapping[str, str] | None = None) -> None:
+        self.template, self._parameters = template, parameters or {}
 
     def holds(self, condition: str) -> bool | Deferred:
-        return Deferred(Unknown(f"condition {condition}", frozenset({condition})))
+        return unknown(f"condition {condition}")
 
     def parameter(self, name: str, declared: Json) -> Any:
-        return Deferred(Unknown(name, frozenset({name}), is_text=not is_list(declared)))
+        if name in self._parameters:
+            return as_declared(self._parameters[name], declared)
+        return unknown(f"parameter {name}", is_text=not is_list(declared))
 
     def resource(self, logical_id: str, attribute: str) -> Any:
         """Ref is the empty attribute."""
-        name = f"{logical_id}.{attribute}"
-        kind = section(section(self.template, "Resources"), logical_id).get("Type")
-        return Deferred(Unknown(name, frozenset({name}), not attribute or str(kind) in TYPES))
+        is_ours = str(self.definition(logical_id).get("Type")) in TYPES
+        return unknown(f"{logical_id}.{attribute}", is_text=is_ours or not attribute)
 
     def pseudo_parameter(self, name: str) -> Any:
-        return Deferred(Unknown(name, frozenset({name}), name != "AWS::NotificationARNs"))
+        return unknown(name, is_text=name != "AWS::NotificationARNs")
 
     def export(self, name: str) -> str:
         """An export cannot change while it is imported."""
-        source = "an export" if isinstance(name, Deferred) else f"export {name}"
-        return Deferred(Unknown(f"export {name}", frozenset({source}), is_text=True))
+        source = "an export" if isinstance(name, Deferred) else ""
+        return unknown(f"export {name}", source, is_text=True)
 
     def fetched(self, what: str, expression: Any) -> Deferred:
         """A value that is fetched anew by every deployment."""
         return derived(what, expression, is_text=isinstance(expression, str))
 
+    def definition(self, logical_id: str) -> Json:
+        return section(self.template, "Resources", logical_id)
+
+    def exists(self, logical_id: str) -> bool | Deferred:
+        resource = self.definition(logical_id)
+        condition = resource.get("Condition")
+        return self.holds(str(condition)) if condition else bool(resource)
+
+    def written(self, logical_id: str) -> Json:
+        """A resource's properties, not yet evaluated."""
+        return section(self.definition(logical_id), "Properties")
+
+    def setting(self, logical_id: str, name: str) -> Any:
+        """One property's value. The conditions of the other properties are not asked."""
+        return self.value(self.written(logical_id).get(name))
+
     def value(self, node: Any) -> Any:
-        function, arguments = call_in(node)
-        if isinstance(node, dict):
-            if _has_macro(node):
+        match node:
+            case dict() if any(str(key).startswith(_MACROS) for key in node):
                 return self.fetched("a macro", [repr(node)])
-            if function:
-                return self._call(function, arguments)
-            members = ((str(key), self.value(item)) for key, item in node.items())
-            return {key: item for key, item in members if item is not None}
-        if isinstance(node, list):
-            return [item for item in map(self.value, node) if item is not None]
-        if isinstance(node, bool | int | float):
-            return json.dumps(node)
-        if node is None:
-            return None
+            case dict() if call_in(node)[0]:
+                return self._call(*call_in(node))
+            case dict():
+                members = ((str(key), self.value(item)) for key, item in node.items())
+                return {key: item for key, item in members if item is not None}
+            case list():
+                return [item for item in map(self.value, node) if item is not None]
+            case bool() | int() | float():
+                return json.dumps(node)
+            case None:
+                return None
         return self._text(node.isoformat() if isinstance(node, date) else str(node))
 
     def _text(self, text: str) -> str:
@@ -167,7 +187,7 @@ class Evaluator:
             return None
         if name.startswith("AWS::"):
             return self.pseudo_parameter(name)
-        if declared := section(section(self.template, "Parameters"), name):
+        if declared := section(self.template, "Parameters", name):
             return self.parameter(name, declared)
         logical_id, _, attribute = name.partition(".")
         return self.resource(logical_id, attribute)
@@ -201,8 +221,5 @@ def is_no_echo(declared: Json) -> bool:
 
 def as_declared(value: str, declared: Json) -> str | list[str]:
     """A parameter's value as Ref gives it."""
-    return [item.strip() for item in value.split(",")] if is_list(declared) else value
-
-
-def _has_macro(node: Json) -> bool:
-    return any(str(key).startswith(("Fn::Transform", "Fn::ForEach")) for key in node)
+    splits = is_list(declared) and not isinstance(value, Deferred)
+    return [item.strip() for item in value.split(",")] if splits else value

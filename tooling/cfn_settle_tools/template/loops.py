@@ -10,6 +10,7 @@ from typing import Any
 
 from cfnlint.decode.node import str_node
 
+from cfn_settle.core.request import Json
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.template.evaluation import LOOP_VARIABLE, Evaluator, call_in, loop_in
 from cfn_settle_tools.template.values import sources_of
@@ -20,6 +21,7 @@ class OpenLoop(Exception):
 
 
 def unroll(node: Any, evaluator: Evaluator, bound: Mapping[str, str]) -> Any:
+    """`bound` holds the current item of each enclosing loop."""
     match call_in(node):
         case "Ref", str(name) if name in bound:
             return bound[name]
@@ -29,9 +31,11 @@ def unroll(node: Any, evaluator: Evaluator, bound: Mapping[str, str]) -> Any:
             return {function: [_fill(text, bound), unroll(rest, evaluator, bound)]}
     if isinstance(node, list):
         return [unroll(item, evaluator, bound) for item in node]
-    if not isinstance(node, dict):
-        return node
-    unrolled: dict[Any, Any] = {}
+    return _unroll_map(node, evaluator, bound) if isinstance(node, dict) else node
+
+
+def _unroll_map(node: Json, evaluator: Evaluator, bound: Mapping[str, str]) -> Json:
+    unrolled: Json = {}
     for key, value in node.items():
         if not (loop := loop_in(key, value)):
             filled = _fill(key, bound) if isinstance(key, str) else key

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from cfn_settle.core.decision import Row, always, decide
 from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.template import moves, pack
-from cfn_settle_tools.template.evaluation import section
 from cfn_settle_tools.template.verdict import Action, Verdict
 from cfn_settle_tools.template.versions import Before
 
@@ -68,8 +67,10 @@ _MISSTEPS: tuple[Row[_Step, tuple[str, ...] | None], ...] = (
 def native_of(logical_id: str, *sides: Before) -> str:
     """The native service, in either template, that a resource of ours is the successor of."""
     for side in reversed(sides):
-        resource = side.version.resource(logical_id)
-        moved_from = section(resource, "Properties").get("MovedFrom")
+        resource, moved_from = (
+            side.definition(logical_id),
+            side.written(logical_id).get("MovedFrom"),
+        )
         native = pack.adopt_from_ref(resource) or moves.native_id(logical_id, moved_from)
         if pack.kind_of(resource) is EcsService and any(_is_native(native, s) for s in sides):
             return native
@@ -85,16 +86,23 @@ def misstep(logical_id: str, before: Before, after: Before) -> Verdict | None:
     return None if because is None else Verdict(Action.REFUSED, because, why)
 
 
+def is_spared(native: str, before: Before, after: Before) -> bool:
+    """Whether a native service stays, as the Create of its successor fails the update."""
+    return any(
+        native_of(name, before, after) == native and misstep(name, before, after)
+        for name in pack.of_type(after.template, EcsService.type_name)
+    )
+
+
 def _stage(logical_id: str, native: str, side: Before) -> _Stage:
     custom = side.exists(logical_id) is True
-    written = section(side.version.resource(logical_id), "Properties") if custom else {}
     return _Stage(
         _is_native(native, side) and side.exists(native) is True,
         custom,
-        bool(side.value(written.get("AdoptFrom"))),
-        bool(side.value(written.get("MovedFrom"))),
+        custom and bool(side.setting(logical_id, "AdoptFrom")),
+        custom and bool(side.setting(logical_id, "MovedFrom")),
     )
 
 
 def _is_native(logical_id: str, side: Before) -> bool:
-    return side.version.resource(logical_id).get("Type") == EcsService.native_type
+    return side.definition(logical_id).get("Type") == EcsService.native_type

@@ -2,7 +2,6 @@
 
 import json
 from contextlib import suppress
-from typing import Any
 
 from cfn_settle.core.properties import COMMON
 from cfn_settle.core.request import Json
@@ -27,15 +26,13 @@ def native_id(logical_id: str, moved_from: object) -> str:
 
 def differences(native: Json, custom: Json) -> list[str]:
     """The names of the evaluated properties that differ."""
+    native, custom = json.loads(json.dumps([native, custom]), object_hook=_with_details_parsed)
     names = (name for name in custom | native if name not in CUSTOM_ONLY)
-    return [n for n in names if _hooks_parsed(native.get(n)) != _hooks_parsed(custom.get(n))]
+    return [name for name in names if native.get(name) != custom.get(name)]
 
 
-def _hooks_parsed(value: Any, name: str = "") -> Any:
+def _with_details_parsed(hook: Json) -> Json:
     """The native resource may keep as an object what the custom one has as JSON text."""
-    if name == HOOK_DETAILS and isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            return Evaluator({}).value(json.loads(value))
-    if isinstance(value, dict):
-        return {key: _hooks_parsed(item, key) for key, item in value.items()}
-    return list(map(_hooks_parsed, value)) if isinstance(value, list) else value
+    with suppress(KeyError, TypeError, ValueError, RecursionError):
+        hook[HOOK_DETAILS] = Evaluator({}).value(json.loads(hook[HOOK_DETAILS]))
+    return hook

@@ -35,11 +35,10 @@ def is_custom(type_name: str) -> bool:
 
 def token_names(resource: Json, evaluator: Evaluator) -> Iterator[str]:
     """The exports, and nested stacks' outputs (`Outputs.Name`), that ServiceToken comes from."""
-    token = section(resource, "Properties").get("ServiceToken")
+    token = section(resource, "Properties", "ServiceToken")
     for _, node in maps_in(token):
-        function, arguments = call_in(node)
-        if function == "Fn::ImportValue":
-            yield str(evaluator.value(arguments))
+        if "Fn::ImportValue" in node:
+            yield str(evaluator.value(node["Fn::ImportValue"]))
     yield from (name for _, name in attributes_in(token) if name.startswith("Outputs."))
 
 
@@ -55,10 +54,9 @@ def last_word(name: str) -> str:
 
 def adopted_from(template: Json, logical_id: str, conditions: Evaluator | None = None) -> str:
     """The native service that AdoptFrom refers to. The two have the same id and attributes."""
-    resources = section(template, "Resources")
-    resource = section(resources, logical_id)
+    resource = section(template, "Resources", logical_id)
     native = adopt_from_ref(resource, conditions)
-    is_native = section(resources, native).get("Type") == EcsService.native_type
+    is_native = section(template, "Resources", native).get("Type") == EcsService.native_type
     return native if is_native and kind_of(resource) is EcsService else ""
 
 
@@ -75,11 +73,15 @@ def adopt_from_ref(resource: Json, conditions: Evaluator | None = None) -> str:
     return name if function == "Ref" and isinstance(name, str) and node != NO_VALUE else ""
 
 
-def resources_in(template: Json) -> Iterator[tuple[str, Json, type[Resource]]]:
+def all_resources(template: Json) -> dict[str, Json]:
     resources = section(template, "Resources")
-    for logical_id in resources:
-        if kind := kind_of(section(resources, logical_id)):
-            yield logical_id, resources[logical_id], kind
+    return {logical_id: section(resources, logical_id) for logical_id in resources}
+
+
+def resources_in(template: Json) -> Iterator[tuple[str, Json, type[Resource]]]:
+    for logical_id, resource in all_resources(template).items():
+        if kind := kind_of(resource):
+            yield logical_id, resource, kind
 
 
 def of_kind(template: Json, kind: type[Resource]) -> list[str]:
@@ -87,12 +89,8 @@ def of_kind(template: Json, kind: type[Resource]) -> list[str]:
 
 
 def of_type(template: Json, *type_names: str) -> dict[str, Json]:
-    resources = section(template, "Resources")
-    return {
-        logical_id: resources[logical_id]
-        for logical_id in resources
-        if section(resources, logical_id).get("Type") in type_names
-    }
+    resources = all_resources(template).items()
+    return {name: each for name, each in resources if each.get("Type") in type_names}
 
 
 @cache

@@ -51,10 +51,8 @@ def _known(values: Values) -> dict[str, str]:
 def _read_file(filename: str) -> Values:
     try:
         return _values(load_data(filename))
-    except Unreadable as error:
-        raise BadParameters(f"{filename}: {error.cause}") from None
-    except BadParameters as error:
-        raise BadParameters(f"{filename}: {error}") from None
+    except (Unreadable, BadParameters) as error:
+        raise BadParameters(f"{filename}: {error.args[0]}") from None
 
 
 def _values(document: Any) -> Values:

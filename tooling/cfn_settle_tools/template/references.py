@@ -3,8 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import Path
@@ -21,8 +20,7 @@ from cfn_settle_tools.template.evaluation import (
 _ANY = "[A-Za-z0-9]*"
 
 
-@dataclass(frozen=True)
-class Reference:
+class Reference(NamedTuple):
     """`call` is the path of the function, and `text` that of the string which holds the name.
 
     If `computed`, `logical_id` is a pattern for what the name may come to.
@@ -43,9 +41,12 @@ class Reference:
         return self.logical_id == logical_id
 
 
-def references_in(node: Any) -> Iterator[Reference]:
-    """Each name in a Ref, Fn::GetAtt or Fn::Sub. In a whole template, those in DependsOn too."""
-    return _Search().within(node, ())
+def references_in(node: Any, conditions: Evaluator | None = None) -> Iterator[Reference]:
+    """Each name in a Ref, Fn::GetAtt or Fn::Sub, and in a whole template those in DependsOn too.
+
+    Both branches of an Fn::If count, unless `conditions` decides it.
+    """
+    return _Search(conditions, {}).within(node, ())
 
 
 def attributes_in(node: Any) -> Iterator[tuple[str, str]]:
@@ -54,16 +55,14 @@ def attributes_in(node: Any) -> Iterator[tuple[str, str]]:
 
 
 def references(template: Json, node: Any, conditions: Evaluator | None = None) -> list[str]:
-    """The resources that `node` refers to. Both branches of an Fn::If count, unless `conditions`
-    decides it."""
-    resources = section(template, "Resources")
-    found = _Search(conditions).within(node, ())
-    return [each.logical_id for each in found if each.logical_id in resources]
+    """The resources that `node` refers to."""
+    names = (found.logical_id for found in references_in(node, conditions))
+    return [name for name in names if name in section(template, "Resources")]
 
 
 def dependencies(template: Json, logical_id: str, conditions: Evaluator | None = None) -> list[str]:
     """The resources that one waits for: by DependsOn, or because it refers to them."""
-    resource = section(section(template, "Resources"), logical_id)
+    resource = section(template, "Resources", logical_id)
     return references(template, {"Resources": {logical_id: resource}}, conditions)
 
 
@@ -121,44 +120,41 @@ def children(node: Any) -> Iterable[tuple[str | int, Any]]:
     return enumerate(node) if isinstance(node, list) else ()
 
 
-@dataclass(frozen=True)
-class _Search:
-    conditions: Evaluator | None = None
+class _Search(NamedTuple):
+    conditions: Evaluator | None
     # Each enclosing Fn::ForEach's variable, with a pattern for its values.
-    loops: Mapping[str, str] = field(default_factory=dict)
+    loops: Mapping[str, str]
 
     def within(self, node: Any, path: Path) -> Iterator[Reference]:
         function, arguments = call_in(node)
-        at = (*path, function)
+        at, inner = (*path, function), children(node)
         match function, arguments:
             case "Fn::If", [str(name), _, _] if self.conditions:
                 holds = self.conditions.holds(name)
-                for side in (1, 2) if not isinstance(holds, bool) else (1,) if holds else (2,):
-                    yield from self.within(arguments[side], (*at, side))
-                return
+                sides = (1, 2) if not isinstance(holds, bool) else (1,) if holds else (2,)
+                path, inner = at, [(side, arguments[side]) for side in sides]
             case "Fn::Sub", str(text):
                 yield from self._in_sub(text, (), path, at)
             case "Fn::Sub", [str(text), dict(own)]:
                 yield from self._in_sub(text, own, path, (*at, 0))
-                for name, value in own.items():  # A variable may be called Ref.
-                    yield from self.within(value, (*at, 1, name))
-                return
+                path, inner = (*at, 1), own.items()  # A variable may be called Ref.
             case "Fn::GetAtt", [name, attribute, *_]:
                 named = self._named(name, function, path, (*at, 0))
-                yield replace(named, attribute=attribute) if isinstance(attribute, str) else named
-            case "Ref" | "Fn::GetAtt", name if not (isinstance(name, str) and name in self.loops):
+                yield named._replace(attribute=attribute) if isinstance(attribute, str) else named
+            case "Ref" | "Fn::GetAtt", name if str(name) not in self.loops:
                 yield self._named(name, function, path, at)
-        for step, child in children(node):
-            yield from self._member(step, child, (*path, step))
+        for step, child in inner:
+            yield from self._member(child, (*path, step))
 
-    def _member(self, key: str | int, node: Any, path: Path) -> Iterator[Reference]:
-        if loop := loop_in(key, node):
+    def _member(self, node: Any, path: Path) -> Iterator[Reference]:
+        if loop := loop_in(path[-1], node):
             yield from self.within(loop.collection, (*path, 1))
             loops = {**self.loops, loop.variable: _one_of(loop.collection)}
-            yield from replace(self, loops=loops).within(loop.body, (*path, 2))
-        elif (path[0], len(path), key) == ("Resources", 3 + 2 * len(self.loops), "DependsOn"):
-            listed = [((*path, i), name) for i, name in children(node) if isinstance(node, list)]
-            for at, name in listed if isinstance(node, list) else [(path, node)]:
+            yield from self._replace(loops=loops).within(loop.body, (*path, 2))
+        elif (path[0], *path[2 + 2 * len(self.loops) :]) == ("Resources", "DependsOn"):
+            is_list = isinstance(node, list)
+            for index, name in enumerate(node if is_list else [node]):
+                at = (*path, index) if is_list else path
                 yield self._named(name, "DependsOn", at, at)
         else:
             yield from self.within(node, path)
@@ -167,24 +163,23 @@ class _Search:
         variables = frozenset([*own, *self.loops])
         for name in SUB_VARIABLE.findall(text):
             if name not in variables and (self.loops or not LOOP_VARIABLE.search(name)):
-                yield replace(self._named(name, "Fn::Sub", call, at), variables=variables)
+                yield self._named(name, "Fn::Sub", call, at)._replace(variables=variables)
 
     def _named(self, name: Any, function: str, call: Path, text: Path) -> Reference:
-        if isinstance(name, str) and not LOOP_VARIABLE.search(name):
-            logical_id, _, attribute = name.partition(".")
-            return Reference(function, call, text, logical_id, attribute)
-        return Reference(function, call, text, self._pattern(name), computed=True)
-
-    def _pattern(self, name: Any) -> str:
         match name:
+            case str() if not LOOP_VARIABLE.search(name):
+                logical_id, _, attribute = name.partition(".")
+                return Reference(function, call, text, logical_id, attribute)
             case {"Ref": str(variable)}:
-                return self.loops.get(variable, _ANY)
-            case str(text) | {"Fn::Sub": str(text)}:
-                first, *rest = LOOP_VARIABLE.split(text.partition(".")[0])
-                pairs = zip(rest[::2], rest[1::2], strict=True)
-                filled = (self.loops.get(key, _ANY) + re.escape(after) for key, after in pairs)
-                return re.escape(first) + "".join(filled)
-        return _ANY if isinstance(name, dict) else ""
+                pattern = self.loops.get(variable, _ANY)
+            case str(written) | {"Fn::Sub": str(written)}:
+                pieces = enumerate(LOOP_VARIABLE.split(written.partition(".")[0]))
+                pattern = "".join(
+                    self.loops.get(p, _ANY) if i % 2 else re.escape(p) for i, p in pieces
+                )
+            case _:
+                pattern = _ANY if isinstance(name, dict) else ""
+        return Reference(function, call, text, pattern, computed=True)
 
 
 def _one_of(collection: Any) -> str:

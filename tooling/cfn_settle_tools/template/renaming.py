@@ -48,15 +48,18 @@ def _unmovable(
     document: Document, new_ids: Mapping[str, str], moving: list[tuple[Reference, str]]
 ) -> Iterator[Problem]:
     for reference, old in moving:
+        new = new_ids[old]
         if reference.computed:
-            reason = f"This {reference.function} computes a logical id that may be {old}."
-            yield document.problem(document.at(reference.text), f"{reason} Write it out.")
-        elif reference.call[:2] == ("Resources", new_ids[old]):
-            reason = f"{new_ids[old]} refers to {old} outside AdoptFrom. Remove that reference."
-            yield document.problem(document.at(reference.text), reason)
-        elif new_ids[old] in reference.variables:
-            reason = f"This Fn::Sub has a variable {new_ids[old]}, which would hide the resource."
-            yield document.problem(document.at(reference.text), reason)
+            reason = (
+                f"This {reference.function} computes a logical id that may be {old}. Write it out."
+            )
+        elif reference.call[:2] == ("Resources", new):
+            reason = f"{new} refers to {old} outside AdoptFrom. Remove that reference."
+        elif new in reference.variables:
+            reason = f"This Fn::Sub has a variable {new}, which would hide the resource."
+        else:
+            continue
+        yield document.problem(document.at(reference.text), reason)
 
 
 def _renamed(reference: Reference, new_ids: Mapping[str, str], found: re.Match[str]) -> str:

@@ -36,13 +36,6 @@ def native_change(kind: str, region: str, old: Any, new: Any) -> Change:
     return Change.MODIFIED if create_only | conditional <= {True} else Change.MAYBE_REPLACED
 
 
-def _schema(kind: str, region: str) -> Json:
-    try:
-        return dict(PROVIDER_SCHEMA_MANAGER.get_resource_schema(region, kind).schema)
-    except ResourceNotFoundError:
-        return {}
-
-
 def is_identifier(kind: str, region: str, attribute: str) -> bool:
     """Whether the attribute lasts as long as the resource. Ref is the empty attribute."""
     own = {"", "Arn", f"{kind.rpartition('::')[2]}Arn"}
@@ -54,6 +47,13 @@ def has_known_ids(kind: str) -> bool:
     """Custom resources choose their own ids, and SAM's types and modules stand for others."""
     opaque = "Custom::|AWS::Serverless::|AWS::CloudFormation::CustomResource|.*::MODULE$"
     return kind in TYPES or not re.match(opaque, kind)
+
+
+def _schema(kind: str, region: str) -> Json:
+    try:
+        return dict(PROVIDER_SCHEMA_MANAGER.get_resource_schema(region, kind).schema)
+    except ResourceNotFoundError:
+        return {}
 
 
 def _paths(schema: Json, listing: str) -> list[list[str]]:

@@ -8,8 +8,9 @@ import yaml
 from cfnlint.decode.cfn_yaml import FastLoader
 
 from cfn_settle.core.request import Json
-from cfn_settle_tools.template.evaluation import Evaluator, as_declared, call_in, loop_in
+from cfn_settle_tools.template.evaluation import Evaluator, call_in, loop_in, section
 from cfn_settle_tools.template.files import MAX_SIZE, Unreadable, within_limit
+from cfn_settle_tools.template.references import children
 
 # What any key or value counts as, at least. cfn-lint's own limit of 250,000 then comes second.
 _SMALLEST = MAX_SIZE // 250_000
@@ -42,35 +43,26 @@ def check_aliases(text: str) -> None:
 
 
 def check_functions(template: Json, parameters: Mapping[str, str]) -> None:
-    _Meter(template, parameters).size(template)
-
-
-class _Meter(Evaluator):
     """A parameter that is not given counts with its default."""
+    defaults = {
+        name: str(declared["Default"])
+        for name, declared in section(template, "Parameters").items()
+        if "Default" in section(declared)
+    }
+    _expanded_size(template, Evaluator(template, {**defaults, **parameters}))
 
-    def __init__(self, template: Json, parameters: Mapping[str, str]) -> None:
-        super().__init__(template)
-        self._parameters = parameters
 
-    def parameter(self, name: str, declared: Json) -> Any:
-        value = self._parameters.get(name, declared.get("Default"))
-        if value is None:
-            return super().parameter(name, declared)
-        return as_declared(str(value), declared)
-
-    def size(self, node: Any) -> int:
-        if call_in(node)[0] in {"Fn::Sub", "Fn::Join"}:
-            return max(len(self.value(node)), _SMALLEST)
-        if not isinstance(node, dict | list):
-            return max(len(str(node)), _SMALLEST)
-        total = _SMALLEST
-        for key, item in node.items() if isinstance(node, dict) else enumerate(node):
-            total = within_limit(total + self.size(item) * self._repeats(key, item))
-        return total
-
-    def _repeats(self, key: Any, item: Any) -> int:
-        if not (loop := loop_in(key, item)):
-            return 1
-        items = self.value(loop.collection)
-        # cfn-lint makes up two items for a list that it does not know.
-        return len(items) if isinstance(items, list) else 2
+def _expanded_size(node: Any, evaluator: Evaluator) -> int:
+    if call_in(node)[0] in {"Fn::Sub", "Fn::Join"}:
+        return max(len(evaluator.value(node)), _SMALLEST)
+    if not isinstance(node, dict | list):
+        return max(len(str(node)), _SMALLEST)
+    total = _SMALLEST
+    for key, item in children(node):
+        size = _expanded_size(item, evaluator)
+        if loop := loop_in(key, item):
+            items = evaluator.value(loop.collection)
+            # cfn-lint makes up two items for a list that it does not know.
+            size *= len(items) if isinstance(items, list) else 2
+        total = within_limit(total + size)
+    return total

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Self
@@ -40,19 +40,18 @@ class Deferred(Unresolved):
 
     @property
     def only(self) -> Unknown | None:
-        first, *rest = self.parts
-        return first if isinstance(first, Unknown) and not rest else None
-
-    @property
-    def is_text(self) -> bool:
-        return self.only is None or self.only.is_text
+        return lone_unknown(self)
 
 
 def concatenate(pieces: Sequence[str]) -> str:
     if not any(isinstance(piece, Deferred) for piece in pieces):
         return "".join(pieces)
-    # Known text is kept by the character, so that common ends are easy to strip.
-    return Deferred(*chain.from_iterable(getattr(piece, "parts", piece) for piece in pieces))
+    return Deferred(*chain.from_iterable(map(_parts, pieces)))
+
+
+def unknown(key: str, source: str = "", *, is_text: bool = False) -> Deferred:
+    """`source` is what a report calls it, if that is not the key."""
+    return Deferred(Unknown(key, frozenset({source or key}), is_text))
 
 
 def derived(function: str, arguments: Any, *, is_text: bool = False) -> Deferred:
@@ -61,39 +60,51 @@ def derived(function: str, arguments: Any, *, is_text: bool = False) -> Deferred
     return Deferred(Unknown(key, sources_of(arguments) or frozenset({function}), is_text))
 
 
-def unknowns_in(value: Any) -> Iterator[Unknown]:
-    if isinstance(value, Deferred):
-        yield from (part for part in value.parts if isinstance(part, Unknown))
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from unknowns_in(item)
+def lone_unknown(value: Any) -> Unknown | None:
+    """The unknown, if the value is one and nothing else."""
+    match value:
+        case Deferred(parts=[Unknown() as only]):
+            return only
+    return None
 
 
 def sources_of(value: Any) -> frozenset[str]:
-    return frozenset(source for unknown in unknowns_in(value) for source in unknown.sources)
+    """What the unknowns in a value depend on. Empty if all of the value is known."""
+    if isinstance(value, Deferred):
+        unknowns = (part for part in value.parts if isinstance(part, Unknown))
+        return frozenset(source for each in unknowns for source in each.sources)
+    items = [*value.values()] if isinstance(value, dict) else value
+    return frozenset().union(*map(sources_of, items if isinstance(items, list) else ()))
 
 
 def same(old: Any, new: Any) -> bool | None:
     """None if that depends on an unknown. A missing value is given as None."""
-    if old == new:
-        return True
-    if isinstance(old, Deferred) or isinstance(new, Deferred):
-        return False if _distinct(old, new) else None
-    if isinstance(old, dict) and isinstance(new, dict):
-        answers = {same(old.get(key), new.get(key)) for key in old | new}
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        answers = set(map(same, old, new))
-    else:
-        return False
+    match old, new:
+        case _ if old == new:
+            return True
+        case dict(), dict():
+            answers = {same(old.get(key), new.get(key)) for key in old | new}
+        case list(), list() if len(old) == len(new):
+            answers = set(map(same, old, new))
+        case (Deferred() as given, None) | (None, Deferred() as given):
+            # A blank reads as missing, but known text and a resource's id are never blank.
+            return False if any(isinstance(p, str) or p.identifies for p in given.parts) else None
+        case (Deferred(), str()) | (str(), Deferred()):
+            return False if _distinct(_parts(old), _parts(new)) else None
+        case (Deferred(), _) | (_, Deferred()):
+            return None
+        case _:
+            return False
     return False if False in answers else None if None in answers else True
 
 
-def _distinct(old: Any, new: Any) -> bool:
-    if not (isinstance(old, str) and isinstance(new, str)):
-        # A blank reads as missing, but a resource's id is never blank.
-        parts = (old if isinstance(old, Deferred) else new).parts
-        return None in (old, new) and any(isinstance(p, str) or p.identifies for p in parts)
-    left, right = ([*(text.parts if isinstance(text, Deferred) else text)] for text in (old, new))
+def _parts(text: str) -> list[str | Unknown]:
+    """Known text is kept by the character, so that common ends are easy to strip."""
+    return [*getattr(text, "parts", text)]
+
+
+def _distinct(left: list[str | Unknown], right: list[str | Unknown]) -> bool:
+    """Whether two texts differ, whatever their unknowns come to."""
     for end in (0, -1):
         while left and right and left[end] == right[end]:
             del left[end], right[end]
@@ -105,4 +116,6 @@ def _distinct(old: Any, new: Any) -> bool:
         case [*_, str()], [*_, str()]:
             # Different endings prove it. Different beginnings do not: one may be the other's ARN.
             return True
-    return not (left and right) and any(isinstance(part, str) for part in left + right)
+        case ([], rest) | (rest, []):
+            return any(isinstance(part, str) for part in rest)
+    return False

@@ -1,8 +1,10 @@
 """What an update does to one resource, and how the verdicts of several cases combine."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import chain
 
 from cfn_settle.core.resource import Effect
 from cfn_settle_tools.template.cases import Question
@@ -48,17 +50,17 @@ CaseVerdict = tuple[Verdict, dict[Question, bool]]
 
 
 def combine(cases: list[CaseVerdict]) -> Verdict:
-    verdict = _summary(cases)
-    removals = {each.removal: each.why for each, _ in cases if each.removal}
-    worst = min(removals, key=_RANK, default=None)
-    if worst and verdict.effect == Action.REMOVED and len(removals) > 1:
-        either = " or ".join(sorted(removals, key=_RANK)).capitalize()
-        why = f"{either}. Depends on {'; '.join(_deciders(cases))}. {removals[worst]}"
-        verdict = replace(verdict, why=why)
-    possible = {verdict.effect, *removals, *(each.effect for each, _ in cases)}
-    if any(each.effect == Action.UNKNOWN for each, _ in cases):
+    """The effect is known only if all cases agree."""
+    verdicts = [verdict for verdict, _ in cases] or [Verdict(Action.NO_CHANGE)]
+    effects = {verdict.effect for verdict in verdicts}
+    removals = {verdict.removal: verdict.why for verdict in verdicts if verdict.removal}
+    effect, reasons = _summary(effects, removals, verdicts, _deciders(cases))
+    possible = {effect, *effects, *removals}
+    if Action.UNKNOWN in effects:
         possible.add(Action.REPLACEMENT)  # A type's plan is unknown where it may replace.
-    return replace(verdict, removal=worst, possible=frozenset(possible))
+    because = _deciding_properties(verdicts, agree=len(effects) == 1)
+    worst = min(removals, key=_RANK, default=None)
+    return Verdict(effect, because, " ".join(reasons), worst, frozenset(possible))
 
 
 def incomplete(verdict: Verdict) -> Verdict:
@@ -70,37 +72,38 @@ def incomplete(verdict: Verdict) -> Verdict:
     return replace(verdict, effect=Action.UNKNOWN, why=why, possible=possible)
 
 
-def _summary(cases: list[CaseVerdict]) -> Verdict:
-    verdicts = [verdict for verdict, _ in cases] or [Verdict(Action.NO_CHANGE)]
-    effects = sorted({verdict.effect for verdict in verdicts}, key=_RANK)
-    serious = [verdict for verdict in verdicts if verdict.effect not in HARMLESS]
-    because = _each_once(name for verdict in serious or verdicts for name in verdict.because)
-    reasons = _each_once(verdict.why for verdict in verdicts if verdict.why)
-    if len(effects) == 1:
-        certain = tuple(name for name in because if all(name in v.because for v in serious))
-        return Verdict(effects[0], certain or because, " ".join(reasons))
-    depends = f"Depends on {'; '.join(_deciders(cases))}."
-    if not serious:
-        return Verdict(Action.IN_PLACE, because, f"Or no change. {depends}")
-    either = (
-        f"{' or '.join(effect for effect in effects if effect != Action.UNKNOWN)}.".capitalize()
-    )
-    stated = depends if Action.UNKNOWN in effects else f"{either} {depends}"
-    return Verdict(Action.UNKNOWN, because, " ".join((stated, *reasons)))
+def _summary(
+    effects: set[Action], removals: dict[Action, str], verdicts: list[Verdict], deciders: list[str]
+) -> tuple[Action, list[str]]:
+    reasons = [*dict.fromkeys(verdict.why for verdict in verdicts if verdict.why)]
+    depends = f"Depends on {'; '.join(deciders)}."
+    if effects == HARMLESS:
+        return Action.IN_PLACE, ["Or no change.", depends]
+    if len(effects) > 1:
+        either = [] if Action.UNKNOWN in effects else [_either(effects)]
+        return Action.UNKNOWN, [*either, depends, *reasons]
+    if len(removals) > 1:
+        return Action.REMOVED, [_either(removals), depends, removals[min(removals, key=_RANK)]]
+    return verdicts[0].effect, reasons
+
+
+def _either(actions: Iterable[Action]) -> str:
+    return f"{' or '.join(sorted(actions, key=_RANK))}.".capitalize()
+
+
+def _deciding_properties(verdicts: list[Verdict], agree: bool) -> tuple[str, ...]:
+    """Those of the serious cases. If all cases agree, only those that decide in each, if any."""
+    serious = [verdict.because for verdict in verdicts if verdict.effect not in HARMLESS]
+    names = dict.fromkeys(chain(*(serious or [verdict.because for verdict in verdicts])))
+    always = [name for name in names if agree and all(name in each for each in serious)]
+    return tuple(always or names)
 
 
 def _deciders(cases: list[CaseVerdict]) -> list[str]:
     """The open values on which the verdict depends."""
-    effects: dict[Question, dict[bool, set[str]]] = {}
+    effects = defaultdict[tuple[Question, bool], set[Action]](set)
     for verdict, answers in cases:
-        effect = verdict.removal or verdict.effect
-        for question, answer in answers.items():
-            effects.setdefault(question, {}).setdefault(answer, set()).add(effect)
-    deciding = [
-        q for q, sides in effects.items() if len(sides) == 2 and sides[True] != sides[False]
-    ]
-    return sorted({source for question in deciding or effects for source in question.sources})
-
-
-def _each_once(items: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(items))
+        for answered in answers.items():
+            effects[answered].add(verdict.removal or verdict.effect)
+    deciding = [(q, a) for (q, a), seen in effects.items() if effects.get((q, not a), seen) != seen]
+    return sorted({source for question, _ in deciding or effects for source in question.sources})

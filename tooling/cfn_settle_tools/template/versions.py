@@ -6,11 +6,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cfnlint.helpers import ensure_list
+
 from cfn_settle.core.request import Json
 from cfn_settle_tools.catalog import TYPES, short_name
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.cases import Case, Question
-from cfn_settle_tools.template.evaluation import Evaluator, as_declared, call_in, section
+from cfn_settle_tools.template.evaluation import (
+    Evaluator,
+    as_declared,
+    call_in,
+    is_from_ssm,
+    section,
+)
 from cfn_settle_tools.template.references import dependencies_first, maps_in
 from cfn_settle_tools.template.replacement import (
     NESTED_STACKS,
@@ -18,11 +26,12 @@ from cfn_settle_tools.template.replacement import (
     has_known_ids,
     is_identifier,
 )
-from cfn_settle_tools.template.values import Deferred, Unknown, derived, same, sources_of
+from cfn_settle_tools.template.values import Deferred, Unknown, derived, same, sources_of, unknown
 
 # The pack's functions are never replaced, so a nested pack's tokens outlast any upgrade.
 _TOKEN_OUTPUTS = {f"Outputs.{short_name(name)}" for name in TYPES}
 _UNVERSIONED_REFERENCE = re.compile(r"\{\{resolve:(?!ssm:[^:}]+:\d+\}\})")
+_KNOWN_TRANSFORMS = {"AWS::Serverless-2016-10-31", "AWS::LanguageExtensions"}
 
 
 @dataclass(frozen=True)
@@ -39,9 +48,15 @@ class Version:
     region: str = "us-east-1"
     refs: Mapping[str, Any] = field(default_factory=dict)
     exports: Mapping[str, str] = field(default_factory=dict)
+    conditions: Mapping[str, bool] = field(default_factory=dict)
 
     def resource(self, logical_id: str) -> Json:
-        return section(section(self.template, "Resources"), logical_id)
+        return section(self.template, "Resources", logical_id)
+
+    @property
+    def macros(self) -> set[str]:
+        """The transforms that may do anything to the template."""
+        return set(map(str, ensure_list(self.template.get("Transform", [])))) - _KNOWN_TRANSFORMS
 
 
 class Before(Evaluator):
@@ -51,16 +66,11 @@ class Before(Evaluator):
     def __init__(self, version: Version, case: Case | None = None) -> None:
         super().__init__(version.template)
         self.version, self._case = version, case
-        self._conditions: dict[str, bool | Deferred | None] = {}
-
-    def exists(self, logical_id: str) -> bool | Deferred:
-        resource = self.version.resource(logical_id)
-        condition = resource.get("Condition")
-        return self.holds(str(condition)) if condition else bool(resource)
+        self._conditions: dict[str, bool | Deferred | None] = {**version.conditions}
 
     def properties(self, logical_id: str, evaluated: Json | None = None) -> Any:
         """The properties in `evaluated` are taken as given, so their conditions add no case."""
-        written = self.version.resource(logical_id).get("Properties") or {}
+        written = self.definition(logical_id).get("Properties") or {}
         if not evaluated:
             return self.value(written)
         rest = {name: node for name, node in written.items() if name not in evaluated}
@@ -94,53 +104,51 @@ class Before(Evaluator):
 
     def ask(self, key: tuple[str, ...], sources: frozenset[str]) -> bool:
         assert self._case is not None
-        return self._case.choose(Question(key, sources), (True, False))
+        return self._case.choose(Question(key, sources))
 
     def _test(self, node: Any) -> bool | Deferred:
-        match node, call_in(node):
-            case bool(), _:
-                return bool(node)
-            case {"Condition": str(name)}, _:
+        match node:
+            case bool():
+                return node
+            case {"Condition": str(name)}:
                 return self.holds(name)
-            case _, ("Fn::Equals", [one, other]):
+            case {"Fn::Equals": [one, other]}:
                 return self.equal(self.value(one), self.value(other))
-            case _, ("Fn::Not", [inner]):
+            case {"Fn::Not": [inner]}:
                 result = self._test(inner)
                 return not result if isinstance(result, bool) else derived("Fn::Not", result)
-            case _, ("Fn::And" | "Fn::Or" as function, list(members)):
-                decisive, results = function == "Fn::Or", list(map(self._test, members))
+            case {"Fn::And": list(members)} | {"Fn::Or": list(members)}:
+                decisive, results = "Fn::Or" in node, list(map(self._test, members))
                 if decisive in results:
                     return decisive
                 undecided = [result for result in results if isinstance(result, Deferred)]
-                return derived(function, undecided) if undecided else not decisive
+                return derived(call_in(node)[0], undecided) if undecided else not decisive
         return self.equal(self.fetched("a condition that cannot be read", [repr(node)]), "true")
 
     def parameter(self, name: str, declared: Json) -> Any:
-        from_ssm = str(declared.get("Type")).startswith("AWS::SSM::Parameter::Value")
+        from_ssm = is_from_ssm(declared)
         given = (self.version.refs if from_ssm else self.version.parameters).get(name)
         if given is not None:
-            return given if isinstance(given, Deferred) else as_declared(given, declared)
+            return as_declared(given, declared)
         if from_ssm:
             return self.fetched(f"parameter {name}, which is read from SSM", [name])
         return self._not_given(name, declared)
 
-    def pseudo_parameter(self, name: str) -> Any:
-        known = self.version.refs.get(name)
-        return super().pseudo_parameter(name) if known is None else known
-
-    def export(self, name: str) -> str:
-        known = None if isinstance(name, Deferred) else self.version.exports.get(name)
-        return super().export(name) if known is None else known
-
     def _not_given(self, name: str, declared: Json, remark: str = "") -> Any:
         source = f"parameter {name}{remark}"
-        blank = declared.get("Default") == "" or "" in (declared.get("AllowedValues") or ())
+        blank = "" in (declared.get("Default"), *ensure_list(declared.get("AllowedValues")))
         return Deferred(Unknown(source, frozenset({source}), may_be_blank=blank))
 
+    def pseudo_parameter(self, name: str) -> Any:
+        return self.version.refs.get(name, super().pseudo_parameter(name))
+
+    def export(self, name: str) -> str:
+        return self.version.exports.get(name, super().export(name))
+
     def fetched(self, what: str, expression: Any) -> Deferred:
+        """The two versions get different unknowns, unless a reference names a version in SSM."""
         pinned = isinstance(expression, str) and not _UNVERSIONED_REFERENCE.search(expression)
-        key = json.dumps([expression, "" if pinned else type(self).__name__])
-        return Deferred(Unknown(key, frozenset({what})))
+        return unknown(json.dumps([expression, "" if pinned else type(self).__name__]), what)
 
     def resource(self, logical_id: str, attribute: str) -> Any:
         known = self.version.refs.get(f"{logical_id}.{attribute}" if attribute else logical_id)
@@ -154,7 +162,7 @@ class Before(Evaluator):
         return Deferred(self._reference(logical_id, attribute, logical_id))
 
     def _reference(self, logical_id: str, attribute: str, source: str) -> Unknown:
-        kind = str(self.version.resource(logical_id).get("Type"))
+        kind = str(self.definition(logical_id).get("Type"))
         unique = is_identifier(kind, self.version.region, attribute) and has_known_ids(kind)
         identifies = (kind, source) if unique else None
         return Unknown(f"{attribute} of {source}", frozenset({source}), identifies=identifies)
@@ -164,48 +172,46 @@ class After(Before):
     """The new template. Where the update cannot change a value, the result is `before`'s."""
 
     def __init__(
-        self,
-        version: Version,
-        before: Before,
-        change_of: Callable[[str], Change],
-        case: Case | None,
+        self, version: Version, before: Before, change_of: Callable[[str], Change]
     ) -> None:
-        super().__init__(version, case)
+        super().__init__(version, before._case)
         self._before, self._change_of = before, change_of
 
     def pseudo_parameter(self, name: str) -> Any:
-        return self.version.refs.get(name) or self._before.pseudo_parameter(name)
+        return self.version.refs.get(name, self._before.pseudo_parameter(name))
 
     def export(self, name: str) -> str:
-        return super().export(name) if name in self.version.exports else self._before.export(name)
+        return self.version.exports.get(name, self._before.export(name))
 
     def _not_given(self, name: str, declared: Json, remark: str = "") -> Any:
-        earlier = section(section(self._before.template, "Parameters"), name)
+        earlier = section(self._before.template, "Parameters", name)
         if not earlier:
             return super()._not_given(name, declared, ", which is new")
         # Some tools keep a stack's value when none is given, and others take the default.
-        for key, word in {"Default": "default", "Type": "type"}.items():
+        for key in ("Default", "Type"):
             if self.value(earlier.get(key)) != self.value(declared.get(key)):
-                return super()._not_given(name, declared, f", whose {word} changes")
+                return super()._not_given(name, declared, f", whose {key.lower()} changes")
         return self._before.parameter(name, earlier)
 
     def _open_reference(self, logical_id: str, attribute: str) -> Any:
-        kind = str(self.version.resource(logical_id).get("Type"))
+        kind = str(self.definition(logical_id).get("Type"))
         change = self._change_of(logical_id)
         if kind in NESTED_STACKS and attribute and change is not Change.NEW:
             if attribute not in _TOKEN_OUTPUTS:
                 return self.fetched(f"nested stack {logical_id}", [logical_id, attribute])
             change = Change.NONE
-        if change is Change.NONE or (
-            change is Change.MODIFIED and is_identifier(kind, self.version.region, attribute)
-        ):
+        lasts = is_identifier(kind, self.version.region, attribute)
+        if change is Change.NONE or (change is Change.MODIFIED and lasts):
             return self._before.resource(logical_id, attribute)
-        unknown = self._reference(logical_id, attribute, f"{logical_id}, which {change.value}")
+        return self._changed_reference(logical_id, attribute, change)
+
+    def _changed_reference(self, logical_id: str, attribute: str, change: Change) -> Deferred:
+        new = self._reference(logical_id, attribute, f"{logical_id}, which {change.value}")
         if change not in {Change.REPLACED, Change.NEW}:
-            return Deferred(replace(unknown, identifies=None))
+            return Deferred(replace(new, identifies=None))
         old = self._before.resource(logical_id, attribute)
-        known = unknown.identifies and not sources_of(old)
-        return Deferred(replace(unknown, replaces=old if known else None))
+        known = new.identifies and not sources_of(old)
+        return Deferred(replace(new, replaces=old if known else None))
 
 
 def _conditions_in(node: Any) -> list[str]:

@@ -14,8 +14,8 @@ from cfn_settle.core.request import Json
 from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.evaluation import section
-from cfn_settle_tools.template.lint import Finding
-from cfn_settle_tools.template.lint.branches import Branch, search
+from cfn_settle_tools.template.lint.base import Rule
+from cfn_settle_tools.template.lint.branches import Branch, Finding, search
 from cfn_settle_tools.template.references import dependencies, references, shortest_path
 from cfn_settle_tools.template.replacement import NESTED_STACKS
 
@@ -26,36 +26,40 @@ _LISTENERS = ("AWS::ElasticLoadBalancingV2::Listener", "AWS::ElasticLoadBalancin
 Attachers = dict[str, list[str]]
 
 
-def find(cfn: Template) -> list[Finding]:
-    attachers = attachers_in(cfn.template)
+class Deadlock(Rule):
+    id = "E9506"
+    shortdesc = "A service's target group can be attached before the service exists"
+    description = "At least one of its listeners and rules does not wait for the service"
 
-    @cache
-    def may_wait_for(logical_id: str) -> list[str]:
-        needs = dependencies(cfn.template, logical_id)
-        return needs + [name for group in needs for name in attachers.get(group, ())]
+    def find(self, cfn: Template) -> list[Finding]:
+        attachers = attachers_in(cfn.template)
 
-    # Trying each branch is slow, so it is kept for the services that may be on a cycle.
-    candidates = [
-        service
-        for service in pack.of_kind(cfn.template, EcsService)
-        if any(shortest_path(name, service, may_wait_for) for name in may_wait_for(service))
-    ]
-    return search(cfn, candidates, partial(_deadlocks, attachers))
+        @cache
+        def may_wait_for(logical_id: str) -> list[str]:
+            needs = dependencies(cfn.template, logical_id)
+            return needs + [name for group in needs for name in attachers.get(group, ())]
+
+        # Trying each branch is slow, so it is kept for the services that may be on a cycle.
+        candidates = [
+            service
+            for service in pack.of_kind(cfn.template, EcsService)
+            if any(shortest_path(name, service, may_wait_for) for name in may_wait_for(service))
+        ]
+        return search(cfn, candidates, partial(_deadlocks, attachers))
 
 
 def _deadlocks(attachers: Attachers, branch: Branch, service: str) -> Iterator[Finding]:
     def waits_for(logical_id: str) -> list[str]:
-        needs = dependencies(branch.template, logical_id, branch)
         # Another service waits for its own listener, if it has just one.
         groups = _target_groups(attachers, branch, logical_id).values()
-        return [*filter(branch.exists, needs), *(only for only, *others in groups if not others)]
+        return branch.waits_for(logical_id) + [only for only, *others in groups if not others]
 
     for group, names in _target_groups(attachers, branch, service).items():
         paths = [shortest_path(name, service, waits_for) for name in names]
         if all(paths) and any(branch.definition(name)["Type"] in _LISTENERS for name in names):
             first, second, *_ = paths[0]
             explicit = second in ensure_list(branch.definition(first).get("DependsOn"))
-            yield Finding(
+            yield (
                 ("Resources", first, "DependsOn") if explicit else ("Resources", first),
                 f"{service} cannot be created until a listener or rule forwards to {group}, and "
                 f"each one that does waits for {service}: "
@@ -65,11 +69,10 @@ def _deadlocks(attachers: Attachers, branch: Branch, service: str) -> Iterator[F
 
 def _target_groups(attachers: Attachers, branch: Branch, logical_id: str) -> Attachers:
     """Those of a service that something in the template attaches."""
-    resource = branch.definition(logical_id)
-    if pack.kind_of(resource) is not EcsService:
+    if pack.kind_of(branch.definition(logical_id)) is not EcsService:
         return {}
-    balancers = ensure_list(branch.properties(logical_id, "LoadBalancers").get("LoadBalancers"))
-    arns = (each.get("TargetGroupArn") for each in balancers if isinstance(each, dict))
+    balancers = ensure_list(branch.setting(logical_id, "LoadBalancers"))
+    arns = (section(balancer).get("TargetGroupArn") for balancer in balancers)
     groups = {
         group: [
             name
@@ -84,10 +87,9 @@ def _target_groups(attachers: Attachers, branch: Branch, logical_id: str) -> Att
 
 def attachers_in(template: Json) -> Attachers:
     attachers: Attachers = {group: [] for group in pack.of_type(template, _TARGET_GROUP)}
-    resources = section(template, "Resources")
-    for logical_id in resources:
-        if _may_attach(section(resources, logical_id)):
-            for group in attachers.keys() & references(template, resources[logical_id]):
+    for logical_id, resource in pack.all_resources(template).items():
+        if _may_attach(resource):
+            for group in attachers.keys() & references(template, resource):
                 attachers[group].append(logical_id)
     return attachers
 

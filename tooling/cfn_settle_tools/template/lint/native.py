@@ -8,13 +8,29 @@ from cfnlint.template import Template
 from cfn_settle.core.request import Json
 from cfn_settle.core.schema import Path
 from cfn_settle_tools.template import pack
-from cfn_settle_tools.template.lint import Finding, properties
+from cfn_settle_tools.template.lint import properties
+from cfn_settle_tools.template.lint.base import Rule
 from cfn_settle_tools.template.references import references
 
-_UNKNOWN_PROPERTY = "E3002"
+_VALIDATION, _UNKNOWN_PROPERTY = "E1001", "E3002"
 
 
-def matches(cfn: Template, validation: BaseJsonSchema) -> list[RuleMatch]:
+class NativeChecks(Rule):
+    id = "E9504"
+    shortdesc = "Custom::EcsService is checked as AWS::ECS::Service"
+    description = "Findings are reported, and can be ignored, under the ids of cfn-lint's own rules"
+
+    def __init__(self) -> None:
+        super().__init__()
+        # cfn-lint fills this in with the rule as the user has configured it.
+        self.child_rules = {_VALIDATION: None}
+
+    def match(self, cfn: Template) -> list[RuleMatch]:
+        validation = self.child_rules[_VALIDATION]
+        return _matches(cfn, validation) if isinstance(validation, BaseJsonSchema) else []
+
+
+def _matches(cfn: Template, validation: BaseJsonSchema) -> list[RuleMatch]:
     """`validation` is the rule that walks a template and calls each rule that hangs on a type.
 
     A mistake that does not depend on the type is found twice, and cfn-lint reports it once.
@@ -28,25 +44,18 @@ def matches(cfn: Template, validation: BaseJsonSchema) -> list[RuleMatch]:
         return []
     template = {**cfn.template, "Resources": {**cfn.template["Resources"], **as_native}}
     native = Template(cfn.filename, template, cfn.regions, cfn.context.parameter_sets)
-    ours = list(properties.invalid(cfn))
-    # Which properties and attributes exist is for the handlers' definitions to say.
-    our_attributes = [
-        path
-        for path, logical_id, _, attribute in properties.attribute_uses(cfn.template)
-        if attribute not in native.context.resources[logical_id].get_atts(cfn.regions[0])
-    ]
     validator = validation.extend_validator(
         CfnTemplateValidator({}).evolve(cfn=native), validation.schema, native.context
     )
-    return [
-        match
-        for match in validation.json_schema_validate(validator, _affected(template, as_native), [])
-        if not (
-            vars(match)["rule"].id == _UNKNOWN_PROPERTY
-            or any(_within(match, path) for path in our_attributes)
-            or any(_repeats(match, finding) for finding in ours)
-        )
-    ]
+    found = validation.json_schema_validate(validator, _affected(template, as_native), [])
+    # Which properties and attributes exist is for the handlers' definitions to say.
+    ours = [(path, properties.missing(problem)) for path, problem in properties.mistakes(cfn)]
+    ours += (
+        (path, "")
+        for path, logical_id, _, attribute in properties.attribute_uses(cfn.template)
+        if attribute not in native.context.resources[logical_id].get_atts(cfn.regions[0])
+    )
+    return [match for match in found if not _is_ours_to_judge(match, ours)]
 
 
 def _affected(template: Json, changed: Json) -> Json:
@@ -59,11 +68,10 @@ def _affected(template: Json, changed: Json) -> Json:
     return {"Resources": resources, "Outputs": template.get("Outputs", {})}
 
 
-def _within(match: RuleMatch, parent: Path) -> bool:
-    return tuple(match.path)[: len(parent)] == parent
-
-
-def _repeats(match: RuleMatch, finding: Finding) -> bool:
-    if finding.missing:
-        return tuple(match.path) == finding.path and repr(finding.missing) in match.message
-    return _within(match, finding.path)
+def _is_ours_to_judge(match: RuleMatch, places: list[tuple[Path, str]]) -> bool:
+    """A place is all that is at a path, or if it has a name, just the lack of that property."""
+    at = tuple(match.path)
+    return vars(match)["rule"].id == _UNKNOWN_PROPERTY or any(
+        (at == path and repr(missing) in match.message) if missing else at[: len(path)] == path
+        for path, missing in places
+    )

@@ -9,31 +9,32 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
 from cfn_settle.core.schema import ListOf, Path, Problem, Struct, Type, suggestion
 from cfn_settle_tools.template import pack
-from cfn_settle_tools.template.lint import Finding
-from cfn_settle_tools.template.lint.branches import Branch, search
+from cfn_settle_tools.template.lint.base import Rule
+from cfn_settle_tools.template.lint.branches import Branch, Finding, search
 from cfn_settle_tools.template.references import references_in
-from cfn_settle_tools.template.values import Deferred
+from cfn_settle_tools.template.values import Deferred, lone_unknown
 
 
-def invalid(cfn: Template) -> Iterator[Finding]:
-    ours = [logical_id for logical_id, _, _ in pack.resources_in(cfn.template)]
-    # A misspelt name whose value is an Fn::If turns up in both branches, and is one mistake.
-    mistakes: dict[tuple[Path, str], Finding] = {}
-    for source, branch, problem in search(cfn, ours, _problems):
-        missing = str(problem.path[-1]) if problem.text.startswith("is required") else ""
-        key, path = ((*source, missing), problem.text), (*source, *branch)
-        first = mistakes.setdefault(key, Finding(path, str(problem), missing))
-        if first.path != path:
-            mistakes[key] = first._replace(path=source)
-    yield from mistakes.values()
+class Properties(Rule):
+    id = "E9501"
+    shortdesc = "Properties of a cfn-settle resource are valid"
+    description = "The handler accepts the properties, whichever way the conditions fall"
+
+    def find(self, cfn: Template) -> list[Finding]:
+        return [(path, str(problem)) for path, problem in mistakes(cfn)]
 
 
-def unknown_attributes(cfn: Template) -> Iterator[Finding]:
-    for path, logical_id, kind, attribute in attribute_uses(cfn.template):
-        if attribute not in kind.attributes:
-            hint = suggestion(attribute, kind.attributes)
-            hint = hint or f" It has {', '.join(kind.attributes) or 'none'}."
-            yield Finding(path, f"{logical_id} has no attribute {attribute}.{hint}")
+class Attributes(Rule):
+    id = "E9502"
+    shortdesc = "Attributes of a cfn-settle resource exist"
+    description = "Fn::GetAtt and Fn::Sub name only attributes that the handler returns"
+
+    def find(self, cfn: Template) -> Iterator[Finding]:
+        for path, logical_id, kind, attribute in attribute_uses(cfn.template):
+            if attribute not in kind.attributes:
+                hint = suggestion(attribute, kind.attributes)
+                hint = hint or f" It has {', '.join(kind.attributes) or 'none'}."
+                yield path, f"{logical_id} has no attribute {attribute}.{hint}"
 
 
 def attribute_uses(template: Json) -> Iterator[tuple[Path, str, type[Resource], str]]:
@@ -43,10 +44,26 @@ def attribute_uses(template: Json) -> Iterator[tuple[Path, str, type[Resource], 
             yield (*found.call, found.function), found.logical_id, kind, found.attribute
 
 
+def mistakes(cfn: Template) -> list[tuple[Path, Problem]]:
+    ours = [logical_id for logical_id, _, _ in pack.resources_in(cfn.template)]
+    found: dict[tuple[Path, str, str], tuple[Path, Problem]] = {}
+    for source, side, problem in search(cfn, ours, _problems):
+        key, path = (source, missing(problem), problem.text), (*source, *side)
+        # A misspelt name whose value is an Fn::If turns up on both sides, and is one mistake.
+        first_path, first = found.setdefault(key, (path, problem))
+        if first_path != path:
+            found[key] = source, first
+    return list(found.values())
+
+
+def missing(problem: Problem) -> str:
+    """The name of the property, if the problem is that a map lacks it."""
+    return str(problem.path[-1]) if problem.text.startswith("is required") else ""
+
+
 def _problems(branch: Branch, logical_id: str) -> Iterator[tuple[Path, Path, Problem]]:
     resource = branch.definition(logical_id)
-    kind, written = pack.kind_of(resource), resource.get("Properties", {})
-    given = branch.value(written)
+    kind, given = pack.kind_of(resource), branch.value(resource.get("Properties", {}))
     if not (kind and isinstance(given, dict)):
         return  # It is a macro's to fill in, or cfn-lint's to report.
     schema = pack.schema_of(kind)
@@ -54,14 +71,13 @@ def _problems(branch: Branch, logical_id: str) -> Iterator[tuple[Path, Path, Pro
     refused = {problem.path for problem in problems}
     misplaced = _misplaced_text(given, Struct(schema.members), ())
     for problem in (*problems, *(each for each in misplaced if each.path not in refused)):
-        source, inside = branch.locate(written, problem.path)
-        yield ("Resources", logical_id, "Properties", *source), inside, problem
+        yield *branch.locate(logical_id, problem.path), problem
 
 
 def _misplaced_text(value: Any, expected: Type, path: Path) -> Iterator[Problem]:
     """The schema lets any unresolved value pass, but some are sure to be strings."""
     match expected, value:
-        case ListOf() | Struct(), Deferred(is_text=True):
+        case ListOf() | Struct(), Deferred() if not (only := lone_unknown(value)) or only.is_text:
             yield Problem(path, f"must be {expected.expects}, but this gives a string.")
         case ListOf(item), list():
             for index, element in enumerate(value):

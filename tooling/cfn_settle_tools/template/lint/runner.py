@@ -81,8 +81,9 @@ class _Runner(Runner):
     def __init__(self, arguments: list[str], given: parameters.Values) -> None:
         named = [value for flag, value in pairwise(arguments) if flag == "--config-file"]
         usual = (folder / name for folder in (Path(), Path.home()) for name in _RC_FILES)
-        _check_sizes(*map(Path, named), *usual)
+        _check_sizes(*named, *usual)
         super().__init__(_Config(arguments, given))
+        _check_sizes(*self.config.parameter_files, *self.config.deployment_files)
         for rule in Rules.create_from_module(rules.__name__).values():
             self.rules.setdefault(rule.id, rule)
 
@@ -101,12 +102,10 @@ class _Runner(Runner):
 
     def _matches(self) -> Iterator[Match]:
         """In place of cfn-lint's own loop, which reads the files itself, as plain UTF-8."""
-        configs: list[tuple[ConfigMixIn | None, list[Match]]] = []
-        if self.config.deployment_files:
-            configs += expand_deployment_files(self.config)
-        elif self.config.parameter_files:
-            configs += expand_parameter_files(self.config)
-        if not self.config.deployment_files and not any(config for config, _ in configs):
+        deployments = self.config.deployment_files
+        expand = expand_deployment_files if deployments else expand_parameter_files
+        configs = list(expand(self.config))
+        if not deployments and not any(config for config, _ in configs):
             configs.append((self.config, []))
         for config, matches in configs:
             yield from matches
@@ -117,7 +116,7 @@ class _Runner(Runner):
     def _in_file(self, filename: str, config: ConfigMixIn) -> Iterator[Match]:
         try:
             template = loading.parse(read_text(filename))
-            _check_sizes(*_nested_templates(filename, template))
+            _check_nested(filename, template)
         except Unreadable as error:
             if not config.ignore_bad_template and self.rules.is_rule_enabled(ParseError(), config):
                 yield from (
@@ -144,7 +143,7 @@ def report(arguments: list[str], given: parameters.Values) -> int:
 def errors_in(filename: str, template: Json, values: Mapping[str, str], region: str) -> list[Match]:
     """The errors that `cfn-settle check` finds in a loaded template. `.cfnlintrc` applies."""
     with _explained():
-        _check_sizes(*_nested_templates(filename, template))
+        _check_nested(filename, template)
         runner = _Runner(["--regions", region, "--", filename], dict(values))
         if runner.config.templates == []:
             return []
@@ -173,16 +172,16 @@ def _explained() -> Iterator[None]:
         raise CannotRun(f'{error}. For this format: pip install "cfn-lint[junit,sarif]"') from None
 
 
-def _check_sizes(*paths: Path) -> None:
+def _check_sizes(*paths: Path | str) -> None:
     """For the files that cfn-lint opens itself."""
-    for path in filter(os.path.isfile, paths):
-        with loading.naming(str(path)):
-            size.check_aliases(read_text(str(path)))
+    for name in filter(os.path.isfile, map(str, paths)):
+        with loading.naming(name):
+            size.check_aliases(read_text(name))
 
 
-def _nested_templates(filename: str, template: Json) -> Iterator[Path]:
+def _check_nested(filename: str, template: Json) -> None:
     for stack in pack.of_type(template, "AWS::CloudFormation::Stack").values():
-        yield Path(filename).parent / str(section(stack, "Properties").get("TemplateURL"))
+        _check_sizes(Path(filename).parent / str(section(stack, "Properties").get("TemplateURL")))
 
 
 def _as_matches(error: Unreadable) -> list[Match]:
