@@ -5,11 +5,11 @@ import io
 import sys
 from typing import Any
 
-from cfn_settle_tools.check.gates import GATES
 from cfn_settle_tools.text import printable
 
-_IDS: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "ID"}
-_VALUES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME=VALUE|FILE"}
+_IDS: dict[str, Any] = {"nargs": "+", "action": "extend", "default": [], "metavar": "ID"}
+_VALUES: dict[str, Any] = {**_IDS, "metavar": "NAME=VALUE|FILE"}
+_GATES = "deleted released retained removed added replacement refused in-place unknown"
 
 # These mean what they mean to cfn-lint, and are passed to it.
 _CFN_LINT_OPTIONS: dict[tuple[str, ...], dict[str, Any]] = {
@@ -52,8 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     update.add_argument(
         "--fail-on",
         **{**_IDS, "metavar": "VERDICT"},
-        choices=GATES,
-        default=[],
+        choices=_GATES.split(),
         help="also fail if one of these may happen: %(choices)s",
     )
     shared = parser.add_argument_group("as in cfn-lint")
@@ -76,13 +75,12 @@ def run(args: argparse.Namespace) -> int:
             raise runner.CannotRun(mistake)
         if args.against:
             return against.compare(args)
-        skipping = args.skip_other_files
-        templates = [
-            name for name in args.templates if not skipping or runner.may_be_template(name)
-        ]
+        templates = args.templates
+        if args.skip_other_files:
+            templates = [*filter(runner.may_be_template, templates)]
         if args.templates and not templates:
             return 0
-        given = parameters.read(args.parameters or ())
+        given = parameters.read(args.parameters)
         return runner.report([*_cfn_lint_arguments(args), "--", *templates], given)
     except BrokenPipeError:
         raise

@@ -1,49 +1,58 @@
 """Reads the two sides of `--against`, and says which template is an update of which."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from cfn_settle.core.request import Json
+from cfn_settle.core.schema import suggestion
 from cfn_settle_tools.template import cdk
+from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.files import Unreadable
 from cfn_settle_tools.template.loading import load
-
-
-class CannotCompare(Exception):
-    pass
+from cfn_settle_tools.template.versions import Version
 
 
 class Source(NamedTuple):
     filename: str
-    template: Json
+    version: Version
     nested: bool = False
 
 
-_ABSENT = Source("", {})
+_ABSENT = Source("", Version({}))
 
 
-def pair(old: str, new: str) -> tuple[list[tuple[Source, Source]], list[str]]:
+def pair(
+    old: str, new: str, old_values: Mapping[str, str], new_values: Mapping[str, str], region: str
+) -> tuple[list[tuple[Source, Source]], list[str]]:
     """The pairs of templates, and notes on what has no pair. Each side is a file or a cdk.out."""
-    if not (cdk.is_assembly(old) and cdk.is_assembly(new)):
-        pair = _one_stack(old), _one_stack(new)
-        folders = filter(cdk.is_assembly, (old, new))
-        nested = any(stack.nested for folder in folders for stack in _stacks(folder).values())
-        return [pair], ["Nested stacks are compared only between two cdk.out folders."] * nested
-    before, after = _stacks(old), _stacks(new)
+    two_apps = cdk.is_assembly(old) and cdk.is_assembly(new)
+    before = _sources(old, old_values, region, two_apps)
+    after = _sources(new, new_values, region, two_apps)
     # A nested stack goes with its resource in the parent. `cdk deploy` deletes no other.
     dropped = [name for name, stack in before.items() if name not in after and not stack.nested]
+    notes = [f"{name} is no longer in the app, and is left as it is." for name in dropped]
+    if not two_apps and any(map(_has_nested_stacks, (old, new))):
+        notes.append("Nested stacks are compared only between two cdk.out folders.")
     names = [name for name in after | before if name not in dropped]
-    pairs = [(before.get(name, _ABSENT), after.get(name, _ABSENT)) for name in names]
-    return pairs, [f"{name} is no longer in the app, and is left as it is." for name in dropped]
+    return [(before.get(name, _ABSENT), after.get(name, _ABSENT)) for name in names], notes
 
 
-def _stacks(folder: str) -> dict[str, Source]:
+def _has_nested_stacks(path: str) -> bool:
+    return cdk.is_assembly(path) and not all(stack.name for stack in cdk.stacks_in(path))
+
+
+def _sources(
+    path: str, values: Mapping[str, str], region: str, whole_app: bool
+) -> dict[str, Source]:
     """By file: stacks for two regions may share a name, and CDK names a file for its construct."""
-    return {
-        Path(filename).relative_to(folder).as_posix(): Source(filename, load(filename), not name)
-        for filename, name, *_ in cdk.stacks_in(folder)
-    }
-
-
-def _one_stack(path: str) -> Source:
-    filename = cdk.one_stack(path).file
-    return Source(filename, load(filename))
+    sources, declared = {}, set[str]()
+    for file, name, *_ in cdk.stacks_in(path) if whole_app else [cdk.one_stack(path)]:
+        key = Path(file).relative_to(path).as_posix() if whole_app else ""
+        template, nested = load(file), whole_app and not name
+        sources[key] = Source(file, Version(template, {} if nested else values, region), nested)
+        declared.update(map(str, section(template, "Parameters")))
+    for name in values:
+        if name not in declared:
+            hint = suggestion(name, declared)
+            raise Unreadable(f"{path}: The template has no parameter {name}.{hint}")
+    return sources
