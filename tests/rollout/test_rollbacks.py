@@ -135,3 +135,31 @@ def test_it_returns_to_what_served_and_not_to_what_was_merely_deployed(
     app.deploy(service(TaskDefinition=image, **PIPELINE), then_fail=then_fail)
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert runs(found) == "web:3"
+
+
+def pipeline_release(cloud, aws, app, fate, seconds, image, **members):
+    """With no minimum, ECS stops web:3 for the pipeline's web:4 before that is healthy."""
+    members |= {"MinimumHealthyPercent": 0, "MaximumPercent": 100}
+    given = PIPELINE | {"DeploymentConfiguration": members}
+    found = aws.ecs.find(app.given(service(**given)).physical_id)
+    out_of_band(aws, found, taskDefinition="web:3")
+    cloud.sleep(minutes(30))
+    aws.ecs.add_task_definition("web:4", fate)
+    out_of_band(aws, found, taskDefinition="web:4")
+    cloud.sleep(seconds)
+    app.deploy(service(TaskDefinition=image, **given), then_fail=True)
+    return found
+
+
+@pytest.mark.parametrize(("seconds", "image"), [(15, "broken:1"), (400, "web:2")])
+def test_it_passes_over_a_crash_loop_that_had_stopped_all_old_tasks(
+    cloud, aws, app, seconds, image
+):
+    found = pipeline_release(cloud, aws, app, "exits", seconds, image)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert runs(found) == "web:3"
+
+
+def test_it_returns_to_a_baking_release_that_had_stopped_all_old_tasks(cloud, aws, app):
+    found = pipeline_release(cloud, aws, app, "runs", 400, "broken:1", BakeTimeInMinutes=15)
+    assert found.state["taskDefinition"].endswith("web:4")
