@@ -121,7 +121,7 @@ def _was_healthy(service: Json, until: float) -> bool:
         return True
     starts = map(state.created, state.events(service, 0, state.STARTED))
     last = max((at for at in starts if at < until), default=until)
-    return until - last > service.get("healthCheckGracePeriodSeconds", 0) + STAYED_UP
+    return bool(until - last > service.get("healthCheckGracePeriodSeconds", 0) + STAYED_UP)
 
 
 def _revisions(read: Read, *arns: str) -> dict[str, Json]:
