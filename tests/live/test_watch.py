@@ -88,8 +88,9 @@ def test_with_no_deploy_it_follows_a_pipelines_rollout(account, aws, watch):
     assert in_order(said.out, "no deploy is under way", "The deployment of web:2", "1 in sync")
 
 
-def test_without_the_log_it_goes_on(account, aws, watch):
-    aws.deny("logs:FilterLogEvents")
+@pytest.mark.parametrize("fault", ["deny", "throttle"])
+def test_without_the_log_it_goes_on(account, aws, watch, fault):
+    getattr(aws, fault)("logs:FilterLogEvents")
     said = watch(lambda: account.deploy(template(It=service())))
     assert said.code == 0
     assert said.out.count("waits are not shown.") == 1

@@ -204,6 +204,12 @@ def test_a_stack_that_cannot_be_deleted_is_listed_until_a_cleanup_succeeds(selft
     assert_nothing_is_left(selftest)
 
 
+def test_a_delete_that_is_refused_once_is_made_up_for_by_the_cleanup(selftest, aws):
+    aws.fail("cloudformation:DeleteStack", Refused("AccessDenied", "Not now.", 403), times=1)
+    assert selftest("--yes").checks["Delete it"] == "failed"
+    assert_nothing_is_left(selftest)
+
+
 def test_a_stack_that_went_is_not_listed_for_what_failed_in_it_before(selftest, aws, cloud):
     selftest.ours.providers.refusals["Cluster", "Delete"] = "It is in use."
     selftest("--yes")

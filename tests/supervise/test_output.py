@@ -57,6 +57,18 @@ def test_a_failure_is_laid_out_once_as_cause_fix_and_log_lines(
     assert times == sorted(times)
 
 
+def test_a_log_line_that_quotes_a_log_drivers_option_is_masked(aws, stack, supervise, deploying):
+    options = {"LogDriver": "splunk", "Options": {"splunk-token": "hunter2"}}
+    connect = {"Enabled": True, "Namespace": "shop", "LogConfiguration": options}
+    aws.ecs.namespaces.add("shop", True)
+    stack.deploy({"Web": native_service()})
+    crashing(aws, "logger: bad token hunter2")
+    update = native_service(TaskDefinition="web:9", ServiceConnectConfiguration=connect)
+    said = supervise(deploying(Web=update), "--cancel")
+    assert "bad token ****" in said.out
+    assert "hunter2" not in said.out
+
+
 def test_the_first_failed_task_is_told_long_before_the_verdict(aws, stack, supervise, deploying):
     stack.deploy({"Web": native_service()})
     aws.ecs.add_task_definition("web:9", "denied-secret", lasts=100)

@@ -129,6 +129,9 @@ _ECS = (
     Assumption("failed-to-start",
         "A task with `TaskFailedToStart`, no `startedAt` and no exit code has run nothing",
         "A one-off command can run twice."),
+    Assumption("container-order",
+        "`DescribeTasks` shows a task's containers as `STOPPED` in the order that they ended",
+        "A run beside an essential sidecar fails though its container ended by itself."),
 )
 
 _EC2 = (

@@ -52,28 +52,31 @@ def run(args: argparse.Namespace) -> int:
 def _test(args: argparse.Namespace, run: Run) -> int:
     parts = [QUICK, *[FULL] * args.full, *[RAM] * bool(run.sender)]
     wanted = [each for each in SCENARIOS if each.part in parts]
-    chosen = [each for each in wanted if run.token(each.kind)]
-    if not chosen:
-        raise CannotRun(f"Stack {run.pack.stack_name} serves no type that this mode tries.")
-    preflight.require_bounds(run, (each.kind for each in chosen))
+    chosen = preflight.served(run, wanted)
+    preflight.require_bounds(run, chosen)
     _announce(run, chosen, _TIME_AND_COST[FULL if args.full else QUICK])
     _confirm(args, "Create these?")
     path = args.report or Path(f"{run.prefix}.md")
-    _write(path, "", mode="a")
+    _write(path, "", mode="a")  # Fails now, if it would fail at the end.
     for kind in dict.fromkeys(each.kind for each in wanted if each not in chosen):
         run.record(f"Custom::{kind}", Result.SKIPPED, "The pack does not have it.")
-
     try:
         scenarios.play(run, chosen)
     finally:
-        left = [str(each) for each in run.stacks if each.status != "DELETE_COMPLETE"]
-        try:
-            left = left if args.keep else cleanup.clean_up(run.stacks)
-        finally:
-            profiles = list(filter(None, (args.profile, args.sender_profile)))
-            _write(path, report.markdown(run, parts, left, profiles))
-            _list(left)
-            show(line(report.summary(run)), line(f"The report is {path}."))
+        status = _finish(args, run, parts, path)
+    return status
+
+
+def _finish(args: argparse.Namespace, run: Run, parts: list[str], path: Path) -> int:
+    """The report is written even if a second Ctrl-C ends the cleanup."""
+    left = [str(each) for each in run.stacks if each.status != "DELETE_COMPLETE"]
+    try:
+        left = left if args.keep else cleanup.clean_up(run.stacks)
+    finally:
+        profiles = list(filter(None, (args.profile, args.sender_profile)))
+        _write(path, report.markdown(run, parts, left, profiles))
+        _list(left)
+        show(line(report.summary(run)), line(f"The report is {path}."))
     failed = any(check.result is Result.FAILED for check in run.checks)
     return FAILED if failed or (left and not args.keep) else 0
 

@@ -1,6 +1,5 @@
 """Finds the pack, and checks that it may do what the scenarios ask of it."""
 
-from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from cfn_settle import __version__
@@ -9,6 +8,7 @@ from cfn_settle_tools.account.reader import CannotRun
 from cfn_settle_tools.account.stacks import Stacks
 from cfn_settle_tools.selftest.account import Account
 from cfn_settle_tools.selftest.run import Run
+from cfn_settle_tools.selftest.scenarios import Scenario
 from cfn_settle_tools.selftest.stack import PREFIX
 
 
@@ -29,11 +29,17 @@ def find_pack(account: Account, name: str | None) -> Pack:
     return pack
 
 
-def require_bounds(run: Run, kinds: Iterable[str]) -> None:
+def served(run: Run, scenarios: list[Scenario]) -> list[Scenario]:
+    if found := [each for each in scenarios if run.token(each.kind)]:
+        return found
+    raise CannotRun(f"Stack {run.pack.stack_name} serves no type that this mode tries.")
+
+
+def require_bounds(run: Run, scenarios: list[Scenario]) -> None:
     """The values that it suggests serve every later run too."""
     fixes = {}
-    for kind in kinds:
-        for parameter, needed in _needs(run)[kind].items():
+    for scenario in scenarios:
+        for parameter, needed in _needs(run)[scenario.kind].items():
             given = run.pack.listed(parameter)
             # Only a pattern's own star matches the star in `needed`.
             if not any(fnmatchcase(needed, pattern) for pattern in given):

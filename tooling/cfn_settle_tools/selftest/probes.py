@@ -117,11 +117,10 @@ def import_beside_custom(stack: Stack, template: Json, logical_id: str, arn: str
         if error.code != "ValidationError":
             raise
         ending = error.detail
-    undecided = re.search(
-        "not authorized|access ?denied|^CREATE_(PENDING|IN_PROGRESS)", ending, re.I
-    )
-    imported = ending == "IMPORT_COMPLETE"
-    return Observation(None if undecided else imported, f"The import ended as {ending}")
+    seen = f"The import ended as {ending}"
+    if re.search("(?i)not authorized|access ?denied", ending) or ending.startswith("CREATE_"):
+        return Observation(None, seen)
+    return Observation(ending == "IMPORT_COMPLETE", seen)
 
 
 def _import(stack: Stack, template: Json, resource: Json) -> str:

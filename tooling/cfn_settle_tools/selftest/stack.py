@@ -27,12 +27,13 @@ class Stack(StackDriver):
         return {event.logical_id: event.physical_id for event in made}
 
     def expect(self, status: str) -> Self:
-        """Waits for the operation to end so. One is COMPLETE even if its cleanup failed."""
+        """Waits for the operation, which must end in this status."""
         operation = self.wait()
-        undeleted = any(event.status == "DELETE_FAILED" for event in operation.events)
-        if operation.status != status or undeleted:
-            ended = f"The stack is {operation.status}, where {status} was expected."
-            raise Failure(ended, " ".join(operation.failures[:3]))
+        why = " ".join(operation.failures[:3])
+        if operation.status != status:
+            raise Failure(f"The stack is {operation.status}, where {status} was expected.", why)
+        if any(event.status == "DELETE_FAILED" for event in operation.events):
+            raise Failure(f"The stack is {status}, but its cleanup failed.", why)
         return self
 
     def __str__(self) -> str:

@@ -1,6 +1,6 @@
 """The state of one resource, from its target in the account and its status in the stack."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cfn_settle.core import clock
@@ -8,7 +8,7 @@ from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_service import EcsService, drift, tags
+from cfn_settle.ecs_service import EcsService, deployments, drift, tags
 from cfn_settle.ecs_service.drift import Drift
 from cfn_settle.ecs_service.properties import native
 from cfn_settle.ecs_service.rollout.verdict import Failed, Waiting
@@ -19,7 +19,7 @@ from cfn_settle.instance_profile.profile import same_name
 from cfn_settle.ram_accepter import RamShareAccepter
 from cfn_settle.ram_association import RamResourceAssociation
 from cfn_settle_tools.account.inventory import Deployed
-from cfn_settle_tools.account.reader import Reader
+from cfn_settle_tools.account.reader import Reader, in_parallel
 from cfn_settle_tools.account.targets import Targets, cluster_of
 from cfn_settle_tools.status.result import ADOPTED, CREATED, OURS, Resource, State
 from cfn_settle_tools.status.rollout import LatestRollout
@@ -43,119 +43,120 @@ class Health(NamedTuple):
     drift: Sequence[Drift] = ()
 
 
-class Inspector:
-    def __init__(self, reader: Reader, resources: list[Deployed]) -> None:
-        self._reader = reader
-        self._targets = Targets(reader)
-        self._targets.load(each.target for each in resources)
-        self._by_kind: dict[type, Callable[[Deployed, str], Health]] = {
-            EcsService: self._service,
-            EcsTask: self._task,
-            InstanceProfileAssociation: self._profile,
-            RamShareAccepter: self._membership,
-            RamResourceAssociation: self._association,
-        }
+def inspect_all(reader: Reader, resources: list[Deployed]) -> list[Resource]:
+    targets = Targets(reader)
+    targets.load(each.target for each in resources)
+    return in_parallel(lambda each: _inspect(targets, each), resources)
 
-    def inspect(self, it: Deployed) -> Resource:
-        health = self._by_kind[it.kind](it, it.target) if it.target else Health(State.UNKNOWN)
-        state, details, origin, drifts = health
-        if (status := it.record.status).endswith(("_FAILED", "_IN_PROGRESS")):
-            # The target may be anywhere between the recorded properties and the new ones.
-            failed = status.endswith("_FAILED") or state is State.FAILED
-            state, drifts = State.FAILED if failed else State.ROLLING_OUT, ()
-            details = [f"{status}: {it.record.reason}".removesuffix(": "), *details]
-        return Resource(
-            StackName=it.stack.name,
-            LogicalId=it.record.logical_id,
-            Type=it.kind.type_name,
-            PhysicalId=it.record.physical_id or None,
-            Pack=it.pack.stack_name if it.pack else None,
-            Origin=origin,
-            Stage=_stage(it),
-            State=state,
-            Drift=[{"Property": d.path, "Declared": d.declared, "Live": d.live} for d in drifts],
-            Details=[sentence for sentence in details if sentence],
-        )
 
-    def _service(self, resource: Deployed, arn: str) -> Health:
-        live = self._targets.service(arn)
-        if live is None:
-            why = f"Cluster {cluster_of(arn)} has no ACTIVE service {name_in(arn)}."
-            return Health(State.MISSING, [why])
-        health = self._settings(resource, live)
-        rollout = LatestRollout(self._reader, live, resource.properties or {})
-        match judged := rollout.judge():
-            case Failed():
-                said = f"{judged.cause} {judged.detail}".strip()
-                state, details = State.FAILED, [said, *rollout.diagnosis(said)]
-            case Waiting():
-                state = State.DRIFTED if health.drift else State.ROLLING_OUT
-                details = [judged.state, judged.advice or ""]
-                details += [] if judged.more_time_helps else rollout.diagnosis(judged.state)
-            case _:
-                return health
-        return health._replace(state=state, details=[*details, *health.details])
+def _inspect(targets: Targets, it: Deployed) -> Resource:
+    health = _HEALTH[it.kind](targets, it, it.target) if it.target else Health(State.UNKNOWN)
+    state, details, origin, drifts = health
+    if (status := it.record.status).endswith(("_FAILED", "_IN_PROGRESS")):
+        # The target may be anywhere between the recorded properties and the new ones.
+        failed = status.endswith("_FAILED") or state is State.FAILED
+        state, drifts = State.FAILED if failed else State.ROLLING_OUT, ()
+        details = [f"{status}: {it.record.reason}".removesuffix(": "), *details]
+    return Resource(
+        StackName=it.stack.name,
+        LogicalId=it.record.logical_id,
+        Type=it.kind.type_name,
+        PhysicalId=it.record.physical_id or None,
+        Pack=it.pack.stack_name if it.pack else None,
+        Origin=origin,
+        Stage=_stage(it),
+        State=state,
+        Drift=[{"Property": d.path, "Declared": d.declared, "Live": d.live} for d in drifts],
+        Details=[sentence for sentence in details if sentence],
+    )
 
-    def _settings(self, resource: Deployed, live: Json) -> Health:
-        declared, live_tags = resource.properties or {}, tags.read(live)
-        unknown = {*resource.unknown} & {*native().members, *_DECIDING}
-        unknown -= {"DesiredCount", *_IN_THE_ARN, *declared.get("IgnoreDrift", [])}
-        # With AdoptFrom the native resource is in charge, and has its own drift detection.
-        found = [] if unknown & _DECIDING or "AdoptFrom" in declared else drift.find(declared, live)
-        # Without our tags the service may be someone else's, so the next update is refused.
-        if not resource.is_owner(owner := Owner.read(live_tags)):
-            ours = Owner(resource.stack.id, resource.record.logical_id, 0)
-            found.append(Drift("Owner (cfn-settle tags)", str(ours), str(owner or "not set")))
-        health = _compared(resource, live_tags.get(tags.ORIGIN), found, sorted(unknown))
-        why = self._targets.rolled_back(live, declared) if found else ()
-        return health._replace(details=[*why, *health.details])
 
-    def _task(self, resource: Deployed, started_by: str) -> Health:
-        if not (cluster := (resource.properties or {}).get("Cluster")):
-            return Health(State.UNKNOWN, ["The stack hides its Cluster."])
-        try:
-            running = tasks.find(self._reader.read, tasks.Place(name_in(cluster)), started_by)
-        except AwsError as error:
-            if not error.denied:
-                raise
-            return Health(State.UNKNOWN, [f"Not checked: {error.cause}"])
-        return Health(State.ROLLING_OUT if running else State.IN_SYNC, [*map(task_state, running)])
-
-    def _profile(self, resource: Deployed, instance_id: str) -> Health:
-        slot = self._targets.slot(instance_id)
-        if slot is None:
-            why = f"Instance {instance_id} is terminated or does not exist."
-            return Health(State.MISSING, [why])
-        claim = Claim.read(slot.tags)
-        # A resource that found its profile attached by another one does not own the tags.
-        made = claim and resource.is_owner(claim.owner) and not claim.adopted
-        origin = CREATED if made else ADOPTED
-        if slot.association is None:
-            return Health(State.MISSING, [f"Instance {instance_id} has no profile."], origin)
-        declared = (resource.properties or {}).get("InstanceProfile")
-        if declared and not same_name(declared, slot.profile):
-            swapped = Drift("InstanceProfile", name_in(declared), slot.profile)
-            return _compared(resource, origin, [swapped], [])
-        if slot.association["State"] == "associating" and slot.state == "running":
-            return Health(State.ROLLING_OUT, [f"{slot.profile} is associating."], origin)
-        return _compared(resource, origin, [], [] if declared else ["InstanceProfile"])
-
-    def _membership(self, resource: Deployed, arn: str) -> Health:
-        share = self._targets.share(arn, "OTHER-ACCOUNTS")
-        health = _in_ram(resource, share, "The share", f"This account is not a member of {arn}.")
-        if health.state is not State.IN_SYNC:
+def _service(targets: Targets, resource: Deployed, arn: str) -> Health:
+    live = targets.service(arn)
+    if live is None:
+        why = f"Cluster {cluster_of(arn)} has no ACTIVE service {name_in(arn)}."
+        return Health(State.MISSING, [why])
+    health = _settings(targets, resource, live)
+    rollout = LatestRollout(targets.reader, live, resource.properties or {})
+    match judged := rollout.judge():
+        case Failed():
+            said = f"{judged.cause} {judged.detail}".strip()
+            state, details = State.FAILED, [said, *rollout.diagnosis(said)]
+        case Waiting():
+            state = State.DRIFTED if health.drift else State.ROLLING_OUT
+            details = [judged.state, judged.advice or ""]
+            details += [] if judged.more_time_helps else rollout.diagnosis(judged.state)
+        case _:
             return health
-        name = "ExpectedResources"
-        expected = (resource.properties or {}).get(name, [])
-        held = self._targets.received_resources(arn) if expected else []
-        lost = [Drift(name, each, "not in the share") for each in expected if each not in held]
-        return _compared(resource, health.origin, lost, [name] if name in resource.unknown else [])
+    return health._replace(state=state, details=[*details, *health.details])
 
-    def _association(self, resource: Deployed, target: str) -> Health:
-        """The physical id holds both properties."""
-        share, arn = target.split("|")
-        row = self._targets.association(share, arn)
-        return _in_ram(resource, row, f"The association of {arn}", f"{arn} is not in the share.")
+
+def _settings(targets: Targets, resource: Deployed, live: Json) -> Health:
+    declared, live_tags = resource.properties or {}, tags.read(live)
+    unknown = {*resource.unknown} & {*native().members, *_DECIDING}
+    unknown -= {"DesiredCount", *_IN_THE_ARN, *declared.get("IgnoreDrift", [])}
+    # With AdoptFrom the native resource is in charge, and has its own drift detection.
+    found = [] if unknown & _DECIDING or "AdoptFrom" in declared else drift.find(declared, live)
+    # Without our tags the service may be someone else's, so the next update is refused.
+    if not resource.is_owner(owner := Owner.read(live_tags)):
+        ours = Owner(resource.stack.id, resource.record.logical_id, 0)
+        found.append(Drift("Owner (cfn-settle tags)", str(ours), str(owner or "not set")))
+    health = _compared(resource, live_tags.get(tags.ORIGIN), found, sorted(unknown))
+    why = deployments.rolled_back(targets.reader.read, declared, live) if found else ()
+    return health._replace(details=[*why, *health.details])
+
+
+def _task(targets: Targets, resource: Deployed, started_by: str) -> Health:
+    if not (cluster := (resource.properties or {}).get("Cluster")):
+        return Health(State.UNKNOWN, ["The stack hides its Cluster."])
+    try:
+        running = tasks.find(targets.reader.read, tasks.Place(name_in(cluster)), started_by)
+    except AwsError as error:
+        if not error.denied:
+            raise
+        return Health(State.UNKNOWN, [f"Not checked: {error.cause}"])
+    return Health(State.ROLLING_OUT if running else State.IN_SYNC, [*map(task_state, running)])
+
+
+def _profile(targets: Targets, resource: Deployed, instance_id: str) -> Health:
+    slot = targets.slot(instance_id)
+    if slot is None:
+        why = f"Instance {instance_id} is terminated or does not exist."
+        return Health(State.MISSING, [why])
+    origin = _origin_by_claim(resource, Claim.read(slot.tags))
+    if slot.association is None:
+        return Health(State.MISSING, [f"Instance {instance_id} has no profile."], origin)
+    declared = (resource.properties or {}).get("InstanceProfile")
+    if declared and not same_name(declared, slot.profile):
+        swapped = Drift("InstanceProfile", name_in(declared), slot.profile)
+        return _compared(resource, origin, [swapped], [])
+    if slot.association["State"] == "associating" and slot.state == "running":
+        return Health(State.ROLLING_OUT, [f"{slot.profile} is associating."], origin)
+    return _compared(resource, origin, [], [] if declared else ["InstanceProfile"])
+
+
+def _origin_by_claim(resource: Deployed, claim: Claim | None) -> str:
+    """A resource that found its profile attached by another one does not own the tags."""
+    return CREATED if claim and resource.is_owner(claim.owner) and not claim.adopted else ADOPTED
+
+
+def _membership(targets: Targets, resource: Deployed, arn: str) -> Health:
+    share = targets.share(arn)
+    health = _in_ram(resource, share, "The share", f"This account is not a member of {arn}.")
+    if health.state is not State.IN_SYNC:
+        return health
+    name = "ExpectedResources"
+    expected = (resource.properties or {}).get(name, [])
+    held = targets.received_resources(arn) if expected else []
+    lost = [Drift(name, each, "not in the share") for each in expected if each not in held]
+    return _compared(resource, health.origin, lost, [name] if name in resource.unknown else [])
+
+
+def _association(targets: Targets, resource: Deployed, target: str) -> Health:
+    """The physical id holds both properties."""
+    share, arn = target.split("|")
+    row = targets.association(share, arn)
+    return _in_ram(resource, row, f"The association of {arn}", f"{arn} is not in the share.")
 
 
 def task_state(task: Json) -> str:
@@ -190,3 +191,12 @@ def _in_ram(resource: Deployed, row: Json | None, subject: str, if_missing: str)
     state = _SHARE_STATES.get(row["status"], State.FAILED)
     said = f"{subject} is {row['status']}. {row.get('statusMessage', '')}".strip()
     return Health(state, [] if state is State.IN_SYNC else [said], origin)
+
+
+_HEALTH = {
+    EcsService: _service,
+    EcsTask: _task,
+    InstanceProfileAssociation: _profile,
+    RamShareAccepter: _membership,
+    RamResourceAssociation: _association,
+}

@@ -13,6 +13,7 @@ from cfn_settle.core.errors import ignoring
 from cfn_settle.core.ownership import PREFIX, Owner
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.core.stack.history import History
+from cfn_settle.core.stack.records import Record
 from cfn_settle.ecs_service import EcsService, deleting, state, tags
 from cfn_settle.ecs_task import EcsTask, tasks
 from cfn_settle.instance_profile import InstanceProfileAssociation
@@ -85,17 +86,11 @@ class Leftovers:
     def _left_by_native(self, stack: Stack) -> Iterator[Leftover]:
         """A move retains the native resource. A rollback or a stack deletion can then leave its
         service with no tags of ours, and only a DELETE_SKIPPED event names that service."""
-        skipped = EcsService.native_type, "DELETE_SKIPPED"
-        may_have_left_one = any(
-            it.resource_type == EcsService.type_name or (it.resource_type, it.status) == skipped
-            for it in stack.records()
-        )
-        if stack.in_progress or not may_have_left_one:
+        if stack.in_progress or not any(map(_may_have_left_one, stack.records())):
             return
         events = list(islice(stack.events(), _EVENTS_SEARCHED))
         for index, event in enumerate(events):
-            arn = EcsService.target_of(event.physical_id)
-            if (event.resource_type, event.status) != skipped or not arn or arn in self._held:
+            if not _kept(event) or (arn := event.physical_id) in self._held:
                 continue
             live = self._targets.service(arn)
             if not live or state.created(live) > event.at:
@@ -176,6 +171,16 @@ class Leftovers:
     def _leftover(self, target: str, kind: str, mark: State, why: str, fix: Commands) -> Leftover:
         lines = [shlex.join(["aws", *words, *self._cli_options]) for words in fix]
         return Leftover(Target=target, Type=kind, State=mark, Reason=why, RemoveWith=lines)
+
+
+def _may_have_left_one(resource: Record) -> bool:
+    return resource.resource_type == EcsService.type_name or _kept(resource)
+
+
+def _kept(record: Record) -> bool:
+    """Whether it is of a native service that CloudFormation retained."""
+    skipped = (record.resource_type, record.status) == (EcsService.native_type, "DELETE_SKIPPED")
+    return skipped and bool(EcsService.target_of(record.physical_id))
 
 
 def _delete_service(arn: str) -> list[str]:

@@ -4,13 +4,14 @@ from cfn_settle.core.errors import AwsError
 from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.account import inventory
 from cfn_settle_tools.account.packs import Pack, packs_in
-from cfn_settle_tools.account.reader import Reader, in_parallel
+from cfn_settle_tools.account.reader import Reader
 from cfn_settle_tools.account.stacks import Stack, Stacks
-from cfn_settle_tools.status.health import Inspector
+from cfn_settle_tools.status.health import inspect_all
 from cfn_settle_tools.status.leftovers import Leftovers
 from cfn_settle_tools.status.result import (
     NATIVE,
     Installation,
+    Leftover,
     NativeService,
     Resource,
     Status,
@@ -21,33 +22,29 @@ from cfn_settle_tools.status.result import (
 def survey(reader: Reader, stack_name: str | None, profile: str | None) -> Status:
     """Of a pack's own stack, it reports the resources that use that pack, in whichever stack."""
     stacks, not_checked = Stacks(reader), list[str]()
-    root = stacks.named(stack_name) if stack_name else None
-    own = packs_in([root]) if root else []
-    family = stacks.with_nested(root) if root and not own else []
+    family, own = _scope(stacks, stack_name) if stack_name else ([], [])
     chosen = family or stacks.all()
     packs = visible_packs(stacks, chosen, not_checked)
 
     found = inventory.resources_in(stacks, chosen, packs)
     held = {each.target for each in found}
-    found = [each for each in found if not own or each.pack in (*own, None)]
-    resources = in_parallel(Inspector(reader, found).inspect, found)
-    try:
-        leftovers = Leftovers(stacks, family, held, profile).find()
-    except AwsError as error:
-        if not error.denied:
-            raise
-        leftovers = []
-        not_checked.append(f"Targets that no stack holds. {error.cause}")
-
+    resources = inspect_all(reader, [it for it in found if not own or it.pack in (*own, None)])
     return Status(
         Account=reader.account,
         Region=reader.region,
         Resources=resources,
         NativeServices=[] if own else _native_services(chosen, held),
-        Leftovers=leftovers,
+        Leftovers=_leftovers(Leftovers(stacks, family, held, profile), not_checked),
         Packs=_installations(own or packs, resources, whole_region=not family),
         NotChecked=not_checked,
     )
+
+
+def _scope(stacks: Stacks, name: str) -> tuple[list[Stack], list[Pack]]:
+    """Either the stack with its nested stacks, or the pack that it is."""
+    root = stacks.named(name)
+    own = packs_in([root])
+    return [] if own else stacks.with_nested(root), own
 
 
 def visible_packs(stacks: Stacks, chosen: list[Stack], not_checked: list[str]) -> list[Pack]:
@@ -59,6 +56,16 @@ def visible_packs(stacks: Stacks, chosen: list[Stack], not_checked: list[str]) -
             raise
         not_checked.append("The pack's version. Access to the list of stacks was denied.")
         return packs_in(chosen)
+
+
+def _leftovers(leftovers: Leftovers, not_checked: list[str]) -> list[Leftover]:
+    try:
+        return leftovers.find()
+    except AwsError as error:
+        if not error.denied:
+            raise
+        not_checked.append(f"Targets that no stack holds. {error.cause}")
+        return []
 
 
 def _native_services(stacks: list[Stack], held: set[str | None]) -> list[NativeService]:

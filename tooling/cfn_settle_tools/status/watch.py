@@ -16,8 +16,12 @@ from cfn_settle_tools.watch.watcher import POLL, Watcher
 
 def follow(reader: Reader, root: Stack, feed: Feed) -> Operation | None:
     """The deploy, once it has ended. None if there was none."""
-    if operation := Watcher(reader, root.id, feed).attach():
-        return operation
+    if not (deploy := Watcher(reader, root.id, feed).attach()):
+        _follow_rollouts(reader, root, feed)
+    return deploy
+
+
+def _follow_rollouts(reader: Reader, root: Stack, feed: Feed) -> None:
     feed.add(News(clock.now(), root.name, f"{root.status}: no deploy is under way."))
     stacks = Stacks(reader)
     chosen = stacks.with_nested(root)
@@ -35,5 +39,5 @@ def follow(reader: Reader, root: Stack, feed: Feed) -> Operation | None:
                 feed.once((arn, judged.state), news)
         feed.flush()
         if not rolling_out:
-            return None
+            return
         clock.sleep(POLL)

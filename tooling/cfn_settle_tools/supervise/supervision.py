@@ -25,6 +25,16 @@ class Supervision:
         since = self._watcher.operations[self._earlier :]
         return [each for each in since if each.action not in {"DELETE", "ROLLBACK"}] or since
 
+    @property
+    def _is_on_first(self) -> bool:
+        """Whether the latest operation is the command's first. Any other may be someone else's."""
+        return bool(self.own) and self.own[0] is self._watcher.operations[-1]
+
+    @property
+    def _first_goes_on(self) -> bool:
+        stack, gave_up = self._watcher.stack, self._watcher.gave_up
+        return bool(self._is_on_first and stack and stack.in_progress and not gave_up)
+
     def take_baseline(self) -> None:
         """Before the command starts. Without a baseline, no operation is known to be its own."""
         watcher, give_up = self._watcher, clock.now() + _EVENTS_LAG
@@ -42,11 +52,8 @@ class Supervision:
         while True:
             status = child.status
             watcher.poll()
-            # Any operation after the command's first may be someone else's.
-            on_first = bool(self.own) and self.own[0] is watcher.operations[-1]
-            self._canceller.after_poll(is_ours=self._has_baseline and on_first)
-            going_on = watcher.stack and watcher.stack.in_progress and not watcher.gave_up
-            if status is not None and not (status == 0 and going_on and on_first):
+            self._canceller.after_poll(is_ours=self._has_baseline and self._is_on_first)
+            if status is not None and not (status == 0 and self._first_goes_on):
                 give_up = give_up or clock.now() + _EVENTS_LAG
                 if not watcher.disagrees or clock.now() >= give_up:
                     return

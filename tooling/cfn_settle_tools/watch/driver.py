@@ -69,8 +69,9 @@ class StackDriver:
         return self.begin("UpdateStack", **arguments(template, parameters), **more)
 
     def delete(self) -> Self:
+        self.begin("DeleteStack")
         self._awaited = "DELETE_"  # A create that this interrupts may still log its own end.
-        return self.begin("DeleteStack")
+        return self
 
     def begin(self, operation: str, **params: object) -> Self:
         self.call(operation, **params)

@@ -89,15 +89,18 @@ class ServiceWatch:
         if self._rollout and self._rollout.follower.seen.is_new:
             return self._rollout
         live, began = self._live, self.first.at
-        new = [each for each in state.listed(live) if state.created(each) >= began]
-        if not new and (state.has_failed(live) or state.is_going_back(live)):
+        if new := [each for each in state.listed(live) if state.created(each) >= began]:
+            self._rollout = self._begin_rollout()
+            self._rollout.follower.turn_to(max(new, key=state.created))
+        elif state.has_failed(live) or state.is_going_back(live):
             self._rollout = None
-        elif new or (self._rollout is None and clock.now() - began >= _NO_DEPLOYMENT):
-            on_error = self._feed.failed_read
-            self._rollout = Rollout(self._reader, live, self._properties, began, on_error)
-            if new:
-                self._rollout.follower.turn_to(max(new, key=state.created))
+        elif self._rollout is None and clock.now() - began >= _NO_DEPLOYMENT:
+            self._rollout = self._begin_rollout()
         return self._rollout
+
+    def _begin_rollout(self) -> Rollout:
+        on_error = self._feed.failed_read
+        return Rollout(self._reader, self._live, self._properties, self.first.at, on_error)
 
     def _warn(self) -> None:
         self._warned = True
