@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from cfn_settle.core.schema import suggestion
 from cfn_settle_tools.migrate import advice, importing
 from cfn_settle_tools.migrate.services import Template
-from cfn_settle_tools.migrate.steps import Options, Result, known_ids
+from cfn_settle_tools.migrate.steps import STEPS, Options, Result, known_ids
 from cfn_settle_tools.template import cdk
 from cfn_settle_tools.template.document import CannotEdit
 from cfn_settle_tools.template.files import File, Unreadable
 from cfn_settle_tools.text import printable
+
+__all__ = ["STEPS", "Batch"]
 
 
 class Batch:
