@@ -161,10 +161,6 @@ class Stacks:
         record = self.record(owner)
         return record is not None and record.holds(physical_id)
 
-    def status(self, stack_id: str) -> str:
-        stack = self.find(stack_id)
-        return stack.status if stack else ""
-
     @cached_property
     def _listing(self) -> list[Stack] | AwsError:
         rows = self.reader.items("cloudformation", "DescribeStacks", "Stacks")

@@ -29,9 +29,11 @@ class Targets:
 
     def load(self, physical_ids: Iterable[str | None]) -> None:
         """Those that name a service or an instance. RAM cannot be read in batches."""
-        ids = list(filter(None, physical_ids))
+        ids = sorted({*filter(None, physical_ids)} - self._slots.keys())
         self.load_services(filter(EcsService.target_of, ids))
-        self._load_slots(filter(InstanceProfileAssociation.target_of, ids))
+        instances = list(filter(InstanceProfileAssociation.target_of, ids))
+        for batch in _batches(instances, _INSTANCES_A_CALL):
+            self._slots |= self._describe_instances(batch)
 
     def load_services(self, arns: Iterable[str]) -> None:
         by_cluster = defaultdict(list)
@@ -43,8 +45,8 @@ class Targets:
 
     def service(self, arn: str) -> Json | None:
         """None unless it is ACTIVE."""
-        self.load_services([arn])
-        return self._services[arn]
+        self.load_services([arn] if arn else [])
+        return self._services.get(arn)
 
     def rolled_back(self, service: Json, declared: Json) -> tuple[str, ...]:
         """If ECS rolled the declared revision back: the cause, and how to deploy it again."""
@@ -52,8 +54,8 @@ class Targets:
 
     def slot(self, instance_id: str) -> Slot | None:
         """None if the instance is terminated or does not exist."""
-        self._load_slots([instance_id])
-        return self._slots[instance_id]
+        self.load([instance_id])
+        return self._slots.get(instance_id)
 
     def share(self, arn: str, owner: str = "OTHER-ACCOUNTS") -> Json | None:
         """One of which this account is a member or, with SELF, the owner."""
@@ -81,21 +83,17 @@ class Targets:
         active = {each["serviceName"]: each for each in listed if each["status"] == "ACTIVE"}
         return {arn: active.get(name_in(arn)) for arn in arns}
 
-    def _load_slots(self, instance_ids: Iterable[str]) -> None:
-        for batch in _batches(sorted({*instance_ids} - self._slots.keys()), _INSTANCES_A_CALL):
-            # With InstanceIds, one id that does not exist would fail the whole call.
-            ec2 = partial(
-                self.reader.items, "ec2", Filters=[{"Name": "instance-id", "Values": batch}]
-            )
-            reservations = ec2("DescribeInstances", "Reservations")
-            instances = [each for reservation in reservations for each in reservation["Instances"]]
-            key = "IamInstanceProfileAssociations"
-            rows = list(ec2(f"Describe{key}", key))
-            slots = (
-                Slot.of(i, [r for r in rows if r["InstanceId"] == i["InstanceId"]])
-                for i in instances
-            )
-            self._slots |= dict.fromkeys(batch) | {s.id: s for s in slots if not s.terminated}
+    def _describe_instances(self, ids: list[str]) -> dict[str, Slot | None]:
+        # With InstanceIds, one id that does not exist would fail the whole call.
+        ec2 = partial(self.reader.items, "ec2", Filters=[{"Name": "instance-id", "Values": ids}])
+        key = "IamInstanceProfileAssociations"
+        rows, slots = list(ec2(f"Describe{key}", key)), dict.fromkeys(ids)
+        for reservation in ec2("DescribeInstances", "Reservations"):
+            for instance in reservation["Instances"]:
+                own = [row for row in rows if row["InstanceId"] == instance["InstanceId"]]
+                slot = Slot.of(instance, own)
+                slots[slot.id] = None if slot.terminated else slot
+        return slots
 
     def _ram(self, share_arn: str) -> Items:
         """One share at a time: RAM refuses a whole call for one ARN that it does not know."""

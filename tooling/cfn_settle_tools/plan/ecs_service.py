@@ -33,7 +33,6 @@ from cfn_settle_tools.template.verdict import HARMLESS, Action
 
 _REFUSED_WHATEVER_CHANGES = {"adoption-unfinished", "not-ours", "second-service"}
 _TARGET_GROUPS = "LoadBalancers[].[TargetGroupArn, AdvancedConfiguration.AlternateTargetGroupArn][]"
-_STEPS = {creating.Step.CREATE: Action.ADDED, creating.Step.REFUSE: Action.REFUSED}
 _FATES = {deleting.Fate.DELETE: Action.DELETED, deleting.Fate.FAIL: Action.REFUSED}
 
 
@@ -76,12 +75,9 @@ class ServicePlanner(Planner):
         # Only a service that lacks our tags is judged by the stack's events.
         ours = self._is_ours(live)
         history = History.of([] if ours else [*self.stack.events()], self.stack_id, self.logical_id)
-        shown = Target(self.physical_id, history, self.kind.target_of).provenance(
-            state.created(live)
-        )
-        leaving = deleting.Leaving(
-            self.old, live, ours, applied=not history.retrying, provenance=shown
-        )
+        target = Target(self.physical_id, history, self.kind.target_of)
+        applied, shown = not history.retrying, target.provenance(state.created(live))
+        leaving = deleting.Leaving(self.old, live, ours, applied=applied, provenance=shown)
         _, fate, why = deleting.decide(leaving)
         if fate is deleting.Fate.DELETE:
             why = f"Service {name} is deleted (tasks running: {live['runningCount']}). {why}"
@@ -108,7 +104,7 @@ class ServicePlanner(Planner):
             prerequisites.task_definition(self, given, starts_tasks="TaskDefinition" in sent)
 
     def _creation(self, arn: str) -> Outcome:
-        live = self.targets.service(arn) if arn else None
+        live = self.targets.service(arn)
         known = {name: value for name, value in self.new.items() if not is_open(value)}
         manager = self._manager(arn, live) if live else None
         facts = known, arn, self.stack_id, live, self._is_ours(live), manager
@@ -117,7 +113,7 @@ class ServicePlanner(Planner):
             update = in_place.resume(Change(self.new, self.new, live=live or {}))
             return Outcome(Action.ADDED, why, update.restarts, update.overwritten)
         if step is not creating.Step.ADOPT:
-            return Outcome(_STEPS[step], why)
+            return Outcome(Action.REFUSED if step is creating.Step.REFUSE else Action.ADDED, why)
         unknown = sorted((self.new.keys() - known.keys()) & native().members.keys())
         if unknown and "AdoptFrom" not in known:
             raise CannotTell(f"Only the deploy can compare {', '.join(unknown)} with it.")
@@ -146,7 +142,7 @@ class ServicePlanner(Planner):
             self._is_ours(live),
             old_applied=self.old_applied,
             native=native_arn,
-            native_runs=bool(native_arn and self.targets.service(native_arn)),
+            native_runs=bool(self.targets.service(native_arn)),
             follows_failure=bool(self.stack and self.stack.status.endswith("_FAILED")),
         )
         return planning.plan(looked_up(change, self.reader.read))

@@ -23,7 +23,7 @@ class ProfilePlanner(Planner):
         return if_known(self.new.get("InstanceId"))
 
     def on_create(self) -> Outcome:
-        slot = self._slot(self.target())
+        slot = self.targets.slot(self.target())
         if not (slot and slot.profile):
             return Outcome(Action.ADDED)
         if why := self._why_refused(slot):
@@ -34,7 +34,7 @@ class ProfilePlanner(Planner):
 
     def in_place(self) -> Outcome:
         old, new = self.old.get("InstanceProfile", ""), self.new["InstanceProfile"]
-        if (slot := self._slot(self.physical_id)) is None or same_name(slot.profile, new):
+        if (slot := self.targets.slot(self.physical_id)) is None or same_name(slot.profile, new):
             return self.expected
         if why := self._why_refused(slot):
             return Outcome(Action.REFUSED, why)
@@ -44,7 +44,7 @@ class ProfilePlanner(Planner):
         return Outcome(Action.IN_PLACE, overwritten=(drift,))
 
     def on_delete(self) -> Outcome:
-        if (slot := self._slot(self.physical_id)) is None:
+        if (slot := self.targets.slot(self.physical_id)) is None:
             return Outcome(Action.RELEASED, "The instance is already gone.")
         if (claim := self._claim(slot)) is None:
             return Outcome(Action.RELEASED, "The instance does not carry this resource's tags.")
@@ -54,7 +54,7 @@ class ProfilePlanner(Planner):
         return Outcome(Action.DELETED, f"{claim.profile} is detached{restored}.")
 
     def check(self, outcome: Outcome) -> None:
-        slot = self._slot(self.target() if self.new else self.physical_id)
+        slot = self.targets.slot(self.target() if self.new else self.physical_id)
         if self.target() and not slot:
             self.missing("Instance", self.target())
         found = slot.profile if slot else ""
@@ -79,9 +79,6 @@ class ProfilePlanner(Planner):
     def _roles_to_restore(self, slot: Slot | None, outcome: Outcome) -> list[str]:
         claim = self._claim(slot) if slot and outcome.action is Action.DELETED else None
         return self._roles(claim.original) if claim else []
-
-    def _slot(self, instance_id: str) -> Slot | None:
-        return self.targets.slot(instance_id) if instance_id else None
 
     def _claim(self, slot: Slot) -> Claim | None:
         claim = Claim.read(slot.tags)

@@ -23,24 +23,24 @@ from cfn_settle_tools.template.values import same
 from cfn_settle_tools.template.versions import Before
 
 _IMAGES = "ContainerDefinitions[].[Name, Image]"
-_PLANNERS = ServicePlanner, TaskPlanner, ProfilePlanner, AccepterPlanner, AssociationPlanner
+_PLANNERS = {
+    each.kind.type_name: each
+    for each in (ServicePlanner, TaskPlanner, ProfilePlanner, AccepterPlanner, AssociationPlanner)
+}
 
 
 def plan_resources(update: StackUpdate, declared: Declared) -> None:
-    comparison, plan = declared.comparison, update.deploy.plan
     planners, natives = [], []
-    for name, verdict in comparison.verdicts().items():
-        if comparison.after.exists(name) is False and not update.id_of(name):
-            continue
-        if kind := pack.kind_of(declared.definition(name)):
-            [planner] = (each for each in _PLANNERS if each.kind is kind)
-            planners.append(planner(update, declared, name, verdict))
-        elif arn := update.id_of(name):
-            where = update.name_of(name), update.held[name].resource_type, arn
+    for name, verdict in declared.comparison.verdicts().items():
+        kind, physical_id = pack.kind_of(declared.definition(name)), update.id_of(name)
+        if kind and (physical_id or declared.comparison.after.exists(name) is not False):
+            planners.append(_PLANNERS[kind.type_name](update, declared, name, verdict))
+        elif physical_id:
+            where = update.name_of(name), update.held[name].resource_type, physical_id
             natives.append(ResourcePlan(*where, Outcome.of(verdict), verdict.possible))
     with suppress(AwsError):  # Each resource reports it, when it reads its own target.
         update.deploy.targets.load(t for p in planners for t in (p.physical_id, p.target()))
-    plan.resources += [_entry(each, each.outcome(planners)) for each in planners] + natives
+    update.deploy.plan.resources += [_entry(p, p.outcome(planners)) for p in planners] + natives
 
 
 def _entry(request: Request, outcome: Outcome) -> ResourcePlan:

@@ -53,8 +53,8 @@ def settings_for(args: argparse.Namespace) -> Settings:
     path = _config_file(args.config_file, Path(stack.file))
     config = _deploy_section(path, args.config_env)
     given = {name: value for name, value in (*config.items(), *vars(args).items()) if value}
-    name, profile, region = (str(given.get(key, "")) for key in ("stack_name", "profile", "region"))
-    if not (name := name or stack.name):
+    profile, region = (str(given[key]) if key in given else None for key in ("profile", "region"))
+    if not (name := str(given.get("stack_name", stack.name))):
         raise CannotRun("Give --stack-name, or set stack_name in samconfig.toml.")
     try:
         overrides = _overrides(given.get("parameter_overrides", []), Path(), ())
@@ -63,9 +63,7 @@ def settings_for(args: argparse.Namespace) -> Settings:
     source = f"{path} [{args.config_env or 'default'}]" if config else ""
     # `cdk deploy` puts a stack in its own region, whatever the options say.
     region = stack.region or region
-    return Settings(
-        Path(stack.file), name, profile or None, region or None, overrides, source, stack.account
-    )
+    return Settings(Path(stack.file), name, profile, region, overrides, source, stack.account)
 
 
 def _stack_in(template: str, name: str | None) -> cdk.Artifact:

@@ -15,7 +15,7 @@ from cfn_settle_tools.plan.deploy import Deploy, StackUpdate
 from cfn_settle_tools.plan.resources import list_other_changes, plan_resources
 from cfn_settle_tools.plan.result import Outcome, ResourcePlan, StackPlan
 from cfn_settle_tools.plan.settings import Settings
-from cfn_settle_tools.plan.values import CannotTell, is_open
+from cfn_settle_tools.plan.values import is_open
 from cfn_settle_tools.plan.versions import PLANNED_TYPES, as_parameter, macros, versions
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.comparison import Comparison
@@ -112,7 +112,7 @@ def _nested_in_order(comparison: Comparison) -> list[str]:
 
 
 def _nested(update: StackUpdate, comparison: Comparison, logical_id: str) -> StackUpdate | None:
-    """None if the nested stack neither exists afterwards nor is deleted."""
+    """None if there is nothing to plan, or it cannot be planned."""
     before, after, stack_id = comparison.before, comparison.after, update.id_of(logical_id)
     stack = update.deploy.stacks.find(stack_id) if stack_id else None
     child = StackUpdate(update.deploy, stack, {}, update.files, {}, update.name_of(logical_id))
@@ -120,7 +120,8 @@ def _nested(update: StackUpdate, comparison: Comparison, logical_id: str) -> Sta
         policy = before.value(before.definition(logical_id).get("DeletionPolicy"))
         return child if stack and policy not in pack.RETAINING else None
     if exists is not True and not (stack and exists == before.exists(logical_id)):
-        raise _unplanned(child, "Its Condition is not known until the deploy.")
+        _give_up(child, "Its Condition is not known until the deploy.")
+        return None
     old, new = written(before, logical_id), written(after, logical_id)
     # The CDK writes a URL in S3, and the local file's name in Metadata.
     source = section(after.definition(logical_id), "Metadata").get("aws:asset:path", _url(new))
@@ -128,15 +129,15 @@ def _nested(update: StackUpdate, comparison: Comparison, logical_id: str) -> Sta
     return _with_template(child, str(source), same_url=_url(old) == _url(new))
 
 
-def _with_template(child: StackUpdate, source: str, *, same_url: bool) -> StackUpdate:
+def _with_template(child: StackUpdate, source: str, *, same_url: bool) -> StackUpdate | None:
     if (path := (child.files[-1].parent / source).resolve()).is_file():
         if path in map(Path.resolve, child.files):
             raise CannotRun(f"{path} is nested in itself.")
         return replace(child, template=load(str(path)), files=(*child.files, path))
     if child.stack and same_url:
         return replace(child, template=template_of(child.stack))
-    why = "Its template is not a local file. Plan the source, before it is packaged."
-    raise _unplanned(child, why)
+    _give_up(child, "Its template is not a local file. Plan the source, before it is packaged.")
+    return None
 
 
 def _url(properties: Json) -> object:
@@ -151,15 +152,13 @@ def _nested_parameters(stack: Stack | None, old: Json, new: Json) -> dict[str, s
     return {name: as_parameter(value) for name, value in given.items()} | known
 
 
-def _unplanned(child: StackUpdate, why: str) -> CannotTell:
+def _give_up(child: StackUpdate, why: str) -> None:
     """A nested stack that cannot be planned may lose anything that it holds."""
+    plan, stacks = child.deploy.plan, child.deploy.stacks
+    plan.skip(child.name, "The nested stack", why)
     outcome = Outcome(Action.UNKNOWN, f"Its nested stack is not planned. {why}")
-    child.deploy.plan.resources += (
-        ResourcePlan(
-            child.name_of(name), each.resource_type, each.physical_id, outcome, {Action.DELETED}
-        )
-        for stack in (child.deploy.stacks.with_nested(child.stack) if child.stack else ())
-        for name, each in stack.resources().items()
-        if each.resource_type in PLANNED_TYPES
-    )
-    return CannotTell(why)
+    for stack in stacks.with_nested(child.stack) if child.stack else ():
+        for name, record in stack.resources().items():
+            if record.resource_type in PLANNED_TYPES:
+                where = child.name_of(name), record.resource_type, record.physical_id
+                plan.resources.append(ResourcePlan(*where, outcome, {Action.DELETED}))
