@@ -98,3 +98,15 @@ def test_a_no_echo_value_that_is_given_decides_a_condition(account, plan, nested
     assert plan(document).code == 0
     assert plan(document, "--parameter-overrides", "Key=k").code == 0
     assert plan(document, "--parameter-overrides", 'Key=""').code == 8
+
+
+def test_services_that_a_loop_made_are_compared_with_the_loop(account, plan):
+    def looped(*names):
+        body = {"Web${Name}": resource(service(ServiceName=ref("Name")))}
+        loop = {"Fn::ForEach::Services": ["Name", list(names), body]}
+        return template(**loop) | {"Transform": "AWS::LanguageExtensions"}
+
+    unrolled = template(WebA=service(ServiceName="A"), WebB=service(ServiceName="B"))
+    deployed_as(account, unrolled, looped("A", "B"))
+    actions = {name: each["Action"] for name, each in plan(looped("A", "C")).resources.items()}
+    assert actions == {"WebA": "no change", "WebB": "delete", "WebC": "create"}

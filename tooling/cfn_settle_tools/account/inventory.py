@@ -81,7 +81,7 @@ def _in_template(stacks: Stacks, stack: Stack, records: list[Record]) -> dict[st
 
         with suppress(AwsError, Unreadable):
             side = templates.deployed(stacks, stack)
-            return {each.logical_id: templates.written(side, each.logical_id) for each in records}
+            return {each.logical_id: templates.evaluated(side, each.logical_id) for each in records}
     return {}
 
 

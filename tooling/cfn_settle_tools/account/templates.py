@@ -12,7 +12,7 @@ from cfn_settle_tools.account.stacks import STACK, Stack, Stacks
 from cfn_settle_tools.template import loading
 from cfn_settle_tools.template.evaluation import section
 from cfn_settle_tools.template.files import Unreadable
-from cfn_settle_tools.template.values import Deferred, Unknown, sources_of
+from cfn_settle_tools.template.values import Deferred, sources_of, unknown
 from cfn_settle_tools.template.versions import Before, Version
 
 # CloudFormation has no call that returns a resource's attributes. These follow from its Ref.
@@ -46,13 +46,14 @@ def undeployed(stacks: Stacks, stack_name: str) -> Version:
         "AWS::AccountId": reader.account,
         "AWS::Partition": reader.partition,
         "AWS::Region": reader.region,
-        "AWS::StackName": stack_name or None,
+        "AWS::StackName": stack_name,
         "AWS::URLSuffix": _URL_SUFFIXES.get(reader.partition),
     }
     with suppress(AwsError):  # No export is known to a caller that may not list the stacks.
         outputs = (row for stack in stacks.all() for row in stack.outputs.values())
         exports = {row["ExportName"]: row["OutputValue"] for row in outputs if "ExportName" in row}
-    return Version({}, {}, reader.region, pseudo, exports)
+    known = {name: value for name, value in pseudo.items() if value}
+    return Version({}, {}, reader.region, known, exports)
 
 
 def deployed(stacks: Stacks, stack: Stack) -> Before:
@@ -60,19 +61,17 @@ def deployed(stacks: Stacks, stack: Stack) -> Before:
     refs = {**known.refs, "AWS::StackId": stack.id, **stack.ssm_values}
     masked = section(template, "Parameters").keys() - stack.parameters.keys()
     parameters = {name: no_echo(name, "deployed") for name in masked} | stack.parameters
-    version = replace(known, template=template, parameters=parameters, refs=refs)
+    side = Before(replace(known, template=template, parameters=parameters, refs=refs))
     for name, record in stack.resources().items():
         if record.physical_id and record.created:
-            path = section(version.resource(name), "Properties").get("Path")
-            attributes = _attributes(stacks, record, Before(version).value(path) or "/")
+            attributes = _attributes(stacks, record, side.setting(name, "Path") or "/")
             refs |= {name: record.physical_id} | {f"{name}.{k}": v for k, v in attributes.items()}
-    return Before(version)
+    return side
 
 
-def written(side: Before, logical_id: str) -> Json:
+def evaluated(side: Before, logical_id: str) -> Json:
     """A resource's evaluated properties. Empty where there are none to be had."""
-    properties = side.properties(logical_id) if side.exists(logical_id) is not False else {}
-    return properties if isinstance(properties, dict) else {}
+    return section(side.properties(logical_id)) if side.exists(logical_id) is not False else {}
 
 
 def template_of(stack: Stack) -> Json:
@@ -85,7 +84,7 @@ def template_of(stack: Stack) -> Json:
 def no_echo(parameter: str, which: str) -> Deferred:
     """Stands in for the deployed or the new value, so that neither reaches a report."""
     source = f"{_NO_ECHO} {parameter}"
-    return Deferred(Unknown(f"{which} value of {source}", frozenset({source})))
+    return unknown(f"{which} value of {source}", source)
 
 
 def has_no_echo(value: Any) -> bool:

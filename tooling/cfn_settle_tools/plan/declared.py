@@ -7,7 +7,7 @@ from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account.packs import Pack
 from cfn_settle_tools.account.reader import Reader
-from cfn_settle_tools.account.templates import written
+from cfn_settle_tools.account.templates import evaluated
 from cfn_settle_tools.plan.values import is_open, known
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.comparison import Comparison
@@ -46,12 +46,8 @@ class Declared:
     comparison: Comparison
     packs: dict[str, Pack] = field(default_factory=dict)
 
-    def definition(self, logical_id: str) -> Json:
-        """As it is written in the new template or, if it is removed, in the old."""
-        return self.comparison.new.resource(logical_id) or self.comparison.old.resource(logical_id)
-
     def properties(self, logical_id: str) -> Json:
-        return written(self.comparison.after, logical_id)
+        return evaluated(self.comparison.after, logical_id)
 
     def find(self, kind: Native, value: object) -> str | None:
         """The logical id of the resource whose Ref or ARN this is."""

@@ -9,7 +9,7 @@ from cfn_settle_tools.plan.deploy import Deploy
 from cfn_settle_tools.plan.releases import too_new
 from cfn_settle_tools.plan.request import Request
 from cfn_settle_tools.plan.values import CannotTell, is_open, known
-from cfn_settle_tools.template.evaluation import call_in, section
+from cfn_settle_tools.template.evaluation import call_in
 from cfn_settle_tools.template.references import attributes_in
 
 
@@ -53,7 +53,7 @@ def _named_by_token(request: Request, kind: str) -> tuple[Pack, str]:
     """The pack that ServiceToken belongs to, and the type that this function of it serves."""
     comparison = request.declared.comparison
     side = comparison.after if comparison.new.resource(request.logical_id) else comparison.before
-    node = section(side.definition(request.logical_id), "Properties").get("ServiceToken")
+    node = side.written(request.logical_id).get("ServiceToken")
     for name, attribute in attributes_in(node):
         if nested := request.declared.packs.get(name):
             return nested, f"Custom::{attribute.removeprefix('Outputs.')}"

@@ -8,7 +8,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
 from cfn_settle.core.stack.previous import old_properties
 from cfn_settle_tools.account.packs import Pack
-from cfn_settle_tools.account.templates import written
+from cfn_settle_tools.account.templates import evaluated
 from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.plan.deploy import StackUpdate
 from cfn_settle_tools.plan.result import Outcome
@@ -80,7 +80,7 @@ class Request:
 
     def _last_applied(self) -> tuple[Json, bool]:
         """After a failure with rollback off, the deployed template is the one that failed."""
-        deployed = written(self.declared.comparison.before, self.logical_id)
+        deployed = evaluated(self.declared.comparison.before, self.logical_id)
         if not (self.retry and self.stack and self.after):
             return deployed, True
         applied, shown = old_properties(deployed, self.after, self.stack.history(self.logical_id))

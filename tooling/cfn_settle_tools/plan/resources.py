@@ -6,7 +6,7 @@ from contextlib import suppress
 import jmespath
 
 from cfn_settle.core.errors import AwsError
-from cfn_settle_tools.account.templates import has_no_echo, written
+from cfn_settle_tools.account.templates import evaluated, has_no_echo
 from cfn_settle_tools.plan.declared import TASK_DEFINITION, Declared
 from cfn_settle_tools.plan.deploy import StackUpdate
 from cfn_settle_tools.plan.ecs_service import ServicePlanner
@@ -17,7 +17,7 @@ from cfn_settle_tools.plan.request import Request
 from cfn_settle_tools.plan.result import Outcome, ResourcePlan
 from cfn_settle_tools.plan.values import HIDDEN, Edit, edits
 from cfn_settle_tools.template import pack
-from cfn_settle_tools.template.evaluation import section
+from cfn_settle_tools.template.comparison import Comparison
 from cfn_settle_tools.template.replacement import NESTED_STACKS
 from cfn_settle_tools.template.values import same
 from cfn_settle_tools.template.versions import Before
@@ -32,7 +32,7 @@ _PLANNERS = {
 def plan_resources(update: StackUpdate, declared: Declared) -> None:
     planners, natives = [], []
     for name, verdict in declared.comparison.verdicts().items():
-        kind, physical_id = pack.kind_of(declared.definition(name)), update.id_of(name)
+        kind, physical_id = pack.kind_of(declared.comparison.declared(name)), update.id_of(name)
         if kind and (physical_id or declared.comparison.after.exists(name) is not False):
             planners.append(_PLANNERS[kind.type_name](update, declared, name, verdict))
         elif physical_id:
@@ -52,7 +52,7 @@ def _entry(request: Request, outcome: Outcome) -> ResourcePlan:
     )
     return ResourcePlan(
         request.name,
-        request.declared.definition(request.logical_id)["Type"],
+        request.declared.comparison.declared(request.logical_id)["Type"],
         request.physical_id,
         outcome._replace(overwritten=tuple(overwritten)),
         request.verdict.possible,
@@ -67,17 +67,16 @@ def _images(request: Request) -> Iterator[Edit]:
         old, new = (
             {f"{name}.{container}.Image": image for container, image in listed or ()}
             for side in (comparison.before, comparison.after)
-            for listed in [jmespath.search(_IMAGES, written(side, name))]
+            for listed in [jmespath.search(_IMAGES, evaluated(side, name))]
         )
         yield from edits(old, new)
 
 
-def list_other_changes(update: StackUpdate, declared: Declared) -> None:
-    comparison = declared.comparison
+def list_other_changes(update: StackUpdate, comparison: Comparison) -> None:
     sides, judged = (comparison.before, comparison.after), comparison.verdicts()
-    old, new = (section(side.template, "Resources") for side in sides)
+    old, new = (pack.all_resources(side.template) for side in sides)
     for name in new | old:
-        is_other = declared.definition(name).get("Type") not in (None, *NESTED_STACKS)
+        is_other = comparison.declared(name).get("Type") not in (None, *NESTED_STACKS)
         if is_other and name not in judged and (change := _change(name, *sides)):
             update.deploy.plan.not_judged[update.name_of(name)] = change
 

@@ -8,7 +8,7 @@ from cfn_settle_tools.account.packs import Pack, packs_in, version_in
 from cfn_settle_tools.account.reader import CannotRun, Reader
 from cfn_settle_tools.account.stacks import Stack, Stacks
 from cfn_settle_tools.account.targets import Targets
-from cfn_settle_tools.account.templates import template_of, written
+from cfn_settle_tools.account.templates import evaluated, template_of
 from cfn_settle_tools.plan import installation
 from cfn_settle_tools.plan.declared import Declared
 from cfn_settle_tools.plan.deploy import Deploy, StackUpdate
@@ -75,7 +75,7 @@ def _plan_stack(update: StackUpdate) -> Comparison:
     deploy, (old, new) = update.deploy, versions(update)
     declared = Declared(deploy.reader, deploy.plan.stack_name, Comparison(old, new))
     deploy.templates.append(declared)
-    for macro in macros(update.template):
+    for macro in macros(new):
         deploy.plan.skip(update.name, f"What {macro} makes or changes", "Macros are not run.")
     for logical_id in _nested_in_order(declared.comparison):
         with deploy.plan.checking(update.name_of(logical_id), "The nested stack"):
@@ -88,7 +88,7 @@ def _plan_stack(update: StackUpdate) -> Comparison:
                 new = replace(new, refs={**new.refs, **_outputs(logical_id, _plan_stack(child))})
                 declared = replace(declared, comparison=Comparison(old, new))
     plan_resources(update, declared)
-    list_other_changes(update, declared)
+    list_other_changes(update, declared.comparison)
     return declared.comparison
 
 
@@ -122,7 +122,7 @@ def _nested(update: StackUpdate, comparison: Comparison, logical_id: str) -> Sta
     if exists is not True and not (stack and exists == before.exists(logical_id)):
         _give_up(child, "Its Condition is not known until the deploy.")
         return None
-    old, new = written(before, logical_id), written(after, logical_id)
+    old, new = evaluated(before, logical_id), evaluated(after, logical_id)
     # The CDK writes a URL in S3, and the local file's name in Metadata.
     source = section(after.definition(logical_id), "Metadata").get("aws:asset:path", _url(new))
     child = replace(child, given=_nested_parameters(stack, old, new))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cfn_settle.core.arn import Arn, name_in
-from cfn_settle_tools.template.values import Deferred, same, sources_of
+from cfn_settle_tools.template.values import lone_unknown, same, sources_of
 
 HIDDEN = "(not shown)"
 # How a Deferred's unknown part is spelt once it is inside other text.
@@ -68,7 +68,7 @@ def _redacted(value: Any, path: str) -> Any:
 def _shown(value: Any) -> str:
     if value is None:
         return "(not set)"
-    if isinstance(value, Deferred) and value.only:
+    if lone_unknown(value):
         return f"(from {'; '.join(sorted(sources_of(value)))})"
     if isinstance(value, str) and Arn.parse(value).resource.startswith("task-definition/"):
         return readable(name_in(value))

@@ -4,8 +4,6 @@ from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from cfnlint.helpers import ensure_list
-
 from cfn_settle.core.request import Json
 from cfn_settle_tools.account import inventory, templates
 from cfn_settle_tools.account.packs import packs_in
@@ -19,22 +17,22 @@ from cfn_settle_tools.template.values import concatenate
 from cfn_settle_tools.template.versions import Before, Version
 
 PLANNED_TYPES = {*TYPES, "AWS::ECS::Service"}
-_UNDERSTOOD = ("AWS::Serverless-2016-10-31", "AWS::LanguageExtensions")
 
 
 def versions(update: StackUpdate) -> tuple[Version, Version]:
     """Each has its own copy of its template, which the steps here correct in place."""
     old = _deployed(update)
     new = _with_parameters(update, old)
-    _add_held_resources(update, old.template, new.template)
-    _decide_by_no_echo(update, old.template, new)
+    _add_held_resources(update, old.template, new)
     ssm.resolve_references(update, old.template, new)
-    return old, new
+    decided = _decided_by_no_echo(update, new)
+    recorded = {name: holds for name, holds in _on_record(update, old).items() if name in decided}
+    return replace(old, conditions=recorded), replace(new, conditions=decided)
 
 
-def macros(template: Json) -> list[str]:
-    named = [str(m) for m in ensure_list(template.get("Transform", [])) if m not in _UNDERSTOOD]
-    return named + [name for name in ("Fn::Transform",) if name in section(template, "Resources")]
+def macros(version: Version) -> list[str]:
+    included = {"Fn::Transform"} & pack.all_resources(version.template).keys()
+    return sorted(version.macros | included)
 
 
 def as_parameter(value: Any) -> str:
@@ -78,8 +76,8 @@ def _with_parameters(update: StackUpdate, old: Version) -> Version:
             _check_allowed(update, name, value, Before(old).value(declared))
             value = templates.no_echo(name, "new") if is_no_echo(declared) else value
         values[name] = value
-        if is_from_ssm(declared):
-            refs[name] = ssm.value_of(update.deploy, value)
+        if is_from_ssm(declared) and (found := ssm.value_of(update.deploy, value)) is not None:
+            refs[name] = found
     return Version(deepcopy(update.template), values, old.region, refs)
 
 
@@ -102,16 +100,18 @@ def _parameter(update: StackUpdate, old: Version, name: str, declared: Json) -> 
     return None
 
 
-def _add_held_resources(update: StackUpdate, old: Json, new: Json) -> None:
+def _add_held_resources(update: StackUpdate, old: Json, new: Version) -> None:
     """The stack may hold what neither template shows: the work of a macro that is now gone, or what
     an update that failed with rollback off has yet to remove."""
-    resources = old["Resources"] = section(old, "Resources")
+    resources, unwritten = section(old, "Resources"), {}
     for name, type_name in _planned_types(update).items():
-        if name not in section(new, "Resources") and not macros(new):
-            resources.setdefault(name, {"Type": type_name})
-        for resource in (section(old, "Resources", name), section(new, "Resources", name)):
+        if not (new.resource(name) or macros(new)):
+            unwritten[name] = {"Type": type_name}
+        for resource in (section(resources, name), new.resource(name)):
             if resource.get("Type") == update.held[name].resource_type:
                 resource["Type"] = type_name
+    # These go first, so that a Fn::ForEach which makes one of them overrides it.
+    old["Resources"] = unwritten | resources
 
 
 def _planned_types(update: StackUpdate) -> dict[str, str]:
@@ -125,16 +125,16 @@ def _planned_types(update: StackUpdate) -> dict[str, str]:
     return {name: type_name for name, type_name in types.items() if type_name in PLANNED_TYPES}
 
 
-def _decide_by_no_echo(update: StackUpdate, old: Json, new: Version) -> None:
-    """Settles the conditions that a NoEcho value which is given decides. The deployed value is
-    masked, but a resource's Condition held if the stack has the resource."""
+def _decided_by_no_echo(update: StackUpdate, new: Version) -> dict[str, bool]:
+    """The conditions that a NoEcho value which is given decides."""
     masked = Before(new)
     unmasked = Before(replace(new, parameters={**new.parameters, **update.given}))
-    conditions = section(new.template, "Conditions")
-    results = {name: unmasked.holds(name) for name in conditions if is_open(masked.holds(name))}
-    decided = {name: holds for name, holds in results.items() if isinstance(holds, bool)}
-    conditions |= decided
-    if update.stack and update.stack.matches_template:
-        for name in section(old, "Resources"):
-            if (condition := str(section(old, "Resources", name).get("Condition"))) in decided:
-                section(old, "Conditions")[condition] = name in update.held
+    names = (name for name in section(new.template, "Conditions") if is_open(masked.holds(name)))
+    return {name: holds for name in names if isinstance(holds := unmasked.holds(name), bool)}
+
+
+def _on_record(update: StackUpdate, old: Version) -> dict[str, bool]:
+    """A deployed NoEcho value is masked, but a Condition held if the stack has its resource."""
+    complete = update.stack and update.stack.matches_template
+    resources = pack.all_resources(old.template) if complete else {}
+    return {str(each.get("Condition")): name in update.held for name, each in resources.items()}
