@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from cfn_settle_tools.demo.console import Console
+from cfn_settle_tools.demo import console
 from cfn_settle_tools.demo.reporter import Reporter
 from cfn_settle_tools.local_aws.base import Call
 
@@ -14,7 +14,7 @@ def call(at, operation, lag="", **params):
 
 def reporter_of(*calls):
     sandbox = SimpleNamespace(server=SimpleNamespace(lock=Lock()), aws=SimpleNamespace(calls=calls))
-    return Reporter(sandbox, Console())
+    return Reporter(sandbox)
 
 
 def test_a_race_lasts_until_the_same_call_gets_through():
@@ -52,5 +52,5 @@ def test_colour_is_for_terminals_that_want_it(capsys, monkeypatch, terminal, no_
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setenv("NO_COLOR", no_color)
     monkeypatch.setattr("sys.stdout.isatty", lambda: terminal)
-    Console().line("text", "red")
+    console.timed(0, "text", "red")
     assert ("\033" in capsys.readouterr().out) == coloured

@@ -30,7 +30,9 @@ def pinned(requirements):
     return {line.removesuffix(" \\") for line in lines if line[:1].isalpha()}
 
 
-def succeeded(outcome):
-    """The outputs of a stack operation that must succeed."""
-    assert outcome.succeeded, (outcome.status, outcome.cause)
-    return outcome.outputs
+def succeeded(stack):
+    """Waits for an operation that must succeed, cleanup included. Returns the stack's outputs."""
+    operation = stack.wait()
+    assert operation.succeeded, (operation.status, operation.cause)
+    assert operation.failures == []
+    return stack.outputs()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import boto3
 
+from cfn_settle_tools.sandbox import LAG
 from tests.e2e.commands import succeeded
 from tests.e2e.conftest import ACCOUNT, REGION, SENDER
 
@@ -27,18 +28,19 @@ class Lifecycle:
     def run(self, pack):
         stack = self._local.stack("consumer")
         template = Path(__file__).with_name("consumer.yaml").read_text()
-        fixed = {"Subnet": "subnet-00000001", "Share": self._share}
+        fixed = {"Pack": pack, "Subnet": "subnet-00000001", "Share": self._share}
         first, second = self._targets(1), self._targets(2)
 
-        created = self._outputs(stack.create(template, {"Pack": pack, **fixed, **first}))
+        created = self._outputs(stack.create(template, fixed | first))
         assert self._held(first) == self._wanted(created, "FirstProfile", tasks=1)
 
-        updated = self._outputs(stack.update(Edition="second"))
+        fixed["Edition"] = "second"
+        updated = self._outputs(stack.update(None, fixed | first))
         assert self._held(first) == self._wanted(updated, "SecondProfile", tasks=2)
         assert updated["Task"] != created["Task"]
         assert _ids(updated) == _ids(created)
 
-        replaced = self._outputs(stack.update(**second))
+        replaced = self._outputs(stack.update(None, fixed | second))
         assert self._held(second) == self._wanted(replaced, "SecondProfile", tasks=2)
         assert self._held(first) == {}
         assert not _ids(replaced) & _ids(created)
@@ -48,8 +50,8 @@ class Lifecycle:
         ran = [task["taskDefinitionArn"] for task in self._local.aws.ecs.runs.ran]
         assert ran == [created["Task"], updated["Task"], updated["Task"]]
 
-    def _outputs(self, outcome):
-        outputs = succeeded(outcome)
+    def _outputs(self, stack):
+        outputs = succeeded(stack)
         self._names.add(outputs["ServiceName"])
         return outputs
 
@@ -73,7 +75,7 @@ class Lifecycle:
         return wanted | ram if self._with_ram else wanted
 
     def _held(self, targets):
-        time.sleep(self._local.races.lag)
+        time.sleep(LAG)
         held = {
             "services": self._services(targets["Cluster"]),
             "profiles": self._profiles(targets["Instance"]),

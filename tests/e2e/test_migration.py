@@ -44,12 +44,12 @@ class Legacy:
         return self.file.read_text()
 
     def deploy_without_effect(self, template, **parameters):
-        """Whatever its outcome, it may change only the service's tags."""
+        """Whatever its outcome, it may change only the service's tags. Returns the stack."""
         before, earlier = self.snapshot(), len(self.local.aws.calls)
-        outcome = self.stack.update(template, **parameters)
+        self.stack.update(template, parameters).wait()
         assert {c.operation for c in self.local.aws.calls[earlier:] if c.changes} <= TAGGING
         assert self.snapshot() == before
-        return outcome
+        return self.stack
 
     def snapshot(self):
         state = self.service.state
@@ -73,8 +73,12 @@ class Legacy:
             TemplateBody=template,
             ResourcesToImport=[resource | {"ResourceIdentifier": identifier}],
         )
-        self.cloudformation.execute_change_set(**names)
-        assert self.stack.follow().status == "IMPORT_COMPLETE"
+        imported = self.stack.begin("ExecuteChangeSet", ChangeSetName="import").wait()
+        assert imported.status == "IMPORT_COMPLETE"
+
+    def resources(self):
+        rows = self.stack.call("DescribeStackResources")["StackResources"]
+        return {row["LogicalResourceId"]: row["PhysicalResourceId"] for row in rows}
 
     @property
     def service(self):
@@ -111,7 +115,7 @@ def test_two_deploys_change_only_tags_and_then_the_pack_releases_and_deletes(leg
     resources = legacy.cloudformation.list_stack_resources(StackName="legacy")
     assert "AWS::ECS::Service" not in str(resources["StackResourceSummaries"])
 
-    succeeded(legacy.stack.update(Image="api:2"))
+    succeeded(legacy.stack.update(None, {"Image": "api:2"}))
     assert legacy.image == "api:2"
     assert legacy.snapshot() | {"deployments": original["deployments"]} == original
 
@@ -123,20 +127,20 @@ def test_two_deploys_change_only_tags_and_then_the_pack_releases_and_deletes(leg
 def test_each_deploy_can_be_rolled_back_and_releases_go_on_between_them(legacy):
     adopting = legacy.migrate("adopt")
     failed = legacy.deploy_without_effect(adopting.replace("\nOutputs:", FAILING))
-    assert failed.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert failed.operation.status == "UPDATE_ROLLBACK_COMPLETE"
     assert not legacy.is_tagged_by_the_pack
 
     succeeded(legacy.deploy_without_effect(adopting))
     earlier = len(legacy.local.aws.calls)
-    succeeded(legacy.stack.update(Image="api:2"))
+    succeeded(legacy.stack.update(None, {"Image": "api:2"}))
     assert legacy.image == "api:2"
     updates = [c for c in legacy.local.aws.calls[earlier:] if c.operation == "UpdateService"]
     assert [call.caller for call in updates] == [native.CALLER]
 
     finishing = legacy.migrate("finish")
-    failed = legacy.deploy_without_effect(finishing.replace("\nOutputs:", FAILING))
-    assert failed.status == "UPDATE_ROLLBACK_COMPLETE"
-    succeeded(legacy.deploy_without_effect(finishing))
+    failed = legacy.deploy_without_effect(finishing.replace("\nOutputs:", FAILING), Image="api:2")
+    assert failed.operation.status == "UPDATE_ROLLBACK_COMPLETE"
+    succeeded(legacy.deploy_without_effect(finishing, Image="api:2"))
 
 
 def test_the_custom_resource_follows_a_native_one_that_is_replaced(legacy):
@@ -156,18 +160,17 @@ def test_the_custom_resource_follows_a_native_one_that_is_replaced(legacy):
 
 def test_a_stack_that_skips_the_first_deploy_is_refused_and_keeps_its_service(legacy):
     legacy.migrate("adopt")
-    refused = legacy.deploy_without_effect(legacy.migrate("finish"))
+    refused = legacy.deploy_without_effect(legacy.migrate("finish")).operation
     assert refused.status == "UPDATE_ROLLBACK_COMPLETE"
     assert "adopt" in refused.failures[0]
 
 
 def test_one_template_takes_a_stack_through_both_deploys_by_its_parameter(legacy):
     succeeded(legacy.deploy_without_effect(legacy.migrate("adopt", "--per-stack")))
-    assert legacy.stack.view().resources()["Api"].physical_id == legacy.arn
+    assert legacy.resources()["Api"] == legacy.arn
     succeeded(legacy.deploy_without_effect(None, CfnSettleMove="finish"))
-    assert "Api" not in legacy.stack.view().resources()
+    assert "Api" not in legacy.resources()
 
-    legacy.stack.parameters.clear()
     succeeded(legacy.deploy_without_effect(legacy.migrate("finish")))
     succeeded(legacy.stack.delete())
     assert legacy.ecs.active() == []

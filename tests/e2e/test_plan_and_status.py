@@ -80,7 +80,7 @@ def test_plan_and_status_through_the_life_of_a_stack(local, tmp_path):
     assert [call.action for call in aws.calls[since:] if call.changes] == []
 
     aws.ecs.timing.rollout = 90
-    shop.begin_update(None, parameters | {"Image": "shop:2"})
+    shop.update(None, parameters | {"Image": "shop:2"})
     watched = run(CFN_SETTLE, "status", "--stack-name", "shop", "--watch")
     assert "The deployment of shop:2" in watched
     assert "shop  UPDATE_COMPLETE" in watched

@@ -1,7 +1,6 @@
 """`make release`, deployed without SAM; and on it, the long waits that need a real Lambda."""
 
 import hashlib
-import json
 import shutil
 import sys
 
@@ -73,14 +72,13 @@ def test_a_stack_without_ram_is_created_updated_replaced_and_deleted(release, li
     lifecycle = Lifecycle(like_lambda, with_ram=False)
     off = {"EnableRamShareAccepter": "false", "EnableRamResourceAssociation": "false"}
     outputs = deploy(release, like_lambda, ExportPrefix="pack", **lifecycle.pack_parameters, **off)
-    assert "EcsService" in outputs
-    assert [name for name in outputs if name.startswith("Ram")] == []
+    assert outputs.keys() == {"Version", "EcsService", "EcsTask", "InstanceProfileAssociation"}
     lifecycle.run("pack")
 
 
 def test_a_wait_that_outlasts_the_invocation_goes_on_in_another(short_lived):
     local = short_lived
-    succeeded(local.stack("shop").create(json.dumps(SERVICE)))
+    succeeded(local.stack("shop").create(SERVICE))
     [arn] = local.aws.ecs.active()
     assert local.aws.ecs.find(arn).primary["rolloutState"] == "COMPLETED"
     assert [call.operation for call in local.aws.calls if call.changes] == ["CreateService"]
@@ -99,6 +97,6 @@ def test_the_last_resort_answers_for_a_function_that_keeps_dying(short_lived):
         return route(method, path, headers, body)
 
     local.server.route = kill_any_continuation
-    outcome = local.stack("shop").create(json.dumps(SERVICE))
+    outcome = local.stack("shop").create(SERVICE).wait()
     assert outcome.status == "ROLLBACK_COMPLETE"
     assert "died before it could answer" in outcome.failures[0]

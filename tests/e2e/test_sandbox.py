@@ -1,7 +1,5 @@
 """Where the sandbox's CloudFormation must fail as AWS does, or a rehearsal would mislead."""
 
-import json
-
 import pytest
 
 from tests.e2e.commands import succeeded
@@ -16,18 +14,18 @@ def template(image="web:1", kind="AWS::ECS::Service", policy="Delete", output="S
         "Web": {"Type": kind, "DeletionPolicy": policy, "Properties": service},
     }
     outputs = {"Service": {"Value": {"Fn::GetAtt": ["Web", output]}}}
-    return json.dumps({"Resources": resources, "Outputs": outputs})
+    return {"Resources": resources, "Outputs": outputs}
 
 
 def test_a_change_of_type_and_a_tripped_breaker_each_roll_the_update_back(local):
     stack = local.stack("shop")
     arn = succeeded(stack.create(template()))["Service"]
 
-    retyped = stack.update(template(kind="Custom::EcsService"))
+    retyped = stack.update(template(kind="Custom::EcsService")).wait()
     assert retyped.status == "UPDATE_ROLLBACK_COMPLETE"
     assert retyped.cause == "Update of resource type is not permitted: [Web]."
 
-    tripped = stack.update(template(image="web:missing"))
+    tripped = stack.update(template(image="web:missing")).wait()
     assert tripped.status == "UPDATE_ROLLBACK_COMPLETE"
     assert "Circuit Breaker was triggered" in tripped.cause
     assert local.aws.ecs.active() == [arn]
@@ -36,7 +34,7 @@ def test_a_change_of_type_and_a_tripped_breaker_each_roll_the_update_back(local)
 
 @pytest.mark.parametrize(("policy", "left"), [("Retain", 1), ("RetainExceptOnCreate", 0)])
 def test_the_rollback_of_a_create_keeps_only_what_is_retained(local, policy, left):
-    failed = local.stack("shop").create(template(policy=policy, output="Nothing"))
+    failed = local.stack("shop").create(template(policy=policy, output="Nothing")).wait()
     assert failed.status == "ROLLBACK_COMPLETE"
     assert "Nothing" in failed.cause
     assert len(local.aws.ecs.active()) == left

@@ -6,19 +6,18 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError
 
+from cfn_settle.core.errors import AwsError
 from cfn_settle_tools import sandbox
 from cfn_settle_tools.account import reader
-from cfn_settle_tools.demo import user_template
-from cfn_settle_tools.demo.deployer import Deployer, StepFailed
-from cfn_settle_tools.demo.move import Move
+from cfn_settle_tools.demo import console, preflight
+from cfn_settle_tools.demo.deployer import StepFailed
 from cfn_settle_tools.demo.rehearsal import Rehearsal
 from cfn_settle_tools.demo.tour import Tour
-from cfn_settle_tools.template import cdk
+from cfn_settle_tools.template import cdk, parameters
 from cfn_settle_tools.template.files import Unreadable
 from cfn_settle_tools.template.lint import runner
 from cfn_settle_tools.text import printable
@@ -74,21 +73,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if os.name != "posix":
         return _fail("The demo needs Linux, macOS or WSL.")
-    for option, value in {
-        "--from": args.earlier,
-        "--parameter": args.parameter,
-        "--stack-name": args.stack_name,
-    }.items():
-        if value and args.template is None:
-            return _fail(f"{option} is for a template of your own. Name one with --template.")
-    if args.from_parameter and not args.earlier:
-        return _fail("--from-parameter is for an earlier template. Name one with --from.")
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda received, _: sys.exit(128 + received))
+    if args.from_parameter and not args.earlier:
+        return _fail("--from-parameter is for an earlier template. Name one with --from.")
     try:
         (_tour if args.template is None else _rehearse)(args)
-    except ClientError as error:
-        return _fail(f"{error.operation_name} was refused. {error.response['Error']['Message']}")
+    except AwsError as error:
+        return _fail(f"{error.operation} was refused. {error.message}")
     except _EXPLAINED as error:
         return _fail(*str(error).splitlines())
     except StepFailed as error:
@@ -97,33 +89,32 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _tour(args: argparse.Namespace) -> None:
-    with _deployer(args.account or ACCOUNT, args.region or REGION) as deployer:
-        Tour(deployer).run()
-        Move(deployer).run()
+    own = {"--from": args.earlier, "--parameter": args.parameter, "--stack-name": args.stack_name}
+    if option := next(filter(own.get, own), ""):
+        raise StepFailed(f"{option} is for a template of your own. Name one with --template.")
+    _play(Tour, args.account or ACCOUNT, args.region or REGION)
 
 
 def _rehearse(args: argparse.Namespace) -> None:
-    given = dict(pair.split("=", 1) for pair in args.parameter)
-    formerly = dict(pair.split("=", 1) for pair in args.from_parameter)
     *earlier, last = [cdk.one_stack(p, args.stack_name) for p in (*args.earlier, args.template)]
-    templates = [user_template.load(each.file, given | formerly) for each in earlier]
-    user_template.require_declared(formerly, templates)
-    templates.append(user_template.load(last.file, given))
-    user_template.require_declared(given, templates)
-    region = args.region or last.region or REGION
-    user_template.check(templates, region)
-    with _deployer(args.account or last.account or ACCOUNT, region) as deployer:
-        Rehearsal(deployer, args.stack_name or last.name or STACK).run(templates)
+    given, formerly = map(parameters.from_arguments, (args.parameter, args.from_parameter))
+    name, region = args.stack_name or last.name or STACK, args.region or last.region or REGION
+    templates = [preflight.load(each.file, given | formerly) for each in earlier]
+    preflight.require_declared(formerly, templates)
+    templates.append(preflight.load(last.file, given))
+    preflight.require_declared(given, templates)
+    preflight.check(templates, region)
+    account = args.account or last.account or ACCOUNT
+    _play(lambda local: Rehearsal(local, name, templates), account, region)
 
 
-@contextmanager
-def _deployer(account: str, region: str) -> Iterator[Deployer]:
+def _play(make: Callable[[sandbox.Sandbox], Tour | Rehearsal], account: str, region: str) -> None:
     with sandbox.running(account, region) as local:
-        began, deployer = time.monotonic(), Deployer(local)
-        yield deployer
-        deployer.reporter.summary()
+        began, demo = time.monotonic(), make(local)
+        demo.run()
+        demo.reporter.summary()
         took = time.monotonic() - began
-        deployer.console.heading(f"Done in {took:.0f} s of real time, on emulators and not on AWS.")
+        console.heading(f"Done in {took:.0f} s of real time, on emulators and not on AWS.")
 
 
 def _matching(pattern: str, expected: str) -> Callable[[str], str]:

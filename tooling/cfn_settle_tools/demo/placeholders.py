@@ -3,7 +3,8 @@
 import re
 from zlib import crc32
 
-from cfn_settle_tools.local_aws.base import Account
+from cfn_settle_tools.local_aws.base import Account, Json
+from cfn_settle_tools.template.evaluation import is_list
 
 # By a pattern of `<resource type> <property>`; the first match holds. ministack has the default
 # VPC and its subnets.
@@ -31,23 +32,29 @@ class Placeholders:
 
     def __init__(self, account: Account, sender: str) -> None:
         self.values: dict[str, str] = {}
-        self._account = account
-        self._sender = sender
+        ours, theirs = f"{account.region}:{account.number}", f"{account.region}:{sender}"
+        self._fields = {"account": account.number, "ours": ours, "theirs": theirs}
 
     def value(self, source: str, place: str, separator: str = "") -> str:
         """With a separator, a list of three."""
         form = next(form for pattern, form in _FORMS.items() if re.search(pattern, place))
-        account = self._account
-        items = [
+        name = re.sub("[^a-z0-9]+", "-", source.lower()).strip("-")[:32]
+        self.values[source] = separator.join(
             form.format(
-                name=re.sub("[^a-z0-9]+", "-", source.lower()).strip("-")[:32],
-                hex=f"{crc32(source.encode()):016x}{number}",
-                number=number,
-                account=account.number,
-                ours=f"{account.region}:{account.number}",
-                theirs=f"{account.region}:{self._sender}",
+                name=name, hex=f"{crc32(source.encode()):016x}{n}", number=n, **self._fields
             )
-            for number in ((1, 2, 3) if separator else (1,))
-        ]
-        self.values[source] = separator.join(items)
+            for n in ((1, 2, 3) if separator else (1,))
+        )
         return self.values[source]
+
+    def parameter(self, name: str, declared: Json, place: str) -> str:
+        """A value that the parameter's declaration allows."""
+        kind, allowed = str(declared.get("Type")), declared.get("AllowedValues")
+        if allowed or kind in {"Number", "List<Number>"}:
+            chosen = (
+                allowed[0] if allowed else declared.get("MinValue", declared.get("MaxValue", 1))
+            )
+            return self.values.setdefault(name, str(chosen))
+        if typed := re.search(r"AWS::EC2::(\w+)::Id", kind):
+            place = f" {typed[1]}Id"
+        return self.value(name, place, "," if is_list(declared) else "")

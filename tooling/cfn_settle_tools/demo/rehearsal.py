@@ -1,15 +1,14 @@
 """`demo --template`: the user's stack is created, updated to each later template, and deleted."""
 
-from dataclasses import dataclass
-
-from botocore.exceptions import ClientError
+from typing import NamedTuple
 
 from cfn_settle.core.arn import name_in
+from cfn_settle.core.errors import AwsError
 from cfn_settle_tools.demo import preflight
 from cfn_settle_tools.demo.adaptation import Adaptation
+from cfn_settle_tools.demo.console import detail, heading
 from cfn_settle_tools.demo.deployer import Deployer, StepFailed
-from cfn_settle_tools.demo.user_template import UserTemplate
-from cfn_settle_tools.sandbox.driver import Outcome
+from cfn_settle_tools.sandbox import Sandbox
 
 # The demo shows that the properties work. What the pack may touch is for `plan` to say.
 _UNBOUNDED = {
@@ -22,106 +21,89 @@ _UNBOUNDED = {
 }
 
 
-@dataclass(frozen=True)
-class Service:
+class Service(NamedTuple):
     """An ACTIVE service. `holders` are the logical ids whose physical id is its ARN."""
 
-    holders: tuple[str, ...]
-    tasks: frozenset[str]
+    holders: tuple[str, ...] = ()
+    tasks: frozenset[str] = frozenset()
 
 
-class Rehearsal:
-    def __init__(self, deployer: Deployer, stack_name: str) -> None:
-        self._deployer = deployer
-        self._console = deployer.console
-        self._sandbox = deployer.sandbox
-        self._stack = deployer.stack(stack_name)
+class Rehearsal(Deployer):
+    def __init__(
+        self, sandbox: Sandbox, name: str, templates: list[preflight.UserTemplate]
+    ) -> None:
+        super().__init__(sandbox)
+        self._stack = self.stack(name)
+        self._deploys = [(each.file, self._adapt(each)) for each in templates]
 
-    def run(self, templates: list[UserTemplate]) -> None:
-        first, *later = adapted = [self._adapt(template) for template in templates]
+    def run(self) -> None:
         # The clusters of other stacks are placeholders.
-        self._sandbox.aws.ecs.clusters.on_miss = lambda _: True
-        self._deployer.deploy_pack(**_UNBOUNDED)
-        self._list_changes(adapted)
+        self.aws.ecs.clusters.on_miss = lambda _: True
+        self.deploy_pack(**_UNBOUNDED)
+        if changes := [line for _, each in self._deploys for line in each.changes()]:
+            heading("Fit the template to the local AWS (--parameter NAME=VALUE sets a value)")
+        for line in dict.fromkeys(changes):
+            detail(line, "dim")
 
-        self._console.heading(f"Create your stack from {templates[0].file}")
-        self._require(self._stack.create(self._publish(first), first.parameters))
-        for template, adaptation in zip(templates[1:], later, strict=True):
-            self._console.heading(f"Update it to {template.file}")
-            self._update(adaptation)
+        (file, adapted), *later = self._deploys
+        heading(f"Create your stack from {file}")
+        self._stack.create(self.sandbox.publish(adapted.template), adapted.parameters)
+        self._show_outputs()
+        for file, adapted in later:
+            heading(f"Update it to {file}")
+            self._update(adapted)
 
-        self._console.heading("Delete it")
-        self._deployer.require(self._stack.delete())
+        heading("Delete it")
+        self.require(self._stack.delete())
         for arn in self._services():
-            self._console.detail(f"service {name_in(arn)} is still running", "yellow")
+            detail(f"service {name_in(arn)} is still running", "yellow")
 
-    def _adapt(self, template: UserTemplate) -> Adaptation:
-        place = (self._sandbox.aws.account, self._deployer.sender, self._stack.name)
+    def _adapt(self, template: preflight.UserTemplate) -> Adaptation:
+        place = (self.aws.account, self.sender, self._stack.name)
         adapted = Adaptation(template.body, template.given, *place)
         if unattached := list(preflight.unattached_target_groups(adapted.original)):
             raise StepFailed(*unattached)
-        self._sandbox.races.seed(adapted.arns())
+        self.sandbox.races.seed(adapted.arns())
         return adapted
-
-    def _list_changes(self, adapted: list[Adaptation]) -> None:
-        lines = []
-        for each in adapted:
-            lines += [f"left out: {name} ({kind})" for name, kind in each.left_out.items()]
-            lines += [f"placeholder: {k} = {v}" for k, v in each.placeholders.values.items()]
-        if lines:
-            self._console.heading(
-                "Fit the template to the local AWS (--parameter NAME=VALUE sets a value)"
-            )
-        for line in dict.fromkeys(lines):
-            self._console.detail(line, "dim")
 
     def _update(self, adapted: Adaptation) -> None:
         before = self._services()
         try:
-            self._stack.begin_update(self._publish(adapted), adapted.parameters)
-        except ClientError as error:
-            if "No updates are to be performed" not in str(error):
+            self._stack.update(self.sandbox.publish(adapted.template), adapted.parameters).wait()
+        except AwsError as error:
+            if "No updates are to be performed" not in error.message:
                 raise
-            self._console.detail("Nothing that the demo deploys has changed.")
+            detail("Nothing that the demo deploys has changed.")
             return
-        outcome = self._stack.follow()
         after = self._services()
         for arn in before | after:
-            self._console.detail(*verdict(arn, before.get(arn), after.get(arn)))
-        self._require(outcome)
+            detail(*verdict(arn, before.get(arn), after.get(arn)))
+        self._show_outputs()
 
-    def _require(self, outcome: Outcome) -> None:
-        for name, value in self._deployer.require(outcome).outputs.items():
-            self._console.detail(f"output: {name} = {value}")
-
-    def _publish(self, adapted: Adaptation) -> str:
-        return self._sandbox.publish("app", adapted.template)
+    def _show_outputs(self) -> None:
+        for name, value in self.require(self._stack).items():
+            detail(f"output: {name} = {value}")
 
     def _services(self) -> dict[str, Service]:
-        held, aws = self._stack.view().resources(), self._sandbox.aws
-        with self._sandbox.server.lock:
-            aws.account.catch_up()
-            return {
-                arn: Service(
-                    tuple(name for name in held if held[name].physical_id == arn),
-                    frozenset(
-                        name
-                        for name, task in aws.ecs.find(arn).tasks.items()
-                        if task["desiredStatus"] == "RUNNING"
-                    ),
-                )
-                for arn in aws.ecs.active()
-            }
+        rows = self._stack.call("DescribeStackResources")["StackResources"]
+        found = {}
+        with self.sandbox.server.lock:
+            self.aws.account.catch_up()
+            for arn in self.aws.ecs.active():
+                holders = (r["LogicalResourceId"] for r in rows if r["PhysicalResourceId"] == arn)
+                tasks = self.aws.ecs.find(arn).tasks
+                running = (name for name in tasks if tasks[name]["desiredStatus"] == "RUNNING")
+                found[arn] = Service(tuple(holders), frozenset(running))
+        return found
 
 
 def verdict(arn: str, before: Service | None, after: Service | None) -> tuple[str, str]:
     """What an update did to a service, and the colour to say it in."""
-    holders = (after.holders if after else ()) or (before.holders if before else ())
-    service = f"service {name_in(arn)} ({', '.join(holders) or 'no resource'})"
-    had, has = (each.tasks if each else frozenset() for each in (before, after))
+    (held_by, had), (holders, has) = before or Service(), after or Service()
+    service = f"service {name_in(arn)} ({', '.join(holders or held_by) or 'no resource'})"
     if after is None:
         return f"{service} was deleted (tasks stopped: {len(had)})", "red"
-    if not after.holders:
+    if not holders:
         return f"{service} is in no stack now (tasks running: {len(has)})", "red"
     if before is None:
         return f"{service} is new (tasks started: {len(has)})", "yellow"

@@ -2,6 +2,7 @@
 
 from cfn_settle_tools.sandbox.environments import SandboxError
 from cfn_settle_tools.sandbox.guest.sitecustomize import SPEED
+from cfn_settle_tools.sandbox.races import LAG
 from cfn_settle_tools.sandbox.session import Sandbox, running
 
-__all__ = ["SPEED", "Sandbox", "SandboxError", "running"]
+__all__ = ["LAG", "SPEED", "Sandbox", "SandboxError", "running"]

@@ -8,13 +8,9 @@ from xml.sax.saxutils import escape
 from ministack.services.cloudformation import _stack_events, _stacks, handlers
 from ministack.services.cloudformation.helpers import _error, _p, _xml
 
-Json = dict[str, Any]
+from .state import Json
 
 _PAGE = 100
-_OPERATION_STARTS = {
-    f"{verb}_IN_PROGRESS"
-    for verb in ("CREATE", "UPDATE", "DELETE", "IMPORT", "ROLLBACK", "UPDATE_ROLLBACK")
-}
 
 
 def install() -> None:
@@ -32,17 +28,12 @@ def _by_stack_name(action: Callable[[Json], Any], params: Json) -> Any:
 
 
 def _describe_stack_events(params: Json) -> Any:
-    """With ResourceProperties and OperationId, and pages that new events do not shift."""
+    """With ResourceProperties, and pages that new events do not shift."""
     name = _p(params, "StackName")
     stack = handlers._resolve_stack(name)
     if not stack or (stack["StackStatus"] == "DELETE_COMPLETE" and name != stack["StackId"]):
         return _error("ValidationError", f"Stack [{name}] does not exist")
-    events, operation = [], ""
-    for event in _stack_events.get(stack["StackId"], []):
-        of_the_stack = event["PhysicalResourceId"] == stack["StackId"]
-        if of_the_stack and event["ResourceStatus"] in _OPERATION_STARTS:
-            operation = event["EventId"][::-1]
-        events.append(event | {"OperationId": operation})
+    events = _stack_events[stack["StackId"]]
     end = int(_p(params, "NextToken") or len(events))
     start = max(end - _PAGE, 0)
     members = "".join(f"<member>{_elements(event)}</member>" for event in events[start:end][::-1])

@@ -1,4 +1,4 @@
-"""A stack as ministack stores it: its template, its resources and its events."""
+"""A stack as ministack stores it: its resources, its events and its template."""
 
 import json
 from copy import deepcopy
@@ -6,11 +6,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ministack.core.responses import now_iso
-from ministack.services.cloudformation import _stack_events, engine, stacks
+from ministack.services.cloudformation import _exports, _stack_events, engine, stacks
 from ministack.services.cloudformation.custom_resource import _normalise_resource_properties
 from ministack.services.cloudformation.provisioners import _with_stack_tags
 
 Json = dict[str, Any]
+
+# Each field of a Resource, by its key in ministack's record.
+_FIELDS = {
+    "LogicalResourceId": "name",
+    "ResourceType": "type",
+    "ResourceStatus": "status",
+    "PhysicalResourceId": "id",
+    "Properties": "properties",
+    "Attributes": "attributes",
+    "_name_seed": "seed",
+}
 
 
 @dataclass
@@ -19,37 +30,23 @@ class Resource:
 
     name: str
     type: str
-    properties: Json
+    status: str = ""
     id: str = ""
+    properties: Json = field(default_factory=dict)
     attributes: Json = field(default_factory=dict)
     seed: str = ""
 
 
-class StackState:
+class Stack:
     def __init__(self, stored: Json) -> None:
         self.stored = stored
         self.name: str = stored["StackName"]
         self.id: str = stored["StackId"]
         self.records: Json = stored.setdefault("_resources", {})
 
-    @property
-    def status(self) -> str:
-        return str(self.stored["StackStatus"])
-
-    @property
-    def is_cancelled(self) -> bool:
-        return bool(self.stored["_cancel_requested"]) or self.status == "DELETE_IN_PROGRESS"
-
     def resources(self) -> dict[str, Resource]:
         return {
-            name: Resource(
-                name,
-                record["ResourceType"],
-                record["Properties"],
-                record["PhysicalResourceId"],
-                record["Attributes"],
-                record.get("_name_seed", ""),
-            )
+            name: Resource(**{_FIELDS[key]: record[key] for key in record.keys() & _FIELDS})
             for name, record in self.records.items()
             if record["ResourceStatus"] not in {"DELETE_COMPLETE", "DELETE_SKIPPED"}
         }
@@ -60,71 +57,69 @@ class StackState:
         stacks._add_event(self.id, self.name, self.name, kind, status, reason, self.id)
 
     def record(self, resource: Resource, status: str, reason: str = "") -> None:
-        """An event, and what the stack holds under that logical id from now on."""
-        self.event(resource, status, reason)
-        self.records[resource.name] = {
-            "LogicalResourceId": resource.name,
-            "PhysicalResourceId": resource.id,
-            "ResourceType": resource.type,
-            "ResourceStatus": status,
-            "ResourceStatusReason": reason,
-            "Properties": resource.properties,
-            "Attributes": resource.attributes,
-            "Timestamp": now_iso(),
-            "_name_seed": resource.seed,
-        }
-
-    def event(self, resource: Resource, status: str, reason: str = "") -> None:
-        name, kind = resource.name, resource.type
-        stacks._add_event(self.id, self.name, name, kind, status, reason, resource.id)
+        """Logs an event, and keeps the resource under its logical id."""
+        name, resource.status = resource.name, status
+        stacks._add_event(self.id, self.name, name, resource.type, status, reason, resource.id)
         if not status.startswith("DELETE"):
             properties = json.dumps(_normalise_resource_properties(resource.properties))
             _stack_events[self.id][-1]["ResourceProperties"] = properties
+        elif self.records[name]["PhysicalResourceId"] != resource.id:
+            return  # The logical id has passed to a replacement.
+        fields = {key: getattr(resource, each) for key, each in _FIELDS.items()}
+        self.records[name] = fields | {"ResourceStatusReason": reason, "Timestamp": now_iso()}
+
+    def identify(self, resource: Resource, physical_id: str) -> None:
+        """A provider calls this as soon as it knows the id."""
+        if physical_id != resource.id:
+            resource.id = physical_id
+            self.record(resource, resource.status, "Resource creation Initiated")
+
+    def publish(self, outputs: list[Json], exports: Json) -> None:
+        for output in self.stored.get("Outputs", []):
+            _exports.pop(output.get("ExportName"), None)
+        _exports.update(exports)
+        self.stored["Outputs"] = outputs
 
 
 class Template:
-    """A template with the parameters and tags of one deploy."""
+    """A template with the parameters and tags of one deploy, from a stack as it was stored then.
 
-    def __init__(self, stack: StackState, body: Json, parameters: Json, tags: list[Json]) -> None:
+    `needs` has each resource whose condition holds, with those that it depends on.
+    """
+
+    def __init__(self, stack: Stack, stored: Json) -> None:
+        body, parameters = stored.get("_template", {}), stored.get("_resolved_params", {})
+        conditions = engine._evaluate_conditions(body, parameters)
         self._stack = stack
-        self._body = body
-        self._tags = tags
-        self._conditions = engine._evaluate_conditions(body, parameters)
-        self._scope = (parameters, self._conditions, body.get("Mappings", {}), stack.name, stack.id)
-        self._declared = {
+        self._outputs = body.get("Outputs", {})
+        self._tags = stored.get("Tags", [])
+        self._scope = (parameters, conditions, body.get("Mappings", {}), stack.name, stack.id)
+        self.resources: Json = {
             name: declared
             for name, declared in body.get("Resources", {}).items()
-            if self._conditions.get(declared.get("Condition"), True)
+            if conditions.get(declared.get("Condition"), True)
         }
         self.needs: dict[str, set[str]] = {
-            name: engine._extract_deps(declared, set(self._declared))
-            for name, declared in self._declared.items()
+            name: engine._extract_deps(declared, self.resources)
+            for name, declared in self.resources.items()
         }
 
-    def declare(self, name: str) -> Resource:
-        return Resource(name, self._declared[name]["Type"], {})
-
     def properties(self, name: str) -> Json:
-        written = deepcopy(self._declared[name].get("Properties") or {})
+        written = deepcopy(self.resources[name].get("Properties") or {})
         resolved = engine._resolve_refs(written, self._stack.records, *self._scope)
-        given = {key: value for key, value in resolved.items() if value is not engine._NO_VALUE}
-        return dict(engine._resolve_dynamic_references(given)[0])
+        return dict(engine._resolve_dynamic_references(resolved)[0])
 
     def tagged(self, resource: Resource) -> Json:
         """The properties that its provider gets: with the stack's tags, if the type takes any."""
         where = (self._stack.name, self._stack.id, resource.name)
         return dict(_with_stack_tags(resource.type, resource.properties, self._tags, *where))
 
-    def policy(self, name: str, attribute: str) -> str:
-        declared = self._declared.get(name)
-        return str(stacks._resource_policy(declared, attribute, {}, *self._scope))
+    def policy(self, name: str, attribute: str = "DeletionPolicy") -> str:
+        return str(stacks._resource_policy(self.resources.get(name), attribute, {}, *self._scope))
 
-    def outputs(self) -> tuple[list[Json], Json]:
-        """The outputs, and the exports by name."""
+    def publish_outputs(self) -> None:
         parameters, conditions, *rest = self._scope
-        held = {name: self._stack.records[name] for name in self._declared}
-        declared = self._body.get("Outputs", {})
-        outputs, exports = stacks._resolve_stack_outputs(
-            declared, conditions, held, parameters, *rest
+        held = {name: self._stack.records[name] for name in self.resources}
+        self._stack.publish(
+            *stacks._resolve_stack_outputs(self._outputs, conditions, held, parameters, *rest)
         )
-        return outputs, exports
