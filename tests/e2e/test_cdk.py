@@ -75,8 +75,9 @@ def test_the_example_is_on_the_pack_and_passes_check(typescript):
 
 
 def test_python_synthesizes_what_typescript_does(python, typescript):
-    run_python(python, "app.py", CDK_OUTDIR="new", CDK_VALIDATION="false")
-    assert template(python, "new") == template(typescript, "new")
+    run_python(python, Path(__file__).with_name("cdk") / "every_step.py", CDK_VALIDATION="false")
+    for step in ("new", *STEPS):
+        assert template(python, step) == template(typescript, step)
 
 
 def test_the_move_is_the_one_that_migrate_writes(typescript, tmp_path):
@@ -87,6 +88,13 @@ def test_the_move_is_the_one_that_migrate_writes(typescript, tmp_path):
         [web] = of_type(synthesized, "Custom::EcsService")
         del web["Properties"]["ServiceTimeout"]
         assert synthesized["Resources"] == json.loads(moved.read_text())["Resources"]
+
+
+def test_adopt_has_the_exports_of_the_deploys_before_and_after_it(typescript):
+    outputs = [template(typescript, step)["Outputs"].values() for step in STEPS]
+    native, adopt, finish = ({o["Export"]["Name"] for o in of if "Export" in o} for of in outputs)
+    assert native
+    assert native | finish <= adopt
 
 
 def test_an_app_that_copied_settle_py_keeps_its_logical_ids(python):

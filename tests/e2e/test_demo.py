@@ -1,4 +1,4 @@
-"""`cfn-settle demo`, run as a user runs it."""
+"""`cfn-settle demo`, run as a user runs it. test_packaging.py runs the tour and one example."""
 
 import json
 import os
@@ -20,44 +20,22 @@ RACES = {
     "ram-share-accepter": ["invitation not arrived", "RAM refuses the leave"],
     "ram-resource-association": [],
 }
+FROM_THE_LAST_COMMIT = "instance-profile-association"
 
 
-def test_the_tour_meets_every_race_and_reads_none_of_the_users_settings(tmp_path):
-    # botocore fails on any of these that it reads.
-    unreadable = tmp_path / "not-ini"
-    unreadable.write_text("not a section\n")
-    output = run(
-        CFN_SETTLE,
-        "demo",
-        AWS_CONFIG_FILE=unreadable,
-        AWS_SHARED_CREDENTIALS_FILE=unreadable,
-        AWS_PROFILE="production",
-        AWS_ENDPOINT_URL="not a url",
-        AWS_ENDPOINT_URL_CLOUDFORMATION="not a url",
-        AWS_CA_BUNDLE=tmp_path / "absent.pem",
-    )
-    summary = output.partition("Races met")[2]
-    for race in (race for races in RACES.values() for race in races):
-        assert race in summary
-    assert "not waited out" not in summary
-    assert "needs the ARN of a Cloud Map service" in output
-    assert "still a member" in output
-    assert "column email already exists" in output
-    assert "checked: the migration ran once, and the rollback ran none" in output
-    assert "$ cfn-settle status" in output
-    assert "It was cancelled, as the rollout of Api failed." in output
-    assert output.count("$ cfn-settle plan") == 2
-    assert output.count("checked: nothing but tags changed in ECS") == 2
-    assert "\033" not in output
-
-
-@pytest.mark.parametrize("example", RACES)
-def test_an_example_is_created_and_deleted(example):
-    output = run(CFN_SETTLE, "demo", "--template", f"examples/{example}.yaml")
+def rehearse_example(command, example, folder):
+    shutil.copy(ROOT / f"examples/{example}.yaml", folder / "mine.yaml")
+    output = run(command, "demo", "--template", "mine.yaml", cwd=folder)
     for race in RACES[example]:
         assert f"race: {race}" in output
     assert "DELETE_COMPLETE     app " in output
     assert output.count("CREATE_COMPLETE     SmokeTest") == (example == "ecs-task")
+    return output
+
+
+@pytest.mark.parametrize("example", [name for name in RACES if name != FROM_THE_LAST_COMMIT])
+def test_an_example_is_created_and_deleted(example, tmp_path):
+    rehearse_example(CFN_SETTLE, example, tmp_path)
 
 
 def test_a_template_that_depends_on_other_stacks_runs_in_its_own_account_and_region():

@@ -66,18 +66,22 @@ def test_an_artifact_holds_the_pinned_dependencies_and_the_handlers_only(build, 
     assert _sources(artifact / "cfn_settle") == _sources(ROOT / "handlers" / "cfn_settle")
 
 
-def test_each_type_is_created_updated_replaced_and_deleted_once_deployed(
-    build, like_lambda, deploy
-):
-    lifecycle = Lifecycle(like_lambda, with_ram=True)
-    deploy("--parameter-overrides", *map("=".join, lifecycle.pack_parameters.items()))
+def test_deploy_needs_no_argument_and_exports_a_token_for_each_type(build, like_lambda, deploy):
+    deploy()
     cloudformation = like_lambda.client("cloudformation")
     exports = {row["Name"] for row in cloudformation.list_exports()["Exports"]}
     assert exports == {f"cfn-settle-{short_name(name)}" for name in TYPES}
-    [stack] = cloudformation.describe_stacks(StackName="cfn-settle")["Stacks"]
-    outputs = {row["OutputKey"]: row["OutputValue"] for row in stack["Outputs"]}
-    assert outputs["Version"] == __version__
-    lifecycle.run("cfn-settle")
+    assert like_lambda.stack("cfn-settle").outputs()["Version"] == __version__
+
+
+def test_under_another_name_each_type_is_created_updated_replaced_and_deleted(
+    build, like_lambda, deploy
+):
+    lifecycle = Lifecycle(like_lambda, with_ram=True)
+    like_lambda.client("s3").create_bucket(Bucket="artifacts")
+    where = ["--stack-name", "pack", "--no-resolve-s3", "--s3-bucket", "artifacts"]
+    deploy(*where, "--parameter-overrides", *map("=".join, lifecycle.pack_parameters.items()))
+    lifecycle.run("pack")
 
 
 def _sources(package):
