@@ -25,7 +25,7 @@ def pair(
     old: str, new: str, old_values: Mapping[str, str], new_values: Mapping[str, str], region: str
 ) -> tuple[list[tuple[Source, Source]], list[str]]:
     """The pairs of templates, and notes on what has no pair. Each side is a file or a cdk.out."""
-    two_apps = cdk.is_assembly(old) and cdk.is_assembly(new)
+    two_apps = all(map(cdk.is_assembly, (old, new)))
     before = _sources(old, old_values, region, two_apps)
     after = _sources(new, new_values, region, two_apps)
     # A nested stack goes with its resource in the parent. `cdk deploy` deletes no other.

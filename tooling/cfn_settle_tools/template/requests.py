@@ -17,7 +17,7 @@ from cfn_settle_tools.template.verdict import Action, Verdict
 from cfn_settle_tools.template.versions import After, Before
 
 _DELETE_ACTIONS = {"retained": Action.RETAINED, "ours": Action.DELETED}
-# `plan` takes an open value for anything but these, so each is tried as a case of its own.
+# A type's `plan` takes an open value to be none of these, so each is tried as a case of its own.
 _DECIDING_VALUES = {
     ("DeploymentController", "Type"): "ECS",
     ("ServiceConnectConfiguration", "Enabled"): "false",
@@ -37,7 +37,7 @@ _NEW_TOKEN = Verdict(
 
 
 def irrelevant_properties(kind: type[Resource] | None, old: Any, new: Any) -> Json:
-    """Those that neither change nor decide. Their conditions need not be tried."""
+    """The properties that stay the same and decide nothing, so their conditions need no cases."""
     if not (kind and isinstance(old, dict) and isinstance(new, dict)):
         return {}
     return {
@@ -49,10 +49,10 @@ def irrelevant_properties(kind: type[Resource] | None, old: Any, new: Any) -> Js
 
 
 def invalid(kind: type[Resource] | None, properties: Any) -> Verdict | None:
-    if kind and isinstance(properties, dict):
-        for problem in pack.schema_of(kind).inspect(properties)[1]:
-            return Verdict(Action.REFUSED, (str(problem.path[0]),), str(problem))
-    return None
+    if not (kind and isinstance(properties, dict)):
+        return None
+    first = next(iter(pack.schema_of(kind).inspect(properties)[1]), None)
+    return first and Verdict(Action.REFUSED, (str(first.path[0]),), str(first))
 
 
 def update(
@@ -124,7 +124,7 @@ def _sibling(kind: type[Resource], logical_id: str, before: Before, after: After
 
 
 def _decide(kind: type[Resource], properties: Json, side: Before) -> None:
-    """Fill in this case's answers for the open values that `plan` decides by."""
+    """Fill in this case's answers for the open values that the type's `plan` decides by."""
     members = pack.schema_of(kind).members
     for name, member in members.items():
         only = lone_unknown(properties.get(name))

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.template import moves, pack
 from cfn_settle_tools.template.evaluation import section
-from cfn_settle_tools.template.lint.base import Rule
-from cfn_settle_tools.template.lint.branches import Branch, Finding
+from cfn_settle_tools.template.lint.branches import Branch, Finding, Rule
 from cfn_settle_tools.template.references import references
 
 

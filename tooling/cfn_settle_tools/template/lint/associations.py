@@ -10,8 +10,7 @@ from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.ram_association import RamResourceAssociation
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.evaluation import section
-from cfn_settle_tools.template.lint.base import Rule
-from cfn_settle_tools.template.lint.branches import Branch, Finding, search
+from cfn_settle_tools.template.lint.branches import Branch, Finding, Rule, search
 from cfn_settle_tools.template.values import Deferred
 
 

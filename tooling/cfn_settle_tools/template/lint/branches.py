@@ -1,4 +1,4 @@
-"""Evaluates part of a template once for each way that its conditions can fall."""
+"""How a rule reads a template: once for each way that its conditions can fall."""
 
 from collections.abc import Callable, Iterable
 from functools import cache, partial
@@ -6,9 +6,11 @@ from itertools import chain, product
 from typing import Any, TypeVar
 
 from cfnlint.context.conditions.exceptions import Unsatisfiable
+from cfnlint.rules import CloudFormationLintRule, RuleMatch
 from cfnlint.template import Template
 
 from cfn_settle.core.request import Json
+from cfn_settle.core.resource import Resource
 from cfn_settle.core.schema import Path
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.cases import Case, explore
@@ -17,12 +19,30 @@ from cfn_settle_tools.template.parameters import from_document
 from cfn_settle_tools.template.references import dependencies
 from cfn_settle_tools.template.values import Deferred, lone_unknown
 from cfn_settle_tools.template.versions import Before, Version
+from cfn_settle_tools.text import printable
 
 T = TypeVar("T")
 # A place in the template, and a message.
 Finding = tuple[Path, str]
 
 _CASES_PER_RESOURCE = 64
+
+
+class Rule(CloudFormationLintRule):
+    """A rule has either a `kind` and `in_branch`, or a `find` of its own."""
+
+    tags = ["cfn-settle"]
+    kind: type[Resource]
+
+    def match(self, cfn: Template) -> list[RuleMatch]:
+        return [RuleMatch(list(path), printable(message)) for path, message in self.find(cfn)]
+
+    def find(self, cfn: Template) -> Iterable[Finding]:
+        return search(cfn, pack.of_kind(cfn.template, self.kind), self.in_branch)
+
+    def in_branch(self, branch: "Branch", logical_id: str, /) -> Iterable[Finding]:
+        """The mistakes of one resource of its kind, for one way that the conditions can fall."""
+        raise NotImplementedError
 
 
 def search(

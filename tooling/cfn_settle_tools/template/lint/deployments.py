@@ -9,8 +9,7 @@ from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.ecs_service import EcsService, feasibility, settings
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.evaluation import section
-from cfn_settle_tools.template.lint.base import Rule
-from cfn_settle_tools.template.lint.branches import Branch, Finding
+from cfn_settle_tools.template.lint.branches import Branch, Finding, Rule
 from cfn_settle_tools.template.moves import BLUE_GREEN_TRANSFORM
 from cfn_settle_tools.template.references import references
 

@@ -9,7 +9,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.schema import Path
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.lint import properties
-from cfn_settle_tools.template.lint.base import Rule
+from cfn_settle_tools.template.lint.branches import Rule
 from cfn_settle_tools.template.references import references
 
 _VALIDATION, _UNKNOWN_PROPERTY = "E1001", "E3002"

@@ -9,8 +9,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
 from cfn_settle.core.schema import ListOf, Path, Problem, Struct, Type, suggestion
 from cfn_settle_tools.template import pack
-from cfn_settle_tools.template.lint.base import Rule
-from cfn_settle_tools.template.lint.branches import Branch, Finding, search
+from cfn_settle_tools.template.lint.branches import Branch, Finding, Rule, search
 from cfn_settle_tools.template.references import references_in
 from cfn_settle_tools.template.values import Deferred, lone_unknown
 

@@ -1,4 +1,4 @@
-"""Runs cfn-lint with our rules and our loader. Options, output and exit codes stay its own."""
+"""Runs cfn-lint with our rules and our loader. The options, output and exit codes are its own."""
 
 import glob
 import os
@@ -88,6 +88,7 @@ class _Runner(Runner):
             self.rules.setdefault(rule.id, rule)
 
     def run(self) -> Iterator[Match]:
+        # A parameter with UsePreviousValue has no value here, and is not missing.
         kept = [name for name, value in self.config.given.items() if value is None]
         not_missing = {(_PARAMETER_VALUES, f"{name!r} is a required property") for name in kept}
         for match in self._matches():

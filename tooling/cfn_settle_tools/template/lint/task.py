@@ -14,8 +14,7 @@ from cfn_settle.ecs_task import EcsTask
 from cfn_settle.ecs_task.outcome import Containers
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.evaluation import section
-from cfn_settle_tools.template.lint.base import Rule
-from cfn_settle_tools.template.lint.branches import Branch, Finding, search
+from cfn_settle_tools.template.lint.branches import Branch, Finding, Rule, search
 from cfn_settle_tools.template.references import shortest_path
 from cfn_settle_tools.template.values import Deferred
 

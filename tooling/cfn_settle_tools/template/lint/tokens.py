@@ -9,8 +9,7 @@ from cfn_settle.core.resource import Resource
 from cfn_settle_tools.catalog import short_name
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.evaluation import Evaluator
-from cfn_settle_tools.template.lint.base import Rule
-from cfn_settle_tools.template.lint.branches import Finding
+from cfn_settle_tools.template.lint.branches import Finding, Rule
 
 
 class Types(Rule):
