@@ -6,8 +6,9 @@ from itertools import product
 
 import pytest
 
+from cfn_settle_tools.migrate.batch import STEPS
 from cfn_settle_tools.migrate.services import Template
-from cfn_settle_tools.migrate.steps import STEPS, Options
+from cfn_settle_tools.migrate.steps import Options
 from tests.migrate import test_steps
 
 NATIVE = """\

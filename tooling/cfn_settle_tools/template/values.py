@@ -38,10 +38,6 @@ class Deferred(Unresolved):
         deferred.parts = parts
         return deferred
 
-    @property
-    def only(self) -> Unknown | None:
-        return lone_unknown(self)
-
 
 def concatenate(pieces: Sequence[str]) -> str:
     if not any(isinstance(piece, Deferred) for piece in pieces):
