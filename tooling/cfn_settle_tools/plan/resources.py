@@ -22,7 +22,6 @@ from cfn_settle_tools.template.replacement import NESTED_STACKS
 from cfn_settle_tools.template.values import same
 from cfn_settle_tools.template.versions import Before
 
-_IMAGES = "ContainerDefinitions[].[Name, Image]"
 _PLANNERS = {
     each.kind.type_name: each
     for each in (ServicePlanner, TaskPlanner, ProfilePlanner, AccepterPlanner, AssociationPlanner)
@@ -56,20 +55,20 @@ def _entry(request: Request, outcome: Outcome) -> ResourcePlan:
         request.physical_id,
         outcome._replace(overwritten=tuple(overwritten)),
         request.verdict.possible,
-        (*edits(old, new), *_images(request)) if request.physical_id and new else (),
+        (*edits(old, new), *_image_edits(request)) if request.physical_id and new else (),
     )
 
 
-def _images(request: Request) -> Iterator[Edit]:
+def _image_edits(request: Request) -> Iterator[Edit]:
     """A new revision has no number yet, so its images say more about it."""
     comparison = request.declared.comparison
     if name := request.declared.find(TASK_DEFINITION, request.after.get("TaskDefinition")):
-        old, new = (
-            {f"{name}.{container}.Image": image for container, image in listed or ()}
-            for side in (comparison.before, comparison.after)
-            for listed in [jmespath.search(_IMAGES, evaluated(side, name))]
-        )
-        yield from edits(old, new)
+        yield from edits(_images(comparison.before, name), _images(comparison.after, name), name)
+
+
+def _images(side: Before, logical_id: str) -> dict[str, object]:
+    listed = jmespath.search("ContainerDefinitions[].[Name, Image]", evaluated(side, logical_id))
+    return {f"{container}.Image": image for container, image in listed or ()}
 
 
 def list_other_changes(update: StackUpdate, comparison: Comparison) -> None:
