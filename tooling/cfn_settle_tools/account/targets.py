@@ -7,7 +7,7 @@ from functools import partial
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.errors import ignoring
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_service import EcsService, deployments
+from cfn_settle.ecs_service import EcsService
 from cfn_settle.instance_profile import InstanceProfileAssociation
 from cfn_settle.instance_profile.instance import Slot
 from cfn_settle.ram_accepter import share
@@ -47,10 +47,6 @@ class Targets:
         """None unless it is ACTIVE."""
         self.load_services([arn] if arn else [])
         return self._services.get(arn)
-
-    def rolled_back(self, service: Json, declared: Json) -> tuple[str, ...]:
-        """If ECS rolled the declared revision back: the cause, and how to deploy it again."""
-        return deployments.rolled_back(self.reader.read, declared, service)
 
     def slot(self, instance_id: str) -> Slot | None:
         """None if the instance is terminated or does not exist."""
