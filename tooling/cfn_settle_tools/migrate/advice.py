@@ -4,9 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from cfn_settle.core.request import MAX_SERVICE_TIMEOUT
+from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.ecs_service import EcsService, feasibility, settings
-from cfn_settle_tools.migrate.services import Template
 from cfn_settle_tools.template.evaluation import Evaluator, call_in, section
 from cfn_settle_tools.template.pack import schema_of
 from cfn_settle_tools.template.references import branches, maps_in
@@ -34,7 +33,6 @@ AFTER_IMPORT = (
     "update, which would create another service.",
     "Run `cfn-settle migrate native --stage handover`.",
 )
-CONDITIONAL_IMPORT = "{} has a Condition. Leave it out of the import in a stack that lacks it."
 AFTER_HANDOVER = (
     "Deploy every stack that uses this template, once its import is complete. Only tags change.",
     "When all of those deploys are complete, run `cfn-settle migrate native`, and deploy again.",
@@ -58,52 +56,52 @@ CDK_ASSEMBLY = (
 )
 
 
-def on_service(template: Template, logical_id: str) -> Iterator[str]:
-    properties = template.properties_of(logical_id)
+def on_service(template: Json, logical_id: str) -> Iterator[str]:
+    properties = section(template, "Resources", logical_id, "Properties")
     if roles := list(dict.fromkeys(_roles(template, properties))):
         yield f"EcsRoleArns must allow {'; '.join(roles)}."
     yield from _bake(template, properties)
 
 
-def on_template(template: Template) -> Iterator[str]:
-    keys = {key for _, found in maps_in(template.values) for key in found}
+def on_template(template: Json) -> Iterator[str]:
+    keys = {key for _, found in maps_in(template) for key in found}
     if "Fn::Transform" in keys:
         yield "References inside what Fn::Transform brings in were not rewritten. Check them."
     if "aws:cdk:path" in keys:
         yield f"The CDK wrote this template, and will write it again. {_USE_THE_PACKAGE}"
 
 
-def _roles(template: Template, properties: Any) -> Iterator[str]:
+def _roles(template: Json, properties: Json) -> Iterator[str]:
     for _, definition in branches(properties.get("TaskDefinition")):
         function, name = _named(definition)
-        if section(template.values["Resources"], name):
-            yield from _roles_in(template, template.properties_of(name))
+        if section(template, "Resources", name):
+            yield from _roles_in(template, section(template, "Resources", name, "Properties"))
         else:
             which = f"in {name}" if function == "Ref" else _shown(definition)
             yield f"the roles of the task definition {which}"
     yield from _roles_in(template, properties)
 
 
-def _roles_in(template: Template, properties: Any) -> Iterator[str]:
+def _roles_in(template: Json, properties: Json) -> Iterator[str]:
     for path, found in maps_in(properties):
         for key, value in found.items():
             if str(key).endswith("RoleArn") or (key == "Role" and not path):
                 yield from (_role(template, branch) for _, branch in branches(value))
 
 
-def _role(template: Template, value: Any) -> str:
+def _role(template: Json, value: Any) -> str:
     function, name = _named(value)
-    if section(template.values["Resources"], name).get("Type") != "AWS::IAM::Role":
+    if section(template, "Resources", name).get("Type") != "AWS::IAM::Role":
         return f"the role in {name}" if function == "Ref" else _shown(value)
-    role = template.properties_of(name)
+    role = section(template, "Resources", name, "Properties")
     # CloudFormation shortens the stack's name and the logical id to fit 64 characters.
     ending = _shown(role.get("Path", "/")) + _shown(role.get("RoleName", "<stack name>-*"))
     return f"{name} (role{ending})"
 
 
-def _bake(template: Template, properties: Any) -> Iterator[str]:
+def _bake(template: Json, properties: Json) -> Iterator[str]:
     name = "DeploymentConfiguration"
-    given = Evaluator(template.values).value(properties.get(name, {}))
+    given = Evaluator(template).value(properties.get(name, {}))
     parsed = schema_of(EcsService).parse_lenient({name: given})
     limits = ("Stable", settings.of(parsed), MAX_SERVICE_TIMEOUT)
     if reason := feasibility.too_slow(*limits) or feasibility.long_bake(*limits):

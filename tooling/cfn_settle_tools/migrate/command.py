@@ -61,8 +61,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     # cfn-lint takes a second to import, which --help need not pay.
-    from cfn_settle_tools.migrate.batch import Batch
-    from cfn_settle_tools.migrate.steps import STEPS, Options
+    from cfn_settle_tools.migrate.batch import migrate
+    from cfn_settle_tools.migrate.steps import Options
 
     if mistake := _misuse(args):
         print(f"cfn-settle migrate: {mistake}", file=sys.stderr)
@@ -70,7 +70,7 @@ def run(args: argparse.Namespace) -> int:
     options = Options(
         args.resource, dict(args.rename), args.token_export, args.stage, args.per_stack
     )
-    return 0 if Batch(STEPS[args.step], options, write=args.write).run(args.templates) else 1
+    return 0 if migrate(args.step, args.templates, options, write=args.write) else 1
 
 
 def _misuse(args: argparse.Namespace) -> str:

@@ -1,63 +1,49 @@
 """The second deploy: the native resource and AdoptFrom go, and the service is the pack's."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 
-from cfn_settle_tools.migrate import hooks, per_stack
-from cfn_settle_tools.migrate.services import Template
-from cfn_settle_tools.template.document import CannotEdit, Document, Problem
-from cfn_settle_tools.template.editor import Editor
-from cfn_settle_tools.template.pack import RETAINING
+from cfn_settle_tools.migrate import advice, hooks, per_stack
+from cfn_settle_tools.migrate.refusals import check_mergeable
+from cfn_settle_tools.migrate.services import Service, Template
+from cfn_settle_tools.migrate.steps import Options, Result
 
-
-def finish(template: Template, native_ids: Collection[str]) -> Document:
-    CannotEdit.if_any(problem for name in native_ids for problem in _problems(template, name))
-    editor = Editor(template.document)
-    for name in native_ids:
-        template.adopters[name].set_properties(editor, {"MovedFrom": name})
-    return without_natives(Template(editor.result()), native_ids)
+_ADOPT_FIRST = "Run `cfn-settle migrate adopt` and deploy, then finish."
 
 
-def without_natives(template: Template, native_ids: Collection[str]) -> Document:
-    adopters = {name: template.adopters[name] for name in native_ids}
-    repointed = template.repointed({name: each.name for name, each in adopters.items()})
-    editor = Editor(repointed.document)
-    editor.remove(repointed.document.resources, native_ids, blank_lines=True)
+def finish(template: Template, options: Options) -> Result:
+    adopters = {old: service.name for old, service in template.adopters.items()}
+    picked = [old for old in template.native if options.picks(old, adopters.get(old, old))]
+    if template.custom and not options.resources:
+        picked = list(adopters)
+    for old in picked:
+        _check(template.native[old], template.adopters.get(old))
+    template.stop_if_refused()
+    for old in picked:
+        template.adopters[old].set_properties(MovedFrom=old)
+    notes = [f"{old} is removed, and {adopters[old]} owns its service." for old in picked]
+    notes += [f"{old} stays native." for old in template.native if old not in adopters]
+    return Result(without_natives(template.edited(), picked).document, notes, advice.AFTER_FINISH)
+
+
+def without_natives(template: Template, native_ids: Collection[str]) -> Template:
+    template = template.repointed({old: template.adopters[old].name for old in native_ids})
+    template.editor.remove(template.document.resources, native_ids, blank_lines=True)
     conditions = []
-    for name, adopter in adopters.items():
-        editor.remove(repointed.custom[adopter.name].properties, ["AdoptFrom"])
+    for old in native_ids:
+        adopter = template.adopters[old]
+        template.editor.remove(adopter.properties, ["AdoptFrom"])
         if adopter.is_per_stack:
-            conditions += [template.native[name].condition, adopter.given["AdoptFrom"]["Fn::If"][0]]
-    return per_stack.without_unused(editor.result(), map(str, conditions))
+            conditions += [template.native[old].condition, adopter.given["AdoptFrom"]["Fn::If"][0]]
+    return per_stack.without_unused(template.edited(), map(str, conditions))
 
 
-def unmergeable(template: Template, native_id: str) -> Iterator[Problem]:
-    """What would be lost if the native resource and its adopter became one."""
-    native, custom = template.native[native_id], template.adopters[native_id]
-    yield from template.unmovable(native)
-    yield from template.unmovable(custom)
-    yield from template.unremovable(native, [native.entry])
-    yield from template.inherited(custom, {"AdoptFrom"})
-    if different := template.differences(native, custom):
-        yield template.problem(
-            custom, f"differs from {native.name} in {', '.join(different)}. Make the two the same."
-        )
-    for other in template.custom.values():
-        if other.adopts == native_id and other is not custom:
-            yield template.problem(other, f"and {custom.name} both adopt {native_id}. Keep one.")
-
-
-def _problems(template: Template, native_id: str) -> Iterator[Problem]:
-    native = template.native[native_id]
-    first = "Run `cfn-settle migrate adopt` and deploy, then finish."
-    if native_id not in template.adopters:
-        yield template.problem(native, f"has not been adopted. {first}")
+def _check(native: Service, adopter: Service | None) -> None:
+    if adopter is None:
+        native.refuse(f"has not been adopted. {_ADOPT_FIRST}")
         return
-    yield from unmergeable(template, native_id)
-    if native.values.get("DeletionPolicy") not in RETAINING:
-        yield template.problem(
-            native, f"is not retained, so removing it would delete the service. {first}"
-        )
+    check_mergeable(native, adopter)
+    if not native.is_retained:
+        native.refuse(f"is not retained, so removing it would delete the service. {_ADOPT_FIRST}")
     # Converting it now would be an edit, which starts a deployment on a service that has drifted.
-    adopter = template.adopters[native_id]
-    if any(hooks.unconverted(template.document, adopter)):
-        yield template.problem(adopter, f"needs its HookDetails as JSON text. {first}")
+    if any(hooks.unconverted(adopter)):
+        adopter.refuse(f"needs its HookDetails as JSON text. {_ADOPT_FIRST}")

@@ -7,36 +7,31 @@ from typing import Any
 from cfn_settle.core.schema import Path
 from cfn_settle.ecs_service.properties import untyped_hook_details
 from cfn_settle_tools.migrate.services import Service
-from cfn_settle_tools.template.document import CannotEdit, Document
-from cfn_settle_tools.template.editor import Editor
 from cfn_settle_tools.template.evaluation import Evaluator, call_in
 from cfn_settle_tools.template.moves import HOOK_DETAILS
 from cfn_settle_tools.template.references import branches, children, maps_in
 
 
-def convert(editor: Editor, document: Document, service: Service) -> None:
+def convert(service: Service) -> None:
     """Only the custom resource is converted: an edit of the native one could start a deployment."""
-    for at, details in unconverted(document, service):
+    template, document = service.template, service.template.document
+    for at, details in unconverted(service):
         if document.is_shared(at) or any("Fn::If" in found for _, found in maps_in(details)):
             reason = (
                 f"This {HOOK_DETAILS} would reach the hook with its numbers and booleans as "
                 "strings, and its anchor or Fn::If cannot be converted. Write it as JSON text."
             )
-            raise CannotEdit(document.problem(document.at(at), reason))
-        editor.replace(document.at(at), _as_text(details))
+            template.refuse(document.at(at), reason)
+        template.editor.replace(document.at(at), _as_text(details))
 
 
-def unconverted(document: Document, service: Service) -> Iterator[tuple[Path, Any]]:
+def unconverted(service: Service) -> Iterator[tuple[Path, Any]]:
     """Each HookDetails that the handler would refuse, and where it is."""
     for path, hook in maps_in(service.given, ("Resources", service.name, "Properties")):
         for at, details in branches(hook.get(HOOK_DETAILS), (*path, HOOK_DETAILS)):
-            if _loses_types(Evaluator(document.values).value(details)):
+            hooks = [{HOOK_DETAILS: Evaluator(service.template.values).value(details)}]
+            if any(untyped_hook_details({"DeploymentConfiguration": {"LifecycleHooks": hooks}})):
                 yield at, details
-
-
-def _loses_types(details: Any) -> bool:
-    configuration = {"LifecycleHooks": [{HOOK_DETAILS: details}]}
-    return any(untyped_hook_details({"DeploymentConfiguration": configuration}))
 
 
 def _as_text(details: Any) -> Any:

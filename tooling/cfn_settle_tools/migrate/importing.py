@@ -73,14 +73,13 @@ def _source(template: Json, filename: str, body: bytes) -> tuple[list[str], str]
 
 
 def _has_local_artifacts(template: Json) -> bool:
-    resources = section(template, "Resources")
-    holders = [section(section(resources, name), "Properties") for name in resources]
-    holders += section(template, "Globals").values()
-    holders += (section(found.get("Fn::Transform"), "Parameters") for _, found in maps_in(template))
+    holders = [section(each, "Properties") for each in section(template, "Resources").values()]
+    holders += map(section, section(template, "Globals").values())
+    holders += (section(found, "Fn::Transform", "Parameters") for _, found in maps_in(template))
     return any(
-        _ARTIFACT.fullmatch(str(key)) and bool(re.fullmatch(r"[\w./\\ -]+", value))
+        _ARTIFACT.fullmatch(str(key)) and re.fullmatch(r"[\w./\\ -]+", value)
         for holder in holders
-        for key, value in (holder.items() if isinstance(holder, dict) else ())
+        for key, value in holder.items()
         if isinstance(value, str)
     )
 

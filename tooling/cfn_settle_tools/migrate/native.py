@@ -2,123 +2,135 @@
 
 from collections.abc import Collection, Iterator, Mapping
 
-from cfn_settle_tools.migrate.finish import unmergeable, without_natives
+from cfn_settle_tools.migrate import advice, refusals
+from cfn_settle_tools.migrate.finish import without_natives
 from cfn_settle_tools.migrate.services import NATIVE, Service, Template
-from cfn_settle_tools.template.document import CannotEdit, Document, Problem
-from cfn_settle_tools.template.editor import Editor
+from cfn_settle_tools.migrate.steps import Options, Result
 from cfn_settle_tools.template.moves import CUSTOM_ONLY
-from cfn_settle_tools.template.pack import RETAINING
 from cfn_settle_tools.template.references import Reference, references_in
 
-_FINISH_FIRST = (
-    "is moved per stack. Run `cfn-settle migrate finish` and deploy, so that all stacks are at "
-    "the same stage."
-)
+
+def native(template: Template, options: Options) -> Result:
+    native_ids = {}
+    for name, service in template.custom.items():
+        default = service.native_id or f"{name}Native"
+        if options.picks(name, default):
+            native_ids[name] = options.renames.get(name, default)
+    if options.stage is None:
+        return _at_once(template, native_ids)
+    doubled = _with_twins(template, native_ids)
+    if options.stage == "import":
+        return _import(doubled, native_ids)
+    return _hand_over(doubled, native_ids)
 
 
-def native(template: Template, custom_ids: Collection[str]) -> Document:
+def _at_once(template: Template, names: Collection[str]) -> Result:
     """A service that has AdoptFrom ends under the logical id of its native resource."""
-    services = [template.custom[name] for name in custom_ids]
-    native_ids = {s.name: s.adopts for s in services if s.adopts in template.native}
-    CannotEdit.if_any(_problems(template, services, native_ids.values()))
+    services, notes = [template.custom[name] for name in names], []
+    merging = {each.name: each.adopts for each in services if each.adopts in template.native}
+    for service in services:
+        refusals.check_editable(service)
+        _check_convertible(service)
+        extras = {n: entry for n, entry in service.properties.members().items() if n in CUSTOM_ONLY}
+        refusals.check_anchors_unused(service, {*extras.values()} & {*service.properties.entries})
+        became = f"merged into {service.adopts}" if service.name in merging else "native"
+        notes += [f"{service.name} is now {became}. Dropped: {', '.join(extras) or 'nothing'}."]
+    for old in merging.values():
+        refusals.check_mergeable(template.native[old], template.adopters[old])
+    _check_cluster_names(template, names)
 
-    merged = without_natives(template, list(native_ids.values()))
-    editor = Editor(merged)
-    for reference in {
-        merged.at(r.call).start: r for r in _cluster_names(merged, custom_ids)
-    }.values():
+    template = without_natives(template, list(merging.values()))
+    calls = {template.document.at(r.call).start: r for r in _cluster_names(template, names)}
+    for reference in calls.values():
         # A service's ARN ends in service/<cluster>/<name>.
         parts = {"Fn::Split": ["/", {"Ref": reference.logical_id}]}
-        editor.replace(merged.at(reference.call), {"Fn::Select": [1, parts]})
+        template.editor.replace(template.document.at(reference.call), {"Fn::Select": [1, parts]})
+    template = template.repointed(merging)
+    for name in names:
+        _convert(template.custom[name])
+    for name, old in merging.items():
+        template.editor.rename(template.custom[name].entry.key, old)
+    released = all(service.adopts for service in services)
+    next_steps = advice.AFTER_RELEASE if released else advice.AFTER_NATIVE
+    return Result(template.editor.result(), notes, next_steps)
 
-    repointed = Template(editor.result()).repointed(native_ids)
-    editor = Editor(repointed.document)
-    for name in custom_ids:
-        _convert(editor, repointed.custom[name])
-        if name in native_ids:
-            editor.rename(repointed.custom[name].entry.key, native_ids[name])
-    return editor.result()
+
+def _import(template: Template, native_ids: Mapping[str, str]) -> Result:
+    for new in template.custom.keys() & native_ids.values():
+        template.custom[new].set_policies(
+            "Retain"
+        )  # An import that rolls back must delete nothing.
+    notes = [f"{new} is added, to import {name}'s service." for name, new in native_ids.items()]
+    notes += [
+        f"{name} has a Condition. Leave it out of the import in a stack that lacks it."
+        for name in native_ids
+        if template.custom[name].condition
+    ]
+    return Result(template.editor.result(), notes, advice.AFTER_IMPORT, native_ids)
 
 
-def beside(template: Template, native_ids: Mapping[str, str], *, hand_over: bool) -> Document:
-    """Add a retained native resource beside each service, which `hand_over` puts in charge.
+def _hand_over(template: Template, native_ids: Mapping[str, str]) -> Result:
+    """An import may change no other resource, so AdoptFrom has to wait for a deploy of its own."""
+    for name, new in native_ids.items():
+        (template.native.get(new) or template.custom[new]).set_policies("RetainExceptOnCreate")
+        template.custom[name].set_properties(AdoptFrom={"Ref": new}, MovedFrom=new)
+    notes = [f"{name} hands its service over to {new}." for name, new in native_ids.items()]
+    return Result(template.editor.result(), notes, advice.AFTER_HANDOVER)
 
-    An import may change no other resource, so AdoptFrom has to wait for a deploy of its own.
-    """
-    services = [(template.custom[name], new) for name, new in native_ids.items()]
-    adding = [(service, new) for service, new in services if not _has_twin(template, service, new)]
-    CannotEdit.if_any(
-        [
-            *(problem for service, _ in services for problem in template.unmovable(service)),
-            *(problem for service, _ in adding for problem in _unconvertible(template, service)),
-            *template.unusable_ids(adding),
-            *(template.problem(each, _FINISH_FIRST) for each, _ in services if each.is_per_stack),
-        ]
-    )
-    editor = Editor(template.document)
+
+def _with_twins(template: Template, native_ids: Mapping[str, str]) -> Template:
+    """Add a native resource beside each service, unless an earlier stage has."""
+    adding = []
+    for name, new in native_ids.items():
+        service = template.custom[name]
+        refusals.check_movable(service)
+        if service.is_per_stack:
+            service.refuse(
+                "is moved per stack. Run `cfn-settle migrate finish` and deploy, so that all "
+                "stacks are at the same stage."
+            )
+        if not _is_twin(template.native.get(new), service):
+            _check_convertible(service)
+            adding.append((service, new))
+    refusals.check_new_ids(template, adding)
+    template.stop_if_refused()
     for service, new in adding:
-        editor.duplicate(service.entry, service.name, new)
-
-    doubled = Template(editor.result())
-    editor = Editor(doubled.document)
+        template.editor.duplicate(service.entry, service.name, new)
+    template = template.edited()
     for _, new in adding:
-        _convert(editor, doubled.custom[new])
-    for service, new in services:
-        twin = doubled.native.get(new) or doubled.custom[new]
-        if hand_over:
-            twin.set_policies(editor, "RetainExceptOnCreate")
-            link = {"AdoptFrom": {"Ref": new}, "MovedFrom": new}
-            doubled.custom[service.name].set_properties(editor, link)
-        elif new in doubled.custom:
-            twin.set_policies(editor, "Retain")  # An import that rolls back must delete nothing.
-    return editor.result()
+        _convert(template.custom[new])
+    return template
 
 
-def dropped(service: Service) -> list[str]:
-    return [name for name in service.properties.members() if name in CUSTOM_ONLY]
+def _is_twin(native: Service | None, custom: Service) -> bool:
+    if native is None or custom.adopts:
+        return native is not None and custom.adopts == native.name
+    return native.is_retained and not refusals.differences(native, custom)
 
 
-def _has_twin(template: Template, service: Service, native_id: str) -> bool:
-    """Whether an earlier stage has added the native resource."""
-    twin = template.native.get(native_id)
-    if twin is None or service.adopts:
-        return twin is not None and service.adopts == native_id
-    retained = twin.values.get("DeletionPolicy") in RETAINING
-    return retained and not template.differences(twin, service)
+def _convert(service: Service) -> None:
+    service.set_type(NATIVE)
+    service.template.editor.remove(service.properties, CUSTOM_ONLY)
 
 
-def _convert(editor: Editor, service: Service) -> None:
-    service.set_type(editor, NATIVE)
-    editor.remove(service.properties, CUSTOM_ONLY)
+def _check_convertible(service: Service) -> None:
+    refusals.check_not_inherited(service, CUSTOM_ONLY)
+    if service.properties.members().keys() <= CUSTOM_ONLY:
+        service.refuse(f"has no property of {NATIVE}.")
 
 
-def _cluster_names(document: Document, custom_ids: Collection[str]) -> Iterator[Reference]:
+def _cluster_names(template: Template, names: Collection[str]) -> Iterator[Reference]:
     """The one attribute that the native type lacks."""
-    for reference in references_in(document.values):
-        if reference.logical_id in custom_ids and reference.attribute == "ClusterName":
+    for reference in references_in(template.values):
+        if reference.logical_id in names and reference.attribute == "ClusterName":
             yield reference
 
 
-def _problems(
-    template: Template, services: list[Service], native_ids: Collection[str]
-) -> Iterator[Problem]:
-    for service in services:
-        yield from template.uneditable(service)
-        yield from _unconvertible(template, service)
-        extras = [entry for entry in service.properties.entries if entry.name in CUSTOM_ONLY]
-        yield from template.unremovable(service, extras)
-    for name in native_ids:
-        yield from unmergeable(template, name)
-    for reference in _cluster_names(template.document, [service.name for service in services]):
+def _check_cluster_names(template: Template, names: Collection[str]) -> None:
+    for reference in _cluster_names(template, names):
         if reference.function == "Fn::Sub":
-            yield template.document.problem(
+            template.refuse(
                 template.document.at(reference.text),
                 f"{NATIVE} has no attribute ClusterName. Give this Fn::Sub a variable for "
                 f"!GetAtt {reference.logical_id}.ClusterName, which can be rewritten.",
             )
-
-
-def _unconvertible(template: Template, service: Service) -> Iterator[Problem]:
-    yield from template.inherited(service, CUSTOM_ONLY)
-    if service.properties.members().keys() <= CUSTOM_ONLY:
-        yield template.problem(service, f"has no property of {NATIVE}.")
