@@ -71,6 +71,12 @@ def on_template(template: Json) -> Iterator[str]:
         yield f"The CDK wrote this template, and will write it again. {_USE_THE_PACKAGE}"
 
 
+def on_parameters(before: Json, after: Json) -> Iterator[str]:
+    for name in section(before, "Parameters"):
+        if name not in section(after, "Parameters"):
+            yield f"The parameter {name} is removed. Stop passing it."
+
+
 def _roles(template: Json, properties: Json) -> Iterator[str]:
     for _, definition in branches(properties.get("TaskDefinition")):
         function, name = _named(definition)

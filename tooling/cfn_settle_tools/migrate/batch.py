@@ -13,7 +13,6 @@ from cfn_settle_tools.migrate.services import Template
 from cfn_settle_tools.migrate.steps import Options, Result
 from cfn_settle_tools.template import cdk
 from cfn_settle_tools.template.document import CannotEdit
-from cfn_settle_tools.template.evaluation import section
 from cfn_settle_tools.template.files import File, Unreadable
 from cfn_settle_tools.text import printable
 
@@ -65,11 +64,7 @@ def _deliver(file: File, before: Template, result: Result, write: bool) -> Seque
         sys.stdout.flush()
     elif changed:
         file.replace(text)
-    notes = result.notes + [
-        f"The parameter {name} is removed. Stop passing it."
-        for name in section(before.values, "Parameters")
-        if name not in section(values, "Parameters")
-    ]
+    notes = [*result.notes, *advice.on_parameters(before.values, values)]
     for note in notes if changed else ["Nothing to change."]:
         _say(f"{file.name}: {note}")
     if result.imports:

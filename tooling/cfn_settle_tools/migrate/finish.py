@@ -12,15 +12,16 @@ _ADOPT_FIRST = "Run `cfn-settle migrate adopt` and deploy, then finish."
 
 def finish(template: Template, options: Options) -> Result:
     adopters = {old: service.name for old, service in template.adopters.items()}
-    picked = [old for old in template.native if options.picks(old, adopters.get(old, old))]
-    if template.custom and not options.resources:
-        picked = list(adopters)
+    # A move that has begun may leave other services native, unless they are asked for.
+    candidates = adopters if template.custom and not options.resources else template.native
+    picked = [old for old in candidates if options.picks(old, adopters.get(old, old))]
     for old in picked:
         _check(template.native[old], template.adopters.get(old))
     template.stop_if_refused()
+    notes = []
     for old in picked:
         template.adopters[old].set_properties(MovedFrom=old)
-    notes = [f"{old} is removed, and {adopters[old]} owns its service." for old in picked]
+        notes += [f"{old} is removed, and {adopters[old]} owns its service."]
     notes += [f"{old} stays native." for old in template.native if old not in adopters]
     return Result(without_natives(template.edited(), picked).document, notes, advice.AFTER_FINISH)
 

@@ -26,33 +26,38 @@ def native(template: Template, options: Options) -> Result:
 
 def _at_once(template: Template, names: Collection[str]) -> Result:
     """A service that has AdoptFrom ends under the logical id of its native resource."""
-    services, notes = [template.custom[name] for name in names], []
+    services = [template.custom[name] for name in names]
     merging = {each.name: each.adopts for each in services if each.adopts in template.native}
     for service in services:
-        refusals.check_editable(service)
-        _check_convertible(service)
-        extras = {n: entry for n, entry in service.properties.members().items() if n in CUSTOM_ONLY}
-        refusals.check_anchors_unused(service, {*extras.values()} & {*service.properties.entries})
-        became = f"merged into {service.adopts}" if service.name in merging else "native"
-        notes += [f"{service.name} is now {became}. Dropped: {', '.join(extras) or 'nothing'}."]
-    for old in merging.values():
-        refusals.check_mergeable(template.native[old], template.adopters[old])
+        _check_replaceable(service)
     _check_cluster_names(template, names)
 
     template = without_natives(template, list(merging.values()))
-    calls = {template.document.at(r.call).start: r for r in _cluster_names(template, names)}
-    for reference in calls.values():
-        # A service's ARN ends in service/<cluster>/<name>.
-        parts = {"Fn::Split": ["/", {"Ref": reference.logical_id}]}
-        template.editor.replace(template.document.at(reference.call), {"Fn::Select": [1, parts]})
+    _replace_cluster_names(template, names)
     template = template.repointed(merging)
     for name in names:
         _convert(template.custom[name])
-    for name, old in merging.items():
-        template.editor.rename(template.custom[name].entry.key, old)
+        if name in merging:
+            template.editor.rename(template.custom[name].entry.key, merging[name])
     released = all(service.adopts for service in services)
     next_steps = advice.AFTER_RELEASE if released else advice.AFTER_NATIVE
-    return Result(template.editor.result(), notes, next_steps)
+    return Result(template.editor.result(), list(map(_note, services)), next_steps)
+
+
+def _check_replaceable(service: Service) -> None:
+    refusals.check_editable(service)
+    _check_convertible(service)
+    own = (entry for entry in service.properties.entries if entry.name in CUSTOM_ONLY)
+    refusals.check_anchors_unused(service, own)
+    if native := service.template.native.get(service.adopts):
+        refusals.check_mergeable(native, service.template.adopters[native.name])
+
+
+def _note(service: Service) -> str:
+    dropped = ", ".join(name for name in service.given if name in CUSTOM_ONLY)
+    merged = service.adopts in service.template.native
+    became = f"merged into {service.adopts}" if merged else "native"
+    return f"{service.name} is now {became}. Dropped: {dropped or 'nothing'}."
 
 
 def _import(template: Template, native_ids: Mapping[str, str]) -> Result:
@@ -134,3 +139,13 @@ def _check_cluster_names(template: Template, names: Collection[str]) -> None:
                 f"{NATIVE} has no attribute ClusterName. Give this Fn::Sub a variable for "
                 f"!GetAtt {reference.logical_id}.ClusterName, which can be rewritten.",
             )
+
+
+def _replace_cluster_names(template: Template, names: Collection[str]) -> None:
+    at = template.document.at
+    for reference in {
+        at(each.call).start: each for each in _cluster_names(template, names)
+    }.values():
+        # A service's ARN ends in service/<cluster>/<name>.
+        parts = {"Fn::Split": ["/", {"Ref": reference.logical_id}]}
+        template.editor.replace(at(reference.call), {"Fn::Select": [1, parts]})

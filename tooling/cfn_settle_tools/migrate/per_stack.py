@@ -45,7 +45,7 @@ def without_unused(template: Template, conditions: Iterable[str]) -> Template:
             inner = (found.get("Condition") for _, found in maps_in(declared[name]))
             pending += (("Conditions", each) for each in inner if isinstance(each, str))
             pending += (("Parameters", each.logical_id) for each in references_in(declared[name]))
-            if [entry.name for entry in root.get(part).entries] == [name]:
+            if len(declared) == 1:
                 template.editor.remove(root, [part], blank_lines=True)
             else:
                 template.editor.remove(root.get(part), [name])
