@@ -1,7 +1,6 @@
 """HTTP requests to calls, and results to HTTP responses, by botocore's service models."""
 
 import json
-import re
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import cache
@@ -9,11 +8,15 @@ from typing import Any, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from xml.sax.saxutils import escape
 
-import botocore.session
+from botocore.session import Session
 
 from cfn_settle_tools.local_aws.base import Call, Json, Refused
 
 _MODELS = {"elasticloadbalancing": "elbv2", "tagging": "resourcegroupstaggingapi"}
+_JSON = {"content-type": "application/x-amz-json-1.1"}
+_XML = {"content-type": "text/xml"}
+# One for all services, as each session lists botocore's hundreds of models anew.
+_SESSION = Session()
 
 
 class Response(NamedTuple):
@@ -24,17 +27,12 @@ class Response(NamedTuple):
 
 @cache
 def model_of(service: str) -> Any:
-    return botocore.session.get_session().get_service_model(_MODELS.get(service, service))
-
-
-def scope(headers: Mapping[str, str]) -> tuple[str, str]:
-    """The service and region that a request is signed for. Header names are in lower case."""
-    found = re.search(r"Credential=[^/]*/\d+/([^/]+)/([^/]+)/", headers.get("authorization", ""))
-    return (found[2], found[1]) if found else ("", "")
+    return _SESSION.get_service_model(_MODELS.get(service, service))
 
 
 def decode(url: str, headers: Mapping[str, str], body: bytes) -> Call:
-    service, region = scope(headers)
+    """Header names are in lower case. The signature's scope gives the region and the service."""
+    _, _, region, service, *_ = headers["authorization"].split("/")
     model, path = model_of(service), urlsplit(url).path
     if model.resolved_protocol == "json":
         return Call(service, headers["x-amz-target"].split(".")[-1], json.loads(body), region)
@@ -48,10 +46,10 @@ def decode(url: str, headers: Mapping[str, str], body: bytes) -> Call:
     if model.resolved_protocol == "rest-json":
         name = next((n for n in model.operation_names if n.lower() == path[1:].lower()), path)
         return Call(service, name, json.loads(body or "{}"), region)
-    form = dict(parse_qsl(body.decode(), keep_blank_values=True))
+    form = _nested(body.decode())
     shape = model.operation_model(form["Action"]).input_shape
-    params = _from_form(shape, form, "", ec2=service == "ec2") if shape else {}
-    return Call(service, form["Action"], params or {}, region)
+    params = _from_form(shape, form, ec2=service == "ec2") if shape else {}
+    return Call(service, form["Action"], params, region)
 
 
 def encode(call: Call, result: Json) -> Response:
@@ -64,9 +62,8 @@ def encode(call: Call, result: Json) -> Response:
     xml = _to_xml(shape, result) if shape else ""
     if call.service != "ec2":
         xml = f"<{call.operation}Result>{xml}</{call.operation}Result>"
-    return Response(
-        200, _XML, f"<{call.operation}Response>{xml}</{call.operation}Response>".encode()
-    )
+    xml = f"<{call.operation}Response>{xml}</{call.operation}Response>"
+    return Response(200, _XML, xml.encode())
 
 
 def encode_error(call: Call, error: Refused) -> Response:
@@ -81,30 +78,32 @@ def encode_error(call: Call, error: Refused) -> Response:
     return Response(error.status, _XML, xml.encode())
 
 
-_JSON = {"content-type": "application/x-amz-json-1.1"}
-_XML = {"content-type": "text/xml"}
+def _nested(query: str) -> Json:
+    """`Filter.1.Name=x` becomes {"Filter": {"1": {"Name": "x"}}}."""
+    form: Json = {}
+    for key, value in parse_qsl(query, keep_blank_values=True):
+        *path, name = key.split(".")
+        node = form
+        for step in path:
+            node = node.setdefault(step, {})
+        node[name] = value
+    return form
 
 
-def _from_form(shape: Any, form: dict[str, str], prefix: str, *, ec2: bool) -> Any:
-    if prefix and not any(key == prefix or key.startswith(f"{prefix}.") for key in form):
-        return None
-    if shape.type_name == "structure":
-        members = {}
-        for name, member in shape.members.items():
-            wire = member.serialization.get("name", name)
-            if ec2:
-                wire = member.serialization.get("queryName", wire[0].upper() + wire[1:])
-            members[name] = _from_form(member, form, f"{prefix}.{wire}".lstrip("."), ec2=ec2)
-        return {name: value for name, value in members.items() if value is not None}
+def _from_form(shape: Any, node: Any, *, ec2: bool) -> Any:
     if shape.type_name == "list":
-        items: list[Any] = []
-        stem = prefix if ec2 else f"{prefix}.member"
-        while (
-            item := _from_form(shape.member, form, f"{stem}.{len(items) + 1}", ec2=ec2)
-        ) is not None:
-            items.append(item)
-        return items
-    return form.get(prefix)
+        items = node["member"] if node and not ec2 else node
+        return [_from_form(shape.member, items[n], ec2=ec2) for n in sorted(items, key=int)]
+    if shape.type_name != "structure":
+        return node
+    members = {}
+    for name, member in shape.members.items():
+        key = member.serialization.get("name", name)
+        if ec2:
+            key = member.serialization.get("queryName", key[0].upper() + key[1:])
+        if key in node:
+            members[name] = _from_form(member, node[key], ec2=ec2)
+    return members
 
 
 def _to_xml(shape: Any, value: Any) -> str:

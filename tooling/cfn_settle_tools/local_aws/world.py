@@ -130,7 +130,8 @@ class LocalAws:
         try:
             if not self.models(call):
                 raise Refused("InvalidAction", f"The local AWS does not model {call.action}.")
-            self._obstruct(call)
+            self._inject_faults(call)
+            self._limit_rate(call)
             self.account.authorize(call, call.action)
             result: Json = getattr(self.services[call.service], xform_name(call.operation))(call)
         except Refused as error:
@@ -138,11 +139,13 @@ class LocalAws:
             raise
         return result
 
-    def _obstruct(self, call: Call) -> None:
+    def _inject_faults(self, call: Call) -> None:
         for fault in self._faults:
             if fault.times and call.at < fault.until and fnmatchcase(call.action, fault.pattern):
                 fault.times -= 1
                 raise fault.error or throttling(call.service)
+
+    def _limit_rate(self, call: Call) -> None:
         for operations, (burst, refill) in ECS_RATE_LIMITS.items():
             if self.rate_limited and call.operation in operations:
                 self._take_token(call, operations, burst, refill)

@@ -1,7 +1,7 @@
 """The stages of a service deployment, and the lifecycle hooks that hold them up."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from dataclasses import dataclass
 
 from cfn_settle_tools.local_aws.base import Account, Json
@@ -47,19 +47,23 @@ class Stages:
 
     def walk(self, stages: Mapping[str, float], then: Callable[[], None]) -> Iterator[float]:
         for stage, seconds in stages.items():
-            if self._has_ended():
+            if self._has_ended() or not (yield from self._wait_for_hooks(stage)):
                 return
-            details = self._enter(stage)
-            while waiting := self._call_hooks(details):
-                if failed := [each for each in waiting if each["status"] == "FAILED"]:
-                    self.fail(_HOOK_FAILED.format(stage, failed[0].get("targetArn")))
-                if failed or self._has_ended():
-                    return
-                yield _CALL_BACK
             if seconds:
                 yield seconds
         if not self._has_ended():
             then()
+
+    def _wait_for_hooks(self, stage: str) -> Generator[float, None, bool]:
+        """Returns whether all of them succeeded."""
+        details = self._enter(stage)
+        while waiting := self._call_hooks(details):
+            if failed := [each for each in waiting if each["status"] == "FAILED"]:
+                self.fail(_HOOK_FAILED.format(stage, failed[0].get("targetArn")))
+            if failed or self._has_ended():
+                return False
+            yield _CALL_BACK
+        return True
 
     def _has_ended(self) -> bool:
         return bool(self.record.get("status", "IN_PROGRESS") != "IN_PROGRESS")

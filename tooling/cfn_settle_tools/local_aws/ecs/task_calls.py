@@ -103,19 +103,22 @@ class TaskCalls(Store):
         names = [last(given) for given in call.params["tasks"]]
         if not 0 < len(names) <= 100:
             raise invalid("Tasks cannot be empty, or longer than 100.")
-        one_off = [name for name in names if name in self.runs.tasks]
-        found = self._read(call.params, one_off)
-        for task in found.values():
-            if "TAGS" not in call.params.get("include", []) or "stoppedAt" in task:
-                task["tags"] = []
-        if one_off - found.keys():  # A task that has just started can be MISSING (boto/boto3#842).
-            call.lag = "new task not visible"
+        found = self._describe_one_off(call, [name for name in names if name in self.runs.tasks])
         for service in self.services.values():
             found |= only(service.tasks, *names)
         cluster = self.cluster(call.params)
         return batch(
             "tasks", ((self.arn("task", cluster, name), found.get(name)) for name in names)
         )
+
+    def _describe_one_off(self, call: Call, names: list[str]) -> dict[str, Json]:
+        found = self._read(call.params, names)
+        for task in found.values():
+            if "TAGS" not in call.params.get("include", []) or "stoppedAt" in task:
+                task["tags"] = []
+        if names - found.keys():  # A task that has just started can be MISSING (boto/boto3#842).
+            call.lag = "new task not visible"
+        return found
 
     def _of_service(self, params: Json) -> list[Json]:
         """A task is dropped once its deployment has drained (calls 104, 159)."""
