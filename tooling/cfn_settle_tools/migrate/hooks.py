@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 from cfn_settle.core.schema import Path
@@ -37,8 +36,11 @@ def unconverted(service: Service) -> Iterator[tuple[Path, Any]]:
 
 def _as_text(details: Any) -> Any:
     joined: list[Any] = []
-    for is_text, pieces in groupby(_pieces(details), lambda piece: isinstance(piece, str)):
-        joined += ["".join(pieces)] if is_text else pieces
+    for piece in _pieces(details):
+        if joined and isinstance(piece, str) and isinstance(joined[-1], str):
+            joined[-1] += piece
+        else:
+            joined.append(piece)
     return joined[0] if len(joined) == 1 else {"Fn::Join": ["", joined]}
 
 

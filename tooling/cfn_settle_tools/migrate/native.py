@@ -31,6 +31,7 @@ def _at_once(template: Template, names: Collection[str]) -> Result:
     for service in services:
         _check_replaceable(service)
     _check_cluster_names(template, names)
+    template.stop_if_refused()
 
     template = without_natives(template, list(merging.values()))
     _replace_cluster_names(template, names)
@@ -62,9 +63,8 @@ def _note(service: Service) -> str:
 
 def _import(template: Template, native_ids: Mapping[str, str]) -> Result:
     for new in template.custom.keys() & native_ids.values():
-        template.custom[new].set_policies(
-            "Retain"
-        )  # An import that rolls back must delete nothing.
+        # An import that rolls back must delete nothing.
+        template.custom[new].set_policies("Retain")
     notes = [f"{new} is added, to import {name}'s service." for name, new in native_ids.items()]
     notes += [
         f"{name} has a Condition. Leave it out of the import in a stack that lacks it."
@@ -84,7 +84,10 @@ def _hand_over(template: Template, native_ids: Mapping[str, str]) -> Result:
 
 
 def _with_twins(template: Template, native_ids: Mapping[str, str]) -> Template:
-    """Add a native resource beside each service, unless an earlier stage has."""
+    """Add a native resource beside each service, unless an earlier stage has.
+
+    The edits that make a copy native are still pending, so it is listed under `custom`.
+    """
     adding = []
     for name, new in native_ids.items():
         service = template.custom[name]
@@ -143,9 +146,9 @@ def _check_cluster_names(template: Template, names: Collection[str]) -> None:
 
 def _replace_cluster_names(template: Template, names: Collection[str]) -> None:
     at = template.document.at
-    for reference in {
-        at(each.call).start: each for each in _cluster_names(template, names)
-    }.values():
+    # Through an anchor, several references can be one piece of text.
+    written = {at(each.call).start: each for each in _cluster_names(template, names)}
+    for reference in written.values():
         # A service's ARN ends in service/<cluster>/<name>.
         parts = {"Fn::Split": ["/", {"Ref": reference.logical_id}]}
         template.editor.replace(at(reference.call), {"Fn::Select": [1, parts]})

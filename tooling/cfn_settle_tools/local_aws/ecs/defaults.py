@@ -66,11 +66,10 @@ def apply(account: Account, state: Json, given: Json) -> None:
     members = given.pop("deploymentConfiguration", {})
     configuration = state["deploymentConfiguration"]
     # Omitted members of the breaker keep their values too (calls 129, 134).
-    breaker = configuration["deploymentCircuitBreaker"] | members.get(
-        "deploymentCircuitBreaker", {}
-    )
+    breaker = configuration["deploymentCircuitBreaker"]
+    breaker |= members.pop("deploymentCircuitBreaker", {})
     breaker["rollback"] = breaker["rollback"] and breaker["enable"]  # Call 134.
-    configuration |= members | {"deploymentCircuitBreaker": breaker}
+    configuration |= members
     if configuration["strategy"] in _STEPS:
         key, defaults = _STEPS[configuration["strategy"]]
         configuration[key] = defaults | configuration.get(key, {})

@@ -190,9 +190,8 @@ class TaskCalls(Store):
         } | deepcopy(only(params, "startedBy", "overrides", "tags"))
         stop, script = STOPS.get(fate), Script()
         if stop and stop.code == EXITED[0]:  # What crashes in a service does so here too.
-            script = Script(
-                5, stop.container["exitCode"], stop.container.get("reason", ""), definition.log
-            )
+            ending = stop.container
+            script = Script(5, ending["exitCode"], ending.get("reason", ""), definition.log)
         script = runs.script_for(state) or runs.scripts.get(last(arn), script)
         containers = definition.describe(arn, self.account.region)["containerDefinitions"]
         task = OneOffTask(self, state, containers, script, runs.stopping)
