@@ -160,6 +160,28 @@ CHANGES = {
         *edited(app(cluster="!FindInMap [Stages, !Ref Stage, Cluster]"), "Count: 4", "Count: 5"),
         "no change",
     ),
+    "an entry under an account id, which YAML reads as a number": (
+        *edited(
+            app(cluster="!FindInMap [Stages, '1111', Cluster]").replace("live: {", "1111: {"),
+            "big",
+            "huge",
+        ),
+        "replacement",
+        "Cluster",
+    ),
+    "the default of a lookup that finds nothing": (
+        *edited(app(cluster="!FindInMap [Stages, a, b, DefaultValue: c]"), "e: c", "e: d"),
+        "replacement",
+        "Cluster",
+    ),
+    "an item that is not selected": (
+        *edited(app(cluster="!Select [0, [a, b]]"), "a, b]", "a, c]"),
+        "no change",
+    ),
+    "a parameter whose AllowedValues is no list": (
+        *[app(cluster="!Ref Stage").replace("Default: trial", "AllowedValues: 1")] * 2,
+        "no change",
+    ),
     "a condition's meaning": (
         *edited(app(cluster="!If [Live, big, small]"), "Stage, live]", "Stage, prod]"),
         UNKNOWN,

@@ -5,7 +5,7 @@ import re
 import shutil
 import sys
 import tempfile
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -74,14 +74,17 @@ class File:
         """In one step. A symbolic link stays one, and the file keeps its permissions."""
         path = Path(self.name).resolve()
         path.open("r+b").close()  # A rename would go through even if the file is read-only.
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".cfn-settle-") as folder:
-            scratch = Path(folder, path.name)
-            with scratch.open("wb") as output:
+        descriptor, scratch = tempfile.mkstemp(dir=path.parent, prefix=".cfn-settle-")
+        try:
+            with os.fdopen(descriptor, "wb") as output:
                 output.write(self.encode(text))
                 output.flush()
-                os.fsync(output)
+                os.fsync(descriptor)
             shutil.copymode(path, scratch)
-            scratch.replace(path)
+            os.replace(scratch, path)
+        finally:
+            with suppress(FileNotFoundError):
+                os.unlink(scratch)
 
 
 def read_text(name: str) -> str:

@@ -38,9 +38,10 @@ class RoleAsProfile(Rule):
 
 def _names_a_profile(branch: Branch, role: str) -> bool:
     """A profile is often called after its role, as the console does."""
-    names = branch.resource(role, ""), branch.setting(role, "RoleName") or ""
+    names = branch.resource(role, ""), branch.setting(role, "RoleName")
     profiles = pack.of_type(branch.template, "AWS::IAM::InstanceProfile")
-    return any(branch.setting(profile, "InstanceProfileName") in names for profile in profiles)
+    given = (branch.setting(profile, "InstanceProfileName") for profile in profiles)
+    return any(name and name in names for name in given)
 
 
 class DuplicateAssociation(Rule):
