@@ -106,8 +106,6 @@ def check(cloud: Cloud, seed: int) -> str:
         takes = ecs_alone(release)
         assert takes > IN_TIME, f"ECS takes {takes:.0f} s. {release}: {answer.reason}"
         assert takes == math.inf or answer.took > IN_TIME, f"Early. {release}: {answer.reason}"
-    elif "still rolling it out" in answer.reason:
-        assert IN_TIME < ecs_alone(release) < math.inf, f"Not true. {release}: {answer.reason}"
     else:
         ran = [t for t in found.tasks.values() if t["taskDefinitionArn"].endswith("web:9")]
         healthy = sum(task["healthStatus"] == "HEALTHY" for task in ran)

@@ -114,12 +114,9 @@ def test_a_rolling_bake_is_known_by_the_events_when_its_tasks_cannot_be_read(aws
     assert play(aws, app.stack, release, ServiceTimeout=600)[1].succeeded == (fate == "runs")
 
 
-def test_an_update_that_is_still_replacing_tasks_after_the_hour_succeeds_with_a_note(
-    cloud, aws, app
-):
+def test_an_update_that_is_still_replacing_tasks_at_the_hour_fails(aws, app):
     found, answer = play(aws, app.stack, Release(count=9, most=112, drain=480))
-    assert answer.succeeded
-    assert answer.reason.startswith("web:9 is healthy, and ECS was still rolling it out")
-    assert "running, this deployment), web:1 (" in answer.reason
-    cloud.sleep(minutes(30))
-    assert runs(found) == "web:9"
+    assert not answer.succeeded
+    assert "(ServiceTimeout)" in answer.reason
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert found.state["taskDefinition"].endswith("web:1")

@@ -11,8 +11,6 @@ from cfn_settle.ecs_service.rollout.snapshot import Snapshot
 from cfn_settle.ecs_service.rollout.verdict import Done, Failed
 
 SENT = 1000
-# When the handler gives its last verdict.
-HOUR = SENT + 3540
 
 
 def at(second):
@@ -80,9 +78,7 @@ def verdict(*deployments, now=1030, records=(), tasks=None, applied=(), given=()
         "task_definition": "web:2",
     } | dict(applied)
     properties = {"WaitFor": "Stable"} | dict(given)
-    found = judge(
-        Snapshot(sent, properties, SENT - 1, now, service, records, tasks, now, now == HOUR)
-    )
+    found = judge(Snapshot(sent, properties, SENT - 1, now, service, records, tasks, now))
     if isinstance(found, Done | Failed):
         return "done" if isinstance(found, Done) else f"failed: {found.cause}"
     return "follows the successor" if found.successor else f"waits: {found.rule.name}"
@@ -106,8 +102,6 @@ UNPLACED = event(1005, "was unable to place a task because no container instance
 FIVE = [task(number) for number in range(5)]
 MAX_5, GRACE = {"MaxFailedTasks": 5}, {"FailureGracePeriod": 120}
 NO_IMAGE = {"reason": "CannotPullContainerError: app:2: not found", "ran": 0}
-HALF_WAY = deployment(running=1), LEAVING | {"runningCount": 1}
-REPLACING = [live(3000), old(3100, HOUR - 100)]
 WAITS, UNSEEN = "waits: rollout", "waits: deployment-not-visible"
 
 
@@ -219,23 +213,6 @@ TABLE = [
     row("no room", "failed: The deployment of web:2 cannot start", deployment(), LEAVING,
         now=1121, **TIGHT),
     row("room after all", WAITS, deployment(pendingCount=1), LEAVING, now=1121, **TIGHT),
-
-    row("replacing tasks, with time left", WAITS, *HALF_WAY, tasks=REPLACING, now=HOUR - 1),
-    row("replacing tasks at the hour", "done", *HALF_WAY, tasks=REPLACING, now=HOUR),
-    row("at the template's own deadline", WAITS, *HALF_WAY, tasks=REPLACING, now=HOUR,
-        given={"ServiceTimeout": 3599}),
-    row("a new service at the hour", WAITS, *HALF_WAY, tasks=REPLACING, now=HOUR,
-        createdAt=at(SENT), applied={"created_at": SENT}),
-    row("stalled at the hour", WAITS, *HALF_WAY, tasks=[live(3000), old(3100, 3200)], now=HOUR),
-    row("unproven at the hour", WAITS, *HALF_WAY, tasks=[live(HOUR - 200)], now=HOUR),
-    row("unread at the hour", WAITS, *HALF_WAY, now=HOUR),
-    row("failing at the hour", WAITS, *HALF_WAY, now=HOUR,
-        tasks=[*REPLACING, task(1, stopped=HOUR - 500)]),
-    row("no traffic at the hour", WAITS, *HALF_WAY, tasks=REPLACING, now=HOUR, **GREEN),
-    row("shifting at the hour", "done", *HALF_WAY, tasks=REPLACING, now=HOUR, records=SHIFTING,
-        **GREEN),
-    row("held by a hook at the hour", WAITS, *HALF_WAY, tasks=REPLACING, now=HOUR, **GREEN,
-        records=[SHIFTING[0] | {"lifecycleHookDetails": [{"status": "IN_PROGRESS"}]}]),
 ]
 # fmt: on
 

@@ -5,7 +5,6 @@ import math
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.decision import Row, always, first
-from cfn_settle.core.request import MAX_SERVICE_TIMEOUT
 from cfn_settle.ecs_common.stops import Kind
 from cfn_settle.ecs_service import state
 from cfn_settle.ecs_service.rollout import wording
@@ -100,18 +99,6 @@ def _stays_up(progress: Progress) -> bool:
     return progress.staying_up >= seen.wanted or recovering
 
 
-def _only_needs_more_time(it: Unfinished) -> bool:
-    seen, progress = it.seen, it.progress
-    # A shorter ServiceTimeout is the template's own deadline.
-    hour = seen.properties.get("ServiceTimeout", MAX_SERVICE_TIMEOUT) == MAX_SERVICE_TIMEOUT
-    # A new service may be a replacement, whose success deletes the one that has all its tasks.
-    in_place = seen.applied["created_at"] < seen.issued_at
-    serves = seen.takes_traffic and progress.staying_up and not wording.hooks(seen.record)
-    healthy = any(task.proven for task in progress.up) and progress.passes_checks
-    failing = progress.failed_starts(since=seen.now - _RECENT)
-    return all((hour, in_place, serves, healthy, not failing, _is_progressing(it)))
-
-
 # fmt: off
 ROWS: tuple[Row[Unfinished, Outcome], ...] = (
     Row("A rollback: only the old revision runs, at the wanted count, and ECS has had 2 minutes",
@@ -134,12 +121,6 @@ ROWS: tuple[Row[Unfinished, Outcome], ...] = (
         lambda it: it.seen.out_of_time and _only_the_bake_is_left(it), Outcome.SUCCEED,
         "{revision} takes all traffic, and ServiceTimeout ran out during its bake. If ECS rolls "
         "it back now, the stack will not know: `cfn-settle status` shows it."),
-    Row("An update, after the full hour: tasks stay up and take traffic; progress, and no failed "
-        "start, in the last 10 minutes",
-        lambda it: it.seen.out_of_time and _only_needs_more_time(it), Outcome.SUCCEED,
-        "{revision} is healthy, and ECS was still rolling it out after the hour that a custom "
-        "resource may take. {said} {serving} If ECS rolls it back now, the stack will not know: "
-        "`cfn-settle status` shows it."),
     Row("Otherwise", always, Outcome.UNCHANGED, ""),
 )
 # fmt: on
