@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cfn_settle_tools import cli, sandbox
+from cfn_settle_tools import cli, demo, sandbox
 from cfn_settle_tools.demo.rehearsal import Service, verdict
 
 NAMED = Path(__file__).with_name("named-service.yaml")
@@ -52,6 +52,16 @@ def test_an_option_needs_its_template(refusal, arguments, needed):
 def test_an_error_in_the_earlier_template_is_refused_with_its_line(refusal):
     Path("old.yaml").write_text(WITH_AN_ERROR)
     assert "old.yaml:16: E6101" in refusal("--from", "old.yaml", "--template", NAMED)
+
+
+def test_an_earlier_template_is_checked_though_it_has_none_of_the_types(refusal):
+    Path("old.yaml").write_text("Resources:\n  Cluster: AWS::ECS::Cluster\n")
+    assert "old.yaml:2: E3001" in refusal("--from", "old.yaml", "--template", NAMED)
+
+
+def test_a_template_with_only_a_native_service_is_sent_to_migrate(refusal):
+    legacy = Path(demo.__file__).with_name("legacy.yaml")
+    assert "Run `cfn-settle migrate` first." in refusal("--template", legacy)
 
 
 def test_an_error_that_cfnlintrc_ignores_is_ignored(refusal):

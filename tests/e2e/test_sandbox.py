@@ -17,7 +17,7 @@ def template(image="web:1", kind="AWS::ECS::Service", policy="Delete", output="S
     return {"Resources": resources, "Outputs": outputs}
 
 
-def test_a_change_of_type_and_a_tripped_breaker_each_roll_the_update_back(local):
+def test_a_change_of_type_and_a_tripped_breaker_roll_back_and_a_malformed_template_fails(local):
     stack = local.stack("shop")
     arn = succeeded(stack.create(template()))["Service"]
 
@@ -30,6 +30,9 @@ def test_a_change_of_type_and_a_tripped_breaker_each_roll_the_update_back(local)
     assert "Circuit Breaker was triggered" in tripped.cause
     assert local.aws.ecs.active() == [arn]
     assert local.aws.ecs.find(arn).state["taskDefinition"].endswith("/web:1")
+
+    malformed = stack.update({"Resources": {"Web": "AWS::ECS::Service"}}).wait()
+    assert malformed.status == "UPDATE_FAILED"
 
 
 @pytest.mark.parametrize(("policy", "left"), [("Retain", 1), ("RetainExceptOnCreate", 0)])

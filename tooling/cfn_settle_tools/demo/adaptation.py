@@ -145,13 +145,15 @@ class Adaptation:
         return node
 
     def _member(self, key: str, node: Any, outer: str) -> Any:
+        if key.startswith("Fn::"):
+            return self._fit(node, outer)
         kind = outer.partition(" ")[0]
-        place = outer if key.startswith("Fn::") else f"{kind} {key}"
+        place = f"{kind} {key}"
         if key == "DependsOn":
             return [name for name in ensure_list(node) if not self._is_left_out(str(name))]
         if key == "ServiceToken" and kind in TYPES:
             return {"Fn::ImportValue": f"{STACK_NAME}-{short_name(kind)}"}
-        if place in _PARENTS and place != outer and not self._is_kept(node):
+        if place in _PARENTS and not self._is_kept(node):
             logical_id = f"Placeholder{_PARENTS[place]['Type'].rpartition(':')[2]}"
             self._parents[logical_id] = _PARENTS[place]
             return {"Ref": logical_id}

@@ -50,8 +50,7 @@ def require_declared(values: dict[str, str], templates: list[UserTemplate]) -> N
 
 
 def check(templates: list[UserTemplate], region: str) -> None:
-    # With a token and none of the types, check can say which type is misspelt.
-    for file, body, given in (each for each in templates if each.has(*TYPES, "ServiceToken")):
+    for file, body, given in templates:
         if errors := [
             f"{file}:{match.linenumber}: {match.rule.id} {match.message}"
             for match in runner.errors_in(file, body, parameters.defaults(body) | given, region)

@@ -8,7 +8,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
+from graphlib import TopologicalSorter
 from typing import Any
 
 from ministack.services.cloudformation import _stacks, changesets, handlers, stacks
@@ -16,9 +16,8 @@ from ministack.services.cloudformation import _stacks, changesets, handlers, sta
 from .providers import may_fail_midway, pause, send
 from .state import Json, Resource, Stack, Template
 
-# Each takes a logical id. A step returns whether it succeeded.
+# Takes a logical id, and returns whether it succeeded.
 Step = Callable[[str], Coroutine[Any, Any, bool]]
-Policy = Callable[[str], str]
 
 # AWS takes a moment between two phases, and a request's time is given in whole seconds.
 _BETWEEN_PHASES = 1
@@ -32,10 +31,13 @@ def install() -> None:
 
 
 async def _deploy(name: str, stack_id: str, body: Json, values: Json, *_: Any, **more: Any) -> None:
-    stack = Stack(_stacks[name])
+    stack, previous = Stack(_stacks[name]), more.get("previous_stack") or {}
     stack.stored.update(_template=body, _resolved_params=values, _cancel_requested=False)
     async with _busy[stack_id]:
-        await Deploy(stack, more.get("previous_stack") or {}).run()
+        try:
+            await Deploy(stack, previous).run()
+        except Exception as error:  # AWS would have refused the template, as for a cycle.
+            stack.enter("UPDATE_FAILED" if previous else "CREATE_FAILED", str(error))
 
 
 async def _delete(name: str, stack_id: str, *_: Any, **unused: Any) -> None:
@@ -43,9 +45,8 @@ async def _delete(name: str, stack_id: str, *_: Any, **unused: Any) -> None:
     stack.enter("DELETE_IN_PROGRESS", "User Initiated")
     await pause(_BETWEEN_PHASES)
     async with _busy[stack_id]:
-        template = Template(stack, stack.stored)
-        if failure := await _remove(stack, template, stack.resources(), template.policy):
-            stack.enter("DELETE_FAILED", failure)
+        if failed := await _remove(stack, stack.template(), stack.resources()):
+            stack.enter("DELETE_FAILED", _failed_to("delete", failed))
         else:
             stack.publish([], {})
             stack.enter("DELETE_COMPLETE")
@@ -57,42 +58,36 @@ class Deploy:
     def __init__(self, stack: Stack, previous: Json) -> None:
         self._stack = stack
         self._previous = previous
-        self._new = Template(stack, stack.stored)
+        self._new = stack.template()
         self._old = Template(stack, previous)
         self._before = stack.resources()
         self._changed: set[str] = set()
 
     async def run(self) -> None:
-        stack, verb = self._stack, "UPDATE" if self._previous else "CREATE"
         await pause(_BETWEEN_PHASES)
         try:
             await self._apply_all()
-        except CycleError as error:
-            stack.enter(f"{verb}_FAILED", f"Circular dependency between resources: {error.args[1]}")
         except Exception as error:
-            if stack.stored["StackStatus"] != "DELETE_IN_PROGRESS":
+            if self._stack.status != "DELETE_IN_PROGRESS":
                 await self._roll_back(str(error))
+            return
+        if self._previous:
+            await self._finish("UPDATE", self._old, self._before)
         else:
-            if self._previous:
-                await self._clean_up("UPDATE", self._old, self._before, self._cleanup_policy)
-            stack.enter(f"{verb}_COMPLETE")
+            self._stack.enter("CREATE_COMPLETE")
 
     async def _apply_all(self) -> None:
-        declared, before = self._new.resources, self._before
-        if retyped := [
-            n for n in before if n in declared and before[n].type != declared[n]["Type"]
-        ]:
+        types = {name: declared["Type"] for name, declared in self._new.resources.items()}
+        if retyped := [n for n, old in self._before.items() if types.get(n, old.type) != old.type]:
             raise ValueError(f"Update of resource type is not permitted: [{', '.join(retyped)}].")
-        failed = await _in_order(self._new.needs, self._apply, self._is_cancelled)
-        if self._is_cancelled():
+        failed = await _in_order(self._new.needs, self._apply, self._stack.is_cancelled)
+        if self._stack.is_cancelled():
             raise ValueError("User Initiated")
         if failed:
-            raise ValueError(_failed_to("update" if failed[0] in before else "create", failed))
+            raise ValueError(
+                _failed_to("update" if failed[0] in self._before else "create", failed)
+            )
         self._new.publish_outputs()
-
-    def _is_cancelled(self) -> bool:
-        stored = self._stack.stored
-        return bool(stored["_cancel_requested"] or stored["StackStatus"] == "DELETE_IN_PROGRESS")
 
     async def _apply(self, name: str) -> bool:
         old = self._before.get(name)
@@ -108,68 +103,70 @@ class Deploy:
         self._changed.add(name)
         return await send(self._stack, verb, resource, wanted, earlier)
 
-    def _cleanup_policy(self, name: str) -> str:
-        if name in self._new.resources:
-            return self._new.policy(name, "UpdateReplacePolicy")
-        return self._old.policy(name)
-
     async def _roll_back(self, reason: str) -> None:
         stack, made = self._stack, self._stack.resources()
-        phase = "UPDATE_ROLLBACK" if self._previous else "ROLLBACK"
         stack.stored.update(self._previous, _resources=stack.records)
         await pause(_BETWEEN_PHASES)
-        stack.enter(f"{phase}_IN_PROGRESS", reason)
+        stack.enter(f"{'UPDATE_' if self._previous else ''}ROLLBACK_IN_PROGRESS", reason)
         await pause(_BETWEEN_PHASES)
-        if not self._previous:
-            failure = await _remove(stack, self._new, made, self._rollback_policy)
-        elif not (failure := _failed_to("update", await _in_order(self._old.needs, self._restore))):
-            await self._clean_up(phase, self._new, made, self._rollback_policy)
-        stack.enter(f"{phase}_FAILED" if failure else f"{phase}_COMPLETE", failure)
+        if failed := await _in_order(self._old.needs, lambda name: self._restore(made[name])):
+            stack.enter("UPDATE_ROLLBACK_FAILED", _failed_to("update", failed))
+        elif self._previous:
+            await self._finish("UPDATE_ROLLBACK", self._new, made)
+        elif failed := await _remove(stack, self._new, made):
+            stack.enter("ROLLBACK_FAILED", _failed_to("delete", failed))
+        else:
+            stack.enter("ROLLBACK_COMPLETE")
 
-    async def _restore(self, name: str) -> bool:
-        if name not in self._changed:
+    async def _restore(self, made: Resource) -> bool:
+        if made.name not in self._changed:
             return True
-        old, made = self._before[name], self._stack.resources()[name]
+        old = self._before[made.name]
         if made.id != old.id or (made.status == "UPDATE_FAILED" and not may_fail_midway(made)):
             self._stack.record(old, "UPDATE_COMPLETE")
             return True
         return await send(self._stack, "UPDATE", old, self._old.tagged(old), self._new.tagged(made))
 
-    def _rollback_policy(self, name: str) -> str:
-        return self._new.policy(name).replace("RetainExceptOnCreate", "Delete")
-
-    async def _clean_up(
-        self, phase: str, template: Template, earlier: dict[str, Resource], policy: Policy
-    ) -> None:
-        """Deletes what `template` made, and the stack has since replaced or stopped declaring.
-        A resource that cannot be deleted leaves the stack all the same."""
-        stack = self._stack
-        declared = Template(stack, stack.stored).resources
-        current = {name: stack.records[name]["PhysicalResourceId"] for name in declared}
-        obsolete = {name: each for name, each in earlier.items() if current.get(name) != each.id}
+    async def _finish(self, phase: str, template: Template, earlier: dict[str, Resource]) -> None:
+        """Deletes those of `earlier` that the stack has replaced or no longer declares. One that
+        cannot be deleted leaves the stack all the same."""
+        stack, declared = self._stack, self._stack.template().resources
         stack.enter(f"{phase}_COMPLETE_CLEANUP_IN_PROGRESS")
         await pause(_BETWEEN_PHASES)
-        await _remove(stack, template, obsolete, policy)
+        obsolete = {
+            n: old for n, old in earlier.items() if n not in declared or stack.replaced(old)
+        }
+        await _remove(stack, template, obsolete)
         for name in stack.records.keys() - declared:
             del stack.records[name]
+        stack.enter(f"{phase}_COMPLETE")
 
 
-async def _remove(
-    stack: Stack, template: Template, resources: dict[str, Resource], policy: Policy
-) -> str:
-    """Deletes dependents first. Returns why it failed, if it did."""
+async def _remove(stack: Stack, template: Template, resources: dict[str, Resource]) -> list[str]:
+    """Deletes resources that `template` made, dependents first. Returns those that failed."""
 
     async def remove(name: str) -> bool:
         if not (resource := resources.get(name)):
             return True
-        if (retained := policy(name).startswith("Retain")) or not resource.id:
-            stack.record(resource, "DELETE_SKIPPED" if retained else "DELETE_COMPLETE")
-            return True
-        return await send(stack, "DELETE", resource, resource.properties)
+        if _is_retained(stack, template, resource):
+            stack.record(resource, "DELETE_SKIPPED")
+        elif not resource.id:
+            stack.record(resource, "DELETE_COMPLETE")
+        else:
+            return await send(stack, "DELETE", resource, resource.properties)
+        return True
 
     needs = {name: set[str]() for name in resources} | template.needs
     dependents = {name: {other for other in needs if name in needs[other]} for name in needs}
-    return _failed_to("delete", await _in_order(dependents, remove))
+    return await _in_order(dependents, remove)
+
+
+def _is_retained(stack: Stack, template: Template, resource: Resource) -> bool:
+    if "ROLLBACK" in stack.status:
+        return template.policy(resource.name, "DeletionPolicy") == "Retain"
+    if stack.replaced(resource):
+        return stack.template().policy(resource.name, "UpdateReplacePolicy") == "Retain"
+    return template.policy(resource.name, "DeletionPolicy") in {"Retain", "RetainExceptOnCreate"}
 
 
 async def _in_order(
@@ -201,5 +198,4 @@ async def _in_order(
 
 
 def _failed_to(verb: str, names: list[str]) -> str:
-    listed = ", ".join(sorted(names))
-    return listed and f"The following resource(s) failed to {verb}: [{listed}]."
+    return f"The following resource(s) failed to {verb}: [{', '.join(sorted(names))}]."

@@ -44,6 +44,20 @@ class Stack:
         self.id: str = stored["StackId"]
         self.records: Json = stored.setdefault("_resources", {})
 
+    @property
+    def status(self) -> str:
+        return str(self.stored["StackStatus"])
+
+    def is_cancelled(self) -> bool:
+        return self.stored["_cancel_requested"] or self.status == "DELETE_IN_PROGRESS"
+
+    def template(self) -> "Template":
+        return Template(self, self.stored)
+
+    def replaced(self, resource: Resource) -> bool:
+        """Whether its logical id has passed to another physical resource."""
+        return bool(self.records[resource.name]["PhysicalResourceId"] != resource.id)
+
     def resources(self) -> dict[str, Resource]:
         return {
             name: Resource(**{_FIELDS[key]: record[key] for key in record.keys() & _FIELDS})
@@ -57,14 +71,14 @@ class Stack:
         stacks._add_event(self.id, self.name, self.name, kind, status, reason, self.id)
 
     def record(self, resource: Resource, status: str, reason: str = "") -> None:
-        """Logs an event, and keeps the resource under its logical id."""
+        """Logs an event and, unless a replaced resource is being deleted, updates the record."""
         name, resource.status = resource.name, status
         stacks._add_event(self.id, self.name, name, resource.type, status, reason, resource.id)
         if not status.startswith("DELETE"):
             properties = json.dumps(_normalise_resource_properties(resource.properties))
             _stack_events[self.id][-1]["ResourceProperties"] = properties
-        elif self.records[name]["PhysicalResourceId"] != resource.id:
-            return  # The logical id has passed to a replacement.
+        elif self.replaced(resource):
+            return
         fields = {key: getattr(resource, each) for key, each in _FIELDS.items()}
         self.records[name] = fields | {"ResourceStatusReason": reason, "Timestamp": now_iso()}
 
@@ -103,6 +117,7 @@ class Template:
             name: engine._extract_deps(declared, self.resources)
             for name, declared in self.resources.items()
         }
+        engine._topological_sort(self.resources, conditions)  # Refuses a cycle.
 
     def properties(self, name: str) -> Json:
         written = deepcopy(self.resources[name].get("Properties") or {})
@@ -114,7 +129,7 @@ class Template:
         where = (self._stack.name, self._stack.id, resource.name)
         return dict(_with_stack_tags(resource.type, resource.properties, self._tags, *where))
 
-    def policy(self, name: str, attribute: str = "DeletionPolicy") -> str:
+    def policy(self, name: str, attribute: str) -> str:
         return str(stacks._resource_policy(self.resources.get(name), attribute, {}, *self._scope))
 
     def publish_outputs(self) -> None:
