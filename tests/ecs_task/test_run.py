@@ -1,8 +1,11 @@
 """One run: what is sent, and what makes it a success or a failure."""
 
+from functools import partial
+
 import pytest
 
 from cfn_settle.core.clock import minutes
+from cfn_settle.core.run import STALE_READS
 from cfn_settle_tools.local_aws.ecs import Script
 from tests.ecs_task.support import by_hand, container, define, ran, running, task
 from tests.support import App, sent
@@ -149,13 +152,52 @@ def test_a_job_that_a_sidecar_cuts_short_fails_even_with_exit_code_0(
     cloud, aws, app, exit_code, invocation
 ):
     cloud.functions.timeout, aws.ecs.runs.stopping = invocation, 40
-    cut_short = {"seconds": 300, "sidecar_exits_after": 10, "shutdown": 28, "on_sigterm": 0}
+    cut_short = {"seconds": 300, "sidecar_exits_after": 10, "shutdown": 45, "on_sigterm": 0}
     ending = {"router": {"exitCode": exit_code}}
     answer = app.deploy(beside_a_log_router(aws, **cut_short, sidecars=ending))
     assert not answer.succeeded
     assert answer.reason.startswith('Essential container "router" ended first')
     assert "--log-stream-name ecs/router/" in answer.reason
     assert len(aws.ecs.runs.tasks) == 1
+
+
+def show(aws, lasting, **statuses):
+    """Reads of the task show these containers' statuses for a while, whatever they really are."""
+    (one_off,), replica = aws.ecs.runs.tasks.values(), aws.ecs.replica
+    containers = [{"name": name, "lastStatus": status} for name, status in statuses.items()]
+    replica.publish(one_off.name, one_off.state | {"containers": containers})
+    aws.account.after(lasting, lambda: replica.publish(one_off.name, one_off.state))
+
+
+def when_task_is(aws, status, act):
+    def look():
+        while not any(t.state.get("lastStatus") == status for t in aws.ecs.runs.tasks.values()):
+            yield 0.1
+        act()
+
+    aws.account.run(look())
+
+
+@pytest.mark.parametrize("invocation", [900, 30])
+def test_a_stale_status_of_the_container_does_not_fail_an_ordinary_run(cloud, aws, app, invocation):
+    cloud.functions.timeout, aws.ecs.runs.stopping = invocation, 40
+    stale = partial(show, aws, STALE_READS - 0.2, router="STOPPED", app="RUNNING")
+    when_task_is(aws, "DEPROVISIONING", stale)
+    assert app.deploy(beside_a_log_router(aws)).succeeded
+
+
+@pytest.mark.parametrize(
+    "sidecar",
+    [
+        container("setup", essential=False),
+        container("setup") | {"restartPolicy": {"enabled": True}},
+    ],
+    ids=["not essential", "restarted"],
+)
+def test_a_sidecar_may_end_first_if_that_does_not_stop_the_task(aws, app, sidecar):
+    name = define(aws, Script(seconds=120), sidecars=[sidecar])
+    when_task_is(aws, "RUNNING", partial(show, aws, 60, setup="STOPPED", app="RUNNING"))
+    assert app.deploy(task(TaskDefinition=name, Container="app", Command=["migrate"])).succeeded
 
 
 @pytest.mark.parametrize("sidecar_exits_after", [None, 10])

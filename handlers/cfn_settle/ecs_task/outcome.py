@@ -29,7 +29,7 @@ class Verdict(Enum):
 class Containers(NamedTuple):
     """The container whose exit code counts, and the others whose end stops the task.
 
-    `ended_first` is one of those others, if a read has shown it stopped while `main` ran.
+    `ended_first` is one of those others, if `main` was seen to run on after it had stopped.
     """
 
     main: str
@@ -54,11 +54,10 @@ class Containers(NamedTuple):
             )
         return cls(main, [name for name in essential if name != main])
 
-    def first_ended(self, task: Json) -> str:
-        """A sidecar that this read shows stopped while `main` runs. Only such a read can tell:
-        containers have no times, and the task's stop reason names none."""
+    def stopped_before_main(self, task: Json) -> str:
+        """A sidecar that this read shows stopped, while ECS stops the task and `main` runs."""
         status = {each["name"]: each.get("lastStatus") for each in task.get("containers", [])}
-        if status.get(self.main) != "RUNNING":
+        if task.get("desiredStatus") != "STOPPED" or status.get(self.main) != "RUNNING":
             return ""
         return next((name for name in self.sidecars if status.get(name) == "STOPPED"), "")
 

@@ -1,9 +1,11 @@
 """Runs a request's task to its end: after any earlier one, and again only if nothing started."""
 
+from cfn_settle.core import clock
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import AwsError, Failure, NotYet, OutOfTime
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Wait
+from cfn_settle.core.run import STALE_READS
 from cfn_settle.ecs_common.findings import sentences
 from cfn_settle.ecs_common.stopped_task import may_quote_logs
 from cfn_settle.ecs_common.stops import Kind, of_stop
@@ -70,8 +72,12 @@ class Runner:
         return task
 
     def _record_order(self, task: Json) -> None:
-        if sidecar := self._containers.first_ended(task):
-            self._run.once(f"ended-first-{task['taskArn']}", lambda: sidecar)
+        """A stopped task does not say which container ended first, so the polls must show it.
+        One poll cannot: the main container's status in it may be older than the sidecar's."""
+        if sidecar := self._containers.stopped_before_main(task):
+            first_seen = self._run.once(f"sidecar-stopped-{task['taskArn']}", clock.now)
+            if clock.now() - first_seen > STALE_READS:
+                self._run.once(f"ended-first-{task['taskArn']}", lambda: sidecar)
 
     def _confirmed(self, task: Json) -> Json:
         """One read does not prove that a container never ran, or has no exit code."""
