@@ -1,6 +1,7 @@
 """Creates, adopts or changes a service. Each returns what there is to wait for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from cfn_settle.core import clock
@@ -27,10 +28,13 @@ from cfn_settle.ecs_service.rollout import applied, reads
 from cfn_settle.ecs_service.rollout.applied import Applied
 from cfn_settle.ecs_service.service import Service
 
+_SHOWN_IN_TAGS = ("Tags", "AdoptExisting", "AdoptFrom")
+
 
 def launch(service: Service, new: Json, given: Json | None = None) -> Applied:
     """`given` stands in for the template's settings, with those that a replacement inherits."""
-    run, given = service.run, given or settings.of(new)
+    run = service.run
+    given = given or settings.of(new)
     wanted = tags.wanted(run, new, Owner.of(run.request)) | tags.read(given)
     params = settings.for_create(given)
     try:
@@ -45,7 +49,7 @@ def launch(service: Service, new: Json, given: Json | None = None) -> Applied:
             _require(service, new | {"AdoptExisting": False}, service.active())
         raise
     run.claim_id(service.arn)
-    everything = Update(params, params, tags.Scope.ALL)
+    everything = Update(params, params, tags=tags.Scope.ALL)
     return applied.of_update(run, everything, new, created, wanted)
 
 
@@ -61,7 +65,7 @@ def _resume(service: Service, change: Change, given: Json) -> Applied:
         )
     owner = Owner.of(run.request).renewing(service.owner(change.live))
     if run.rolling_back():
-        return _apply(service, owner, change, lambda _: Update({}, {}, tags.Scope.EDITED))
+        return _apply(service, owner, change, lambda _: Update(tags=tags.Scope.EDITED))
     return _apply(service, owner, change, partial(in_place.resume, given=given))
 
 
@@ -78,14 +82,15 @@ def adopt(service: Service, new: Json) -> Applied:
 
 
 def _require(service: Service, new: Json, live: Json | None) -> None:
-    ours, manager = (service.owner(live), service.manager(live)) if live else (None, None)
-    stack_id = service.run.request.stack_id
-    creating.require(creating.Creation(new, service.arn, stack_id, live, bool(ours), manager))
+    creation = creating.Creation(new, service.arn, service.run.request.stack_id, live)
+    if live:
+        creation = creation._replace(ours=bool(service.owner(live)), manager=service.manager(live))
+    creating.require(creation)
 
 
 def update(service: Service, change: Change) -> Applied | None:
     """An update that keeps the service's ARN."""
-    decision = planning.plan(change, planning.SAME_SERVICE)
+    decision = planning.same_service(change)
     match decision.row:
         case "nothing-to-undo":
             service.run.note(decision.why)
@@ -107,7 +112,8 @@ def update(service: Service, change: Change) -> Applied | None:
 
 
 def _roll_back(service: Service, owner: Owner, change: Change) -> Applied:
-    began, ran = service.run.history.operation.began, {}
+    began = service.run.history.operation.began
+    ran: Json = {}
     if began and settings.controller(change.live) == "ECS":
         with service.optional():
             ran = deployments.serving_at(began, service.read, change.live)
@@ -116,12 +122,12 @@ def _roll_back(service: Service, owner: Owner, change: Change) -> Applied:
         return _apply(service, owner, change, undo)
     except AwsError as error:
         # CloudFormation deregisters a task definition that it has replaced, even one that runs.
-        if not (INACTIVE_REVISION.matches(error) and "taskDefinition" in ran):
+        if not (INACTIVE_REVISION.matches(error) and settings.TASK_DEFINITION in ran):
             raise
     if returned := _stop_deployment(service, change.live):
-        return _apply(service, owner, change._replace(live=returned), undo)
+        return _apply(service, owner, replace(change, live=returned), undo)
     service.run.note("The task definition that ran before is deregistered, so it was not restored.")
-    del ran["taskDefinition"]
+    del ran[settings.TASK_DEFINITION]
     return _apply(service, owner, change, partial(undo, ran=ran))
 
 
@@ -130,42 +136,46 @@ def _stop_deployment(service: Service, live: Json) -> Json | None:
 
     Returns the service once it shows that, or None if there is no deployment to stop.
     """
-
-    def returned(stopped: Json) -> Json:
-        shown = service.active() or live
-        statuses = {name_in(each["id"]): each["status"] for each in shown.get("deployments", [])}
-        status = statuses.get(name_in(stopped["targetServiceRevisionArn"]))
-        # A stale read from before that deployment does not list it at all.
-        if status == "PRIMARY" or not (
-            status or reads.in_full(service.read, stopped)["status"] == "ROLLBACK_SUCCESSFUL"
-        ):
-            raise NotYet(rules.DEPLOYMENT_VISIBLE, "ECS has not begun to roll the deployment back.")
-        return shown
-
     stopped = None
     with service.optional():
         latest = next(iter(reads.records(service.read, live)), None)
         if latest and latest["status"] == "IN_PROGRESS":
             service.roll_back(latest["serviceDeploymentArn"])
             stopped = latest
-    return stopped and service.run.until(partial(returned, stopped))
+    return service.run.until(partial(_rolling_back, service, stopped)) if stopped else None
+
+
+def _rolling_back(service: Service, stopped: Json) -> Json:
+    """The service, once the `stopped` deployment is no longer its PRIMARY one."""
+    shown = service.active()
+    listed = shown.get("deployments", []) if shown else []
+    statuses = {name_in(each["id"]): each["status"] for each in listed}
+    if status := statuses.get(name_in(stopped["targetServiceRevisionArn"])):
+        has_begun = status != "PRIMARY"
+    else:
+        # Either the deployment is over, or this is a stale read from before it.
+        has_begun = reads.in_full(service.read, stopped)["status"] == "ROLLBACK_SUCCESSFUL"
+    if not (shown and has_begun):
+        raise NotYet(rules.DEPLOYMENT_VISIBLE, "ECS has not begun to roll the deployment back.")
+    return shown
 
 
 def _apply(
     service: Service, owner: Owner, change: Change, decide: Callable[[Change], Update]
 ) -> Applied:
-    run, old, new, live, update = service.run, change.old, change.new, change.live, decide(change)
+    run, live = service.run, change.live
+    update = decide(change)
     if update.unsent and not update.refusal:
         # A read may be stale. The answer to an update that changes nothing cannot be.
         live = service.update({}) | {"tags": live.get("tags", [])}
-        update = decide(change._replace(live=live))
+        update = decide(replace(change, live=live))
     if update.refusal:
         raise Failure(f"{update.refusal} Nothing was changed.")
 
-    wanted = tags.wanted(run, new, owner, stops_rebalancing=update.stops_rebalancing)
+    wanted = tags.wanted(run, change.new, owner, stops_rebalancing=update.stops_rebalancing)
     wanted, obsolete = tags.changes(update.tags, wanted, change.before, change.after, live)
     # Tags that the template changed are sent even if the read, which may be stale, shows them.
-    edited = any(old.get(name) != new.get(name) for name in ("Tags", "AdoptExisting", "AdoptFrom"))
+    edited = any(change.old.get(name) != change.new.get(name) for name in _SHOWN_IN_TAGS)
     if edited or not wanted.items() <= tags.read(live).items():
         service.retag(wanted, obsolete)
     params = update.params | ({"forceNewDeployment": True} if update.force else {})
@@ -173,7 +183,7 @@ def _apply(
     _require_launch_type(update.wanted.get(settings.LAUNCH_TYPE), live, answer)
     for note in update.notes:
         run.note(note)
-    return applied.of_update(run, update, new, answer, wanted)
+    return applied.of_update(run, update, change.new, answer, wanted)
 
 
 def _require_launch_type(wanted: str | None, before: Json, answer: Json) -> None:

@@ -1,42 +1,37 @@
 """All that is known of one update, as one frozen value for the decisions to go by."""
 
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common.stopped_task import Read
 from cfn_settle.ecs_service import deployments, drift, settings
-from cfn_settle.ecs_service.settings import LAUNCH_TYPE, STRATEGY
+from cfn_settle.ecs_service.settings import COUNT, LAUNCH_TYPE, STRATEGY
 
 
-class _Given(NamedTuple):
-    # The parsed properties.
+@dataclass(frozen=True)
+class Change:
+    """`old` and `new` are parsed properties. `before` and `after` are their settings."""
+
     old: Json
     new: Json
     # Empty where only the templates are known.
     arn: str = ""
     # The ACTIVE service, if there is one, and whether it has this resource's tags.
-    live: Json = {}
+    live: Json = field(default_factory=dict)
     ours: bool = True
     rollback: bool = False
-    # False in the retry of a failed update, if `old` is that update's and NoEcho hides the rest.
+    # False in the retry of a failed update, if NoEcho hides which of `old` was ever applied.
     old_applied: bool = True
-    # The service of the resource that MovedFrom names, and, if it is another, whether it runs.
+    # The ARN of the service that the resource in MovedFrom has, and whether that is ACTIVE.
     native: str = ""
     native_runs: bool = False
     # Whether the stack's last deploy failed and was not rolled back.
     follows_failure: bool = False
-    # ECS's deployment records and the cluster's default. None unless `looked_up` needed them.
+    # ECS's deployment records, and the cluster's default. None unless `looked_up` needed them.
     records: list[Json] | None = None
     default_strategy: list[Json] | None = None
-
-
-class Change(_Given):
-    """`before` and `after` are the settings of the two templates.
-
-    A dataclass would do, but costs a millisecond of cold start.
-    """
 
     @cached_property
     def before(self) -> Json:
@@ -68,14 +63,22 @@ class Change(_Given):
         return bool(self.arn) and not self.live
 
     @property
+    def lacks_our_tags(self) -> bool:
+        return bool(self.live) and not self.ours
+
+    @property
     def beside_native(self) -> bool:
         """Whether the native resource is in charge of the service."""
         return "AdoptFrom" in self.new
 
     @property
+    def was_beside_native(self) -> bool:
+        return "AdoptFrom" in self.old
+
+    @property
     def finishes_move(self) -> bool:
-        had_adopt_from = "AdoptFrom" in self.old or not self.old_applied
-        return had_adopt_from and not (self.beside_native or self.rollback)
+        may_have_been_beside_native = self.was_beside_native or not self.old_applied
+        return may_have_been_beside_native and not (self.beside_native or self.rollback)
 
     @property
     def drops_capacity(self) -> bool:
@@ -85,18 +88,19 @@ class Change(_Given):
         can_use_default = settings.controller(given) == "ECS" and not settings.is_daemon(given)
         return bool(had) and not has and can_use_default
 
-    @cached_property
-    def undeployed(self) -> Json:
-        """The drift that a change of only the tags or the count would deploy in passing."""
-        minor = self.changed and {*self.changed} <= {"tags", "desiredCount"}
-        return deployments.undeployed(self.after, self.live, self.ignored) if minor else {}
+    @property
+    def incidental_revision(self) -> Json:
+        """The drifted settings that a change of only the tags or the count would deploy as well."""
+        if not self.changed or {*self.changed} - {"tags", COUNT}:
+            return {}
+        return deployments.revision_drift(self.after, self.live, self.ignored)
 
     @property
-    def why_undeployed(self) -> str | None:
-        """Why that drift must stay, if ECS's records say so."""
-        if self.records is None or not self.undeployed:
+    def why_rolled_back(self) -> str | None:
+        """Why those settings must not be deployed, if ECS's records say so."""
+        if self.records is None or not self.incidental_revision:
             return None
-        return deployments.why_undeployed(self.undeployed, self.records)
+        return deployments.why_rolled_back(self.incidental_revision, self.records)
 
     @property
     def first_launch_type(self) -> str | None:
@@ -112,7 +116,8 @@ def looked_up(change: Change, read: Read) -> Change:
         found = read("ecs", "DescribeClusters", clusters=[name_in(live["clusterArn"])])
         cluster: Json = next(iter(found.get("clusters", [])), {})
         default = cluster.get("defaultCapacityProviderStrategy", [])
-        change = change._replace(default_strategy=default)
-    if change.undeployed or (LAUNCH_TYPE in change.after and live.get(STRATEGY)):
-        change = change._replace(records=deployments.recent(read, live))
+        change = replace(change, default_strategy=default)
+    leaves_its_provider = LAUNCH_TYPE in change.after and live.get(STRATEGY)
+    if leaves_its_provider or change.incidental_revision:
+        change = replace(change, records=deployments.recent(read, live))
     return change

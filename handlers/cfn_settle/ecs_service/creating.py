@@ -1,9 +1,10 @@
 """What does this Create do? The handler and `plan` both ask these rows."""
 
 from enum import Enum
+from typing import NamedTuple
 
 from cfn_settle.core import decision
-from cfn_settle.core.arn import stack_name
+from cfn_settle.core.arn import name_in, stack_name
 from cfn_settle.core.decision import Decision, Row, always
 from cfn_settle.core.errors import Failure
 from cfn_settle.core.request import Json
@@ -19,34 +20,62 @@ class Step(Enum):
     REFUSE = "refused"
 
 
-class Creation:
-    """`live` is the ACTIVE service at `arn`, and `ours` says that it has this resource's tags.
+class Creation(NamedTuple):
+    new: Json
+    arn: str = ""
+    stack_id: str = ""
+    # The ACTIVE service at `arn`, and whether it has this resource's tags.
+    live: Json | None = None
+    ours: bool = False
+    # The id of a stack in which another resource manages that service. It may be `stack_id`.
+    manager: str | None = None
+    # Whether the stack holds the native service that MovedFrom names, or IAM will not say.
+    holds_native: bool = False
+    stack_unreadable: bool = False
 
-    `manager` is the id of a stack in which another resource manages it, be that `stack_id`.
-    `holds_native` says whether the stack holds the native service that MovedFrom names, and is
-    None if the stack could not be read.
-    """
+    @property
+    def service(self) -> str:
+        return name_in(self.arn)
 
-    def __init__(
-        self,
-        new: Json,
-        arn: str = "",
-        stack_id: str = "",
-        live: Json | None = None,
-        ours: bool = False,
-        manager: str | None = None,
-        holds_native: bool | None = False,
-    ) -> None:
-        self.arn, self.live, self.ours, self.holds_native = arn, live or {}, ours, holds_native
-        self.cluster, _, self.service = arn.partition("/")[2].rpartition("/")
-        self.adopts, self.beside_native = deleting.adopts(new), "AdoptFrom" in new
-        self.native = new.get("MovedFrom")
-        self.stack, self.managed_here = stack_name(manager or ""), manager == stack_id
-        given = settings.of(new)
-        keys = tags.read(self.live) | tags.read(given)
-        self.tag_count = sum(not is_reserved(key) for key in keys)
-        found = drift.describe(given, self.live, given.keys() - {settings.COUNT}) if live else ()
-        self.differences = "; ".join(map(str, found))
+    @property
+    def cluster(self) -> str:
+        return self.arn.split("/")[-2]
+
+    @property
+    def native(self) -> str:
+        return str(self.new.get("MovedFrom"))
+
+    @property
+    def stack(self) -> str:
+        return stack_name(self.manager or "")
+
+    @property
+    def tag_count(self) -> int:
+        keys = tags.read(self.live or {}) | tags.read(settings.of(self.new))
+        return sum(not is_reserved(key) for key in keys)
+
+    @property
+    def differences(self) -> str:
+        given = settings.of(self.new)
+        found = drift.describe(given, self.live or {}, given.keys() - {settings.COUNT})
+        return "; ".join(map(str, found))
+
+    @property
+    def adopts(self) -> bool:
+        return deleting.adopts(self.new)
+
+    @property
+    def beside_native(self) -> bool:
+        return "AdoptFrom" in self.new
+
+    def adopts_short_arn(self) -> bool:
+        return self.adopts and self.live is not None and self.live["serviceArn"].count("/") < 2
+
+    def is_managed_here(self) -> bool:
+        return self.manager == self.stack_id and not self.beside_native
+
+    def is_managed_elsewhere(self) -> bool:
+        return self.adopts and self.manager not in {None, self.stack_id}
 
 
 _ADOPT_FIRST = "Deploy the template of `cfn-settle migrate adopt` (or CfnSettleMove=adopt) first"
@@ -56,7 +85,7 @@ CREATE: tuple[Row[Creation, Step], ...] = (
     Row("not-adopted", lambda c: c.holds_native and not c.beside_native, Step.REFUSE,
         "This stack still holds the native service {native}, which this template would delete. "
         f"{_ADOPT_FIRST}, then this one."),
-    Row("stack-unreadable", lambda c: c.holds_native is None and not c.beside_native, Step.REFUSE,
+    Row("stack-unreadable", lambda c: c.stack_unreadable, Step.REFUSE,
         "IAM denied reading the stack, which may still hold the native service {native}. Check "
         "the pack's PermissionsBoundary and the organization's policies."),
     Row("no-native-service", lambda c: c.beside_native and not c.live, Step.REFUSE,
@@ -67,13 +96,12 @@ CREATE: tuple[Row[Creation, Step], ...] = (
     Row("new", lambda c: not c.live, Step.CREATE, ""),
     Row("ours", lambda c: c.ours and not c.adopts, Step.RESUME,
         "It takes up {service}, which this resource made earlier."),
-    Row("short-arn", lambda c: c.adopts and c.live["serviceArn"].count("/") < 2, Step.REFUSE,
-        f"{{service}} {SHORT_ARN}"),
-    Row("managed-here", lambda c: c.managed_here and not c.beside_native, Step.REFUSE,
+    Row("short-arn", Creation.adopts_short_arn, Step.REFUSE, f"{{service}} {SHORT_ARN}"),
+    Row("managed-here", Creation.is_managed_here, Step.REFUSE,
         "Stack {stack} still manages {service} under another logical id, and its cleanup would "
         f"delete it. {_ADOPT_FIRST} if that is a native service. Otherwise give it DeletionPolicy: "
         "Retain and deploy, remove it and deploy, then adopt with AdoptExisting."),
-    Row("managed-elsewhere", lambda c: c.adopts and c.stack and not c.managed_here, Step.REFUSE,
+    Row("managed-elsewhere", Creation.is_managed_elsewhere, Step.REFUSE,
         "Stack {stack} still manages {service}, and its cleanup would delete it. Give the resource "
         "there DeletionPolicy: Retain and deploy, remove it and deploy, then adopt with "
         "AdoptExisting."),

@@ -45,8 +45,14 @@ class Leaving(NamedTuple):
     def owner(self) -> Owner | None:
         return Owner.read(tags.read(self.live))
 
+    def ends_a_move(self) -> bool:
+        return self.goes_with_native and (self.ours or "AdoptFrom" in self.properties)
+
+    def was_never_ours(self) -> bool:
+        return self.provenance is Provenance.LATER or not self.settled
+
     def was_adopted(self) -> bool:
-        tagged_so = self.ours and tags.read(self.live).get(tags.ORIGIN) == "adopted"
+        tagged_so = self.ours and tags.origin(self.live) == "adopted"
         return tagged_so or adopts(self.properties, self.live["serviceArn"])
 
     def is_on_record(self) -> bool:
@@ -60,14 +66,13 @@ DELETE: tuple[Row[Leaving, Fate], ...] = (
     Row("another-owner", lambda f: f.owner and not f.ours, Fate.KEEP,
         "{service} was not deleted: its tags say that it belongs to {owner}.",
         when="Its tags name another resource"),
-    Row("stack-deleted-in-a-move",
-        lambda f: f.goes_with_native and (f.ours or "AdoptFrom" in f.properties), Fate.DELETE, "",
+    Row("stack-deleted-in-a-move", Leaving.ends_a_move, Fate.DELETE, "",
         when="The whole stack is deleted, and holds it as both this resource and `MovedFrom`"),
     Row("adopted", Leaving.was_adopted, Fate.RELEASE,
         "{service} was adopted, so it is released and keeps running.",
         when="It is adopted, by `AdoptFrom` or `AdoptExisting`"),
     Row("ours", lambda f: f.ours, Fate.DELETE, "", when="It has this resource's tags"),
-    Row("namesake", lambda f: f.provenance is Provenance.LATER or not f.settled, Fate.KEEP,
+    Row("namesake", Leaving.was_never_ours, Fate.KEEP,
         "{service} was not deleted: someone else created the service that now has that name.",
         when="It lacks our tags, and is a later namesake or this resource's Create failed"),
     Row("lost-its-tags", Leaving.is_on_record, Fate.DELETE,

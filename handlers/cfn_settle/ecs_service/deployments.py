@@ -15,6 +15,8 @@ HOW_TO_DEPLOY = "To deploy it again, change ForceNewDeployment's nonce, or any o
 _REVISION = "targetServiceRevisionArn"
 # A deployment that began this soon after the service was created is its first.
 _FIRST_DEPLOYMENT = 5
+# Stands for the launch type of a service that was created on a capacity provider.
+_NO_LAUNCH_TYPE = "none"
 
 
 def recent(read: Read, service: Json) -> list[Json]:
@@ -34,17 +36,20 @@ def first_launch_type(service: Json, records: list[Json]) -> str | None:
     for each in (service, *(record["revision"] for record in records)):
         if each.get(LAUNCH_TYPE) and not each.get(STRATEGY):
             return str(each[LAUNCH_TYPE])
-    first = (r for r in records if state.created(r) < state.created(service) + _FIRST_DEPLOYMENT)
-    return "no launch type" if any(record["revision"].get(STRATEGY) for record in first) else None
+    for record in records:
+        is_first = state.created(record) < state.created(service) + _FIRST_DEPLOYMENT
+        if is_first and record["revision"].get(STRATEGY):
+            return _NO_LAUNCH_TYPE
+    return None
 
 
-def undeployed(given: Json, service: Json, ignored: set[str]) -> Json:
+def revision_drift(given: Json, service: Json, ignored: set[str]) -> Json:
     """The drifted settings whose repair would start a deployment."""
     drifted = drift.drifted(given, service, ignored)
     return {key: given[key] for key in drifted if key in {*DEPLOYING, LAUNCH_TYPE}}
 
 
-def why_undeployed(given: Json, records: list[Json]) -> str | None:
+def why_rolled_back(given: Json, records: list[Json]) -> str | None:
     """A sentence, if ECS rolled back the latest revision that had these settings, or may have."""
     known = [record for record in records if record["revision"]]
     if not known:
@@ -58,9 +63,9 @@ def why_undeployed(given: Json, records: list[Json]) -> str | None:
 
 def rolled_back(read: Read, declared: Json, service: Json) -> tuple[str, ...]:
     """If ECS rolled the declared revision back: the cause, and how to deploy it again."""
-    given = undeployed(settings.of(declared), service, settings.named(declared, "IgnoreDrift"))
+    given = revision_drift(settings.of(declared), service, settings.named(declared, "IgnoreDrift"))
     records = recent(read, service) if given and "AdoptFrom" not in declared else []
-    cause = why_undeployed(given, records) if records else None
+    cause = why_rolled_back(given, records) if records else None
     return (cause, HOW_TO_DEPLOY) if cause else ()
 
 
@@ -94,7 +99,7 @@ def _on_record(read: Read, service: Json, until: float) -> str | None:
     for record in records:
         if state.created(record) < until and _served(read, record, service, until):
             return str(record[_REVISION])
-        until = min(until, state.created(record))
+        until = min(until, state.created(record))  # The next deployment ended the one before.
     # The oldest record names the revision that it replaced, whose own record may have expired.
     sources = reads.in_full(read, records[-1]).get("sourceServiceRevisions", []) if records else []
     return str(sources[0]["arn"]) if len(sources) == 1 else None
@@ -115,8 +120,11 @@ def _served(read: Read, record: Json, service: Json, until: float) -> bool:
 
 
 def _was_healthy(service: Json, until: float) -> bool:
-    """Of an unfinished deployment that alone had tasks. ECS stops the last old task only once new
-    ones are healthy, unless the minimum is 0. Then only the events tell it from a crash loop."""
+    """Whether an unfinished deployment, the only one with running tasks, was not in a crash loop.
+
+    ECS stops the last old task only once new ones are healthy, unless MinimumHealthyPercent is 0.
+    In that case, the service's events must show that the last task to start stayed up.
+    """
     if settings.deployment_configuration(service)["minimumHealthyPercent"]:
         return True
     starts = map(state.created, state.events(service, 0, state.STARTED))

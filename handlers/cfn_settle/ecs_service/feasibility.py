@@ -86,7 +86,7 @@ def long_bake(wait_for: object, given: Json, timeout: float) -> str | None:
 
 
 def _members(given: Json) -> Json:
-    """Of the deployment configuration, which only ECS's own controller goes by."""
+    """The deployment configuration's members, which only ECS's own controller goes by."""
     return settings.deployment_configuration(given) if settings.controller(given) == "ECS" else {}
 
 

@@ -12,25 +12,34 @@ from cfn_settle.ecs_service.service import Service
 
 
 def find(resource: Resource, removal: Removal) -> Holding | None:
-    run, properties, arn = resource.run, removal.properties, removal.target
+    run, arn = resource.run, removal.target
     service = Service(run, arn)
-    goes_with_native = removal.whole_stack and move.native_has(run, properties, arn)
+    goes_with_native = removal.whole_stack and move.native_has(run, removal.properties, arn)
     if (live := _read(service)) is None:
         return None
-    ours, applied = bool(service.owner(live)), not run.history.retrying
-    leaving = Leaving(properties, live, ours, goes_with_native, removal.settled, applied)
-    if removal.settled and not ours:
+    leaving = Leaving(
+        removal.properties,
+        live,
+        ours=bool(service.owner(live)),
+        goes_with_native=goes_with_native,
+        settled=removal.settled,
+        applied=not run.history.retrying,
+    )
+    if removal.settled and not leaving.ours:
         leaving = leaving._replace(provenance=resource.provenance(arn, state.created(live)))
     _, fate, why = deleting.decide(leaving)
     if fate is Fate.KEEP and removal.settled:
         run.note(why)
-    holds = fate is not Fate.KEEP and (ours or fate is not Fate.RELEASE)
-    return HeldService(service, leaving, fate, why) if holds else None
+    nothing_to_release = fate is Fate.RELEASE and not leaving.ours
+    if fate is Fate.KEEP or nothing_to_release:
+        return None
+    return HeldService(service, leaving, fate, why)
 
 
 def _read(service: Service) -> Json | None:
     """A request that undoes its own work takes neither an earlier namesake nor one without tags."""
-    run, made = service.run, service.run.recall("ecs")
+    run = service.run
+    made = run.recall("ecs")
 
     def ours(*or_else: str) -> Json | None:
         live = service.ours("DRAINING", *or_else)
@@ -53,9 +62,10 @@ class HeldService(Holding):
         # An adopted service is older than the operation, and that is no reason to keep our tags.
         self.created_at = math.inf if leaving.was_adopted() else state.created(leaving.live)
         self.predecessor = leaving.properties["MovedFrom"] if leaving.goes_with_native else ""
-        self._service, self._live, self._fate, self._why = service, leaving.live, fate, why
+        self._service, self._live = service, leaving.live
+        self._fate, self._why = fate, why
         self._beside_native = fate is Fate.RELEASE and "AdoptFrom" in leaving.properties
-        self._going = leaving.live["status"] != "ACTIVE"
+        self._draining = leaving.live["status"] != "ACTIVE"
 
     def give_up(self) -> None:
         if self._fate is Fate.FAIL:
@@ -80,20 +90,20 @@ class HeldService(Holding):
             if tags.read(self._service.active() or {}).keys() & keys:
                 raise NotYet(rules.READ_BACK, "The service still shows our tags.")
 
-        if not self._going:
+        if not self._draining:
             with suppress(NotYet):  # The service has been deleted since it was read.
                 self._service.retag({}, [*keys])
             self._service.run.until(released)
 
     def _delete(self) -> None:
-        if not self._going:
+        if not self._draining:
             try:
                 self._service.delete()
             except NotYet:
                 # "Not found" or "not ACTIVE": the service is either too new, or already draining.
                 if self._reread().get("status") == "ACTIVE":
                     raise
-            self._going = True
+            self._draining = True
         live = self._reread()
         if live and live["status"] != "INACTIVE":
             name, running = self._service.name, live.get("runningCount", 0)

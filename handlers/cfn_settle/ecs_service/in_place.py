@@ -4,6 +4,8 @@ UpdateService takes no launch type. An empty capacity provider strategy returns 
 launch type that it was created with, or, if it had none, to the cluster's default strategy.
 """
 
+from typing import NamedTuple
+
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
 from cfn_settle.ecs_service import deployments, drift, feasibility, settings, state, tags
 from cfn_settle.ecs_service.change import Change
@@ -22,29 +24,30 @@ from cfn_settle.ecs_service.tags import Scope
 _FORCING = {STRATEGY, "enableExecuteCommand"}
 _KEEP_THEM = "To keep such changes, use IgnoreDrift."
 _REBALANCING_OFF = "AvailabilityZoneRebalancing was turned off, as the new settings rule it out."
+_KEEPS_COUNT = "The service was already running, and keeps its count of {}."
 _UNKNOWN_CHANGES = (
     "The stack's events hide what the failed update before this one changed, so the service was "
     "compared with the template. Settings that it leaves out, or names in IgnoreDrift, stay."
 )
 
 
-class Update:
-    """`params` is what UpdateService is sent, and `wanted` what the service must then show."""
-
-    force = False
+class Update(NamedTuple):
+    # What the service must show afterwards, and the part of it that UpdateService is sent.
+    wanted: Json = {}
+    params: Json = {}
+    force: bool = False
+    # The changed settings that are not sent because of what a read showed, which may be stale.
+    unsent: frozenset[str] = frozenset()
+    tags: Scope = Scope.OURS
     # Whether a SUCCESS also speaks for what earlier updates left unfinished.
-    vouches = False
+    vouches: bool = False
     # Recorded in the tags, for a rollback to turn rebalancing on again.
-    stops_rebalancing = False
+    stops_rebalancing: bool = False
+    # The drift that it repairs, and the drift that it leaves.
     overwritten: tuple[Drift, ...] = ()
     left: tuple[Drift, ...] = ()
+    remarks: tuple[str, ...] = ()
     refusal: str | None = None
-
-    def __init__(self, wanted: Json, params: Json, tags: Scope = Scope.OURS) -> None:
-        self.wanted, self.params, self.tags = wanted, params, tags
-        # The template's changes that are not sent because of what the read showed.
-        self.unsent = wanted.keys() - params.keys()
-        self.remarks: list[str] = []
 
     @property
     def restarts(self) -> bool:
@@ -60,54 +63,59 @@ class Update:
         )
         return [*filter(None, notes), *self.remarks]
 
+    def remarking(self, *remarks: str) -> "Update":
+        return self._replace(remarks=(*self.remarks, *remarks))
+
 
 def decide(change: Change) -> Update:
     """What the template changed, and with that whatever else has drifted."""
-    if change.beside_native or ("AdoptFrom" in change.old and not change.changed):
-        return Update({}, {})
+    if change.beside_native or (change.was_beside_native and not change.changed):
+        return Update()
     update = _edit(change) if change.old_applied else _retry(change)
     if update.params.get(STRATEGY) == [] and LAUNCH_TYPE in change.after:
         # ECS picks the launch type, so that is read back although it was not sent.
-        update.wanted[LAUNCH_TYPE] = change.after[LAUNCH_TYPE]
-    if update.restarts:
-        members = change.live.get(CONFIGURATION, {}) | update.params.get(CONFIGURATION, {})
-        timeout = change.new.get("ServiceTimeout")
-        update.refusal = feasibility.too_slow(
-            change.new.get("WaitFor"),
-            change.after | {CONFIGURATION: members},
-            timeout if isinstance(timeout, int) else MAX_SERVICE_TIMEOUT,
-        )
-    return update
+        update = update._replace(wanted=update.wanted | {LAUNCH_TYPE: change.after[LAUNCH_TYPE]})
+    return update._replace(refusal=_too_slow(change, update)) if update.restarts else update
+
+
+def _too_slow(change: Change, update: Update) -> str | None:
+    members = change.live.get(CONFIGURATION, {}) | update.params.get(CONFIGURATION, {})
+    timeout = change.new.get("ServiceTimeout")
+    return feasibility.too_slow(
+        change.new.get("WaitFor"),
+        change.after | {CONFIGURATION: members},
+        timeout if isinstance(timeout, int) else MAX_SERVICE_TIMEOUT,
+    )
 
 
 def _edit(change: Change) -> Update:
-    before, after, service, edited = change.before, change.after, change.live, {*change.changed}
-    left = _drift_to_leave(change)
-    keys = edited | {*change.drifted} - left
+    after, service = change.after, change.live
+    edited, left = set(change.changed), _drift_to_leave(change)
+    keys = edited | (set(change.drifted) - left)
     # A service that keeps someone else's revision is not redeployed, and not waited for.
-    foreign = DEPLOYING & {*drift.differing(after, service)} - keys
-    # ECS starts no more tasks for a FAILED deployment until a new one is forced.
-    force = forces(after, edited) or bool(edited and state.has_failed(service) and not foreign)
-    update = sending(before, after, keys, service, force=force)
-    update.vouches = not foreign or COUNT in update.params
-    update.left = drift.describe(after, service, left)
-    if change.why_undeployed:
-        update.remarks.append(f"{change.why_undeployed} {deployments.HOW_TO_DEPLOY}")
+    foreign = (DEPLOYING & set(drift.differing(after, service))) - keys
+    is_stuck = bool(edited) and state.has_failed(service) and not foreign
+    update = sending(change.before, after, keys, service, force=is_stuck or forces(after, edited))
     if edited and "tags" not in change.ignored:
-        unedited = tags.read(after).items() & tags.read(before).items()
-        update.overwritten += drift.of_tags(dict(sorted(unedited)), service)
-        update.tags = Scope.ALL
-    return update
+        unedited = dict(sorted(tags.read(after).items() & tags.read(change.before).items()))
+        overwritten = update.overwritten + drift.of_tags(unedited, service)
+        update = update._replace(tags=Scope.ALL, overwritten=overwritten)
+    if why := change.why_rolled_back:
+        update = update.remarking(f"{why} {deployments.HOW_TO_DEPLOY}")
+    vouches = not foreign or COUNT in update.params
+    return update._replace(vouches=vouches, left=drift.describe(after, service, left))
 
 
 def _drift_to_leave(change: Change) -> set[str]:
-    before, after, drifted = change.before, change.after, change.drifted
-    # With no edit, only a default that the template now writes out is enforced.
-    left = {key for key in drifted if not (change.changed or _adds(before, after, key))}
+    left = set(change.incidental_revision if change.why_rolled_back else ())
+    if not change.changed:
+        # With no edit, only a default that the template now writes out is enforced.
+        left = {key for key in change.drifted if not _adds(change.before, change.after, key)}
     # Emptying the strategy would move the service elsewhere, and so fail every update.
-    if LAUNCH_TYPE in drifted and change.first_launch_type != after[LAUNCH_TYPE]:
-        left |= {LAUNCH_TYPE} - {*change.changed}
-    return left | {*change.undeployed} if change.why_undeployed else left
+    only_drifted = LAUNCH_TYPE in change.drifted and LAUNCH_TYPE not in change.changed
+    if only_drifted and change.first_launch_type != change.after[LAUNCH_TYPE]:
+        left.add(LAUNCH_TYPE)
+    return left
 
 
 def _adds(before: Json, after: Json, key: str) -> bool:
@@ -119,15 +127,15 @@ def _adds(before: Json, after: Json, key: str) -> bool:
 
 def _retry(change: Change) -> Update:
     """The failed update may have changed anything. Autoscaling may have raised the count since."""
-    after, service, ignored, count = change.after, change.live, change.ignored, change.live[COUNT]
-    keys = {*change.changed, *change.drifted, *drift.UNREADABLE & after.keys() - ignored}
-    if isinstance(after.get(COUNT), int) and after[COUNT] > count:
+    after, service, ignored = change.after, change.live, change.ignored
+    unreadable = (drift.UNREADABLE & after.keys()) - ignored
+    keys = {*change.changed, *change.drifted, *unreadable}
+    if isinstance(after.get(COUNT), int) and after[COUNT] > service[COUNT]:
         keys.add(COUNT)
     update = _enforcing(change.before, after, keys, service, ignored)
     # The failed update may have removed one of these, or someone else may have set it.
-    update.left = drift.describe(_undeclared(after, ignored | keys), service)
-    update.remarks.insert(0, _UNKNOWN_CHANGES)
-    return update
+    left = drift.describe(_undeclared(after, ignored | keys), service)
+    return update._replace(left=left, remarks=(_UNKNOWN_CHANGES, *update.remarks))
 
 
 def resume(change: Change, given: Json | None = None) -> Update:
@@ -144,8 +152,7 @@ def resume(change: Change, given: Json | None = None) -> Update:
     if _has_another_count(service, after) and not has_run:
         keys.add(COUNT)
     update = _enforcing(before, after, keys, service, ignored)
-    update.overwritten = drift.describe(update.params, service) if has_run else ()
-    return update
+    return update._replace(overwritten=drift.describe(update.params, service) if has_run else ())
 
 
 def _enforcing(
@@ -154,11 +161,9 @@ def _enforcing(
     """An update that does not know what the attempt before it applied."""
     force = forces(after, keys) or state.has_failed(service)
     update = sending(before, after, keys, service, force=force)
-    update.tags, update.vouches = Scope.EDITED if "tags" in ignored else Scope.ALL, True
-    count = service[COUNT]
     if COUNT not in keys and _has_another_count(service, after):
-        update.remarks.append(f"The service was already running, and keeps its count of {count}.")
-    return update
+        update = update.remarking(_KEEPS_COUNT.format(service[COUNT]))
+    return update._replace(tags=Scope.EDITED if "tags" in ignored else Scope.ALL, vouches=True)
 
 
 def _has_another_count(service: Json, after: Json) -> bool:
@@ -187,14 +192,18 @@ def sending(before: Json, after: Json, keys: set[str], service: Json, *, force: 
     turns_off, stays_off = _rebalancing(after, keys, service)
     wanted = _values(before, after, keys | {REBALANCING} if turns_off else keys, service)
     # Sending what the service has can still be refused: its revision may be deregistered.
-    params = {k: v for k, v in wanted.items() if not drift.has_exactly(service, after, k)}
-    update = Update(wanted, params, Scope.EDITED)
-    update.force = bool(force or _FORCING & params.keys()) and settings.controller(after) == "ECS"
-    update.stops_rebalancing = turns_off or stays_off
-    update.overwritten = _overwritten(before, params, service)
-    if turns_off and REBALANCING not in before:
-        update.remarks.append(_REBALANCING_OFF)
-    return update
+    unsent = frozenset(key for key in wanted if drift.has_exactly(service, after, key))
+    params = {key: value for key, value in wanted.items() if key not in unsent}
+    return Update(
+        wanted,
+        params,
+        force=bool(force or _FORCING & params.keys()) and settings.controller(after) == "ECS",
+        unsent=unsent,
+        tags=Scope.EDITED,
+        stops_rebalancing=turns_off or stays_off,
+        overwritten=_overwritten(before, params, service),
+        remarks=(_REBALANCING_OFF,) if turns_off and REBALANCING not in before else (),
+    )
 
 
 def _rebalancing(after: Json, keys: set[str], service: Json) -> tuple[bool, bool]:
@@ -202,7 +211,7 @@ def _rebalancing(after: Json, keys: set[str], service: Json) -> tuple[bool, bool
 
     CreateService turns it off by itself where the settings rule it out. UpdateService refuses.
     """
-    edits = {key: after[key] for key in keys & after.keys() - settings.IMMUTABLE}
+    edits = {key: after[key] for key in (keys & after.keys()) - settings.IMMUTABLE}
     if REBALANCING in after or settings.can_rebalance(edits):
         return False, False
     return service.get(REBALANCING) == "ENABLED", tags.stopped_rebalancing(service)

@@ -1,6 +1,6 @@
 """What does this update do? The handler, `check --against` and `plan` all ask these rows."""
 
-from functools import cached_property
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from cfn_settle.core.arn import name_in
@@ -32,38 +32,59 @@ class Decision(NamedTuple):
     update: Update
 
 
-class Facts:
-    """What several rows ask of a change, and the values that their sentences name."""
+class Facts(NamedTuple):
+    """The properties are what the rows' sentences name. The methods are what the rows ask."""
 
-    def __init__(self, change: Change) -> None:
-        self.change = change
-        self.old, self.new = old, new = change.old, change.new
-        self.service = name_in(change.arn or "The service")
-        self.native, self.native_service = new.get("MovedFrom"), name_in(change.native)
-        self.causes = replacing.causes(change)
-        self.properties = " and ".join(self.causes)
-        self.adopted = "AdoptFrom" in old or old.get("AdoptExisting") or new.get("AdoptExisting")
-        self.adopting_extra = "AdoptFrom" if "AdoptFrom" in old else "AdoptExisting"
-        self.endpoints = self.causes and not change.gone and replacing.shared_endpoints(change)
-        self.untagged = bool(change.live) and not change.ours
-        source = new.get("AdoptFrom")
-        self.names_another = source not in {None, change.arn or old.get("AdoptFrom", source)}
-        # A refused update that was not rolled back leaves AdoptFrom among the old properties.
-        self.is_own = change.ours and tags.read(change.live).get(tags.ORIGIN) == "created"
+    change: Change
+    # The properties whose change replaces the service.
+    causes: Sequence[str] = ()
+    # What is sent if the service stays.
+    update: Update = Update()
 
-    @cached_property
-    def update(self) -> Update:
-        change = self.change
-        return in_place.decide(change) if change.live and not change.rollback else Update({}, {})
+    @property
+    def service(self) -> str:
+        return name_in(self.change.arn or "The service")
+
+    @property
+    def native(self) -> str:
+        return str(self.change.new.get("MovedFrom"))
+
+    @property
+    def native_service(self) -> str:
+        return name_in(self.change.native)
+
+    @property
+    def properties(self) -> str:
+        return " and ".join(self.causes)
+
+    @property
+    def adopting_extra(self) -> str:
+        return "AdoptFrom" if self.change.was_beside_native else "AdoptExisting"
+
+    @property
+    def endpoints(self) -> str:
+        side_by_side = self.causes and not self.change.gone
+        return replacing.shared_endpoints(self.change) if side_by_side else ""
 
     @property
     def too_slow(self) -> str | None:
         return self.update.refusal
 
-    @property
     def changed(self) -> list[str]:
         keys = [] if self.change.beside_native else self.change.changed
         return [property_name(key) for key in keys or self.update.params]
+
+    def names_another(self) -> bool:
+        current = self.change.arn or self.change.old.get("AdoptFrom")
+        return bool(current) and self.change.new.get("AdoptFrom", current) != current
+
+    def follows_native(self) -> bool:
+        # A refused update that was not rolled back leaves AdoptFrom among the old properties.
+        is_own = self.change.ours and tags.origin(self.change.live) == "created"
+        return self.names_another() and self.change.was_beside_native and not is_own
+
+    def adopts_another(self) -> bool:
+        return self.names_another() and not self.change.rollback
 
     def leaves_second_service(self) -> bool:
         change = self.change
@@ -75,26 +96,46 @@ class Facts:
 
     def may_name_itself(self) -> bool:
         only_name = self.causes == ["ServiceName"] and not replacing.candidates(self.change)
-        return not self.change.arn and only_name and "ServiceName" not in self.old
+        return not self.change.arn and only_name and "ServiceName" not in self.change.old
+
+    def may_have_another_launch_type(self) -> bool:
+        return not (self.change.arn or self.causes) and bool(replacing.candidates(self.change))
 
     def may_have_no_default(self) -> bool:
         change = self.change
-        unread = change.default_strategy is None and not change.gone
-        dropped = change.drops_capacity and self.old.get("LaunchType") != "EC2"
-        return unread and dropped and not (change.beside_native or change.rollback or self.causes)
+        if self.causes or change.gone or change.beside_native or change.rollback:
+            return False
+        was_on_ec2 = change.old.get("LaunchType") == "EC2"
+        return change.drops_capacity and change.default_strategy is None and not was_on_ec2
 
     def has_no_default(self) -> bool:
         chosen = "launchType" in replacing.chosen(self.change)
         return self.causes == ["LaunchType"] and not chosen and self.change.drops_capacity
 
+    def replaces_adopted(self) -> bool:
+        adopts_existing = any(p.get("AdoptExisting") for p in (self.change.old, self.change.new))
+        return bool(self.causes) and (adopts_existing or self.change.was_beside_native)
+
+    def needs_its_own_name(self) -> bool:
+        same_name = "ServiceName" in self.change.new and not replacing.moved(self.change)
+        return bool(self.causes) and same_name
+
+    def needs_its_own_endpoint(self) -> bool:
+        return bool(self.endpoints) and replacing.in_one_namespace(self.change)
+
     def has_nothing_to_undo(self) -> bool:
-        native_is_gone = self.change.gone and self.change.beside_native
-        return self.change.rollback and (self.untagged or self.names_another or native_is_gone)
+        change = self.change
+        native_is_gone = change.gone and change.beside_native
+        return change.rollback and (change.lacks_our_tags or self.names_another() or native_is_gone)
 
     def adopts_again(self) -> bool:
         if self.change.beside_native:
-            return self.untagged or self.change.gone
-        return self.untagged and self.new.get("AdoptExisting") is True
+            return self.change.lacks_our_tags or self.change.gone
+        return self.change.lacks_our_tags and self.change.new.get("AdoptExisting") is True
+
+    def is_someone_elses(self) -> bool:
+        # While it was in charge, the native resource may have removed our tags.
+        return self.change.lacks_our_tags and not self.change.was_beside_native
 
 
 ENDPOINT_IN_USE = (
@@ -105,11 +146,11 @@ ENDPOINT_IN_USE = (
 _REPLACES = "A change of {properties} replaces the service."
 
 # fmt: off
-WHICH_SERVICE: tuple[Row[Facts, Effect], ...] = (
-    Row("native-replaced", lambda f: f.names_another and "AdoptFrom" in f.old and not f.is_own,
-        Effect.REPLACE, "The native resource is replaced, and this one follows it.",
+_WHICH_SERVICE: tuple[Row[Facts, Effect], ...] = (
+    Row("native-replaced", Facts.follows_native, Effect.REPLACE,
+        "The native resource is replaced, and this one follows it.",
         when="`AdoptFrom` changes, as the native resource is replaced"),
-    Row("another-service", lambda f: f.names_another and not f.change.rollback, Effect.REFUSED,
+    Row("another-service", Facts.adopts_another, Effect.REFUSED,
         "AdoptFrom names another service than this resource's own, which would be deleted. If this "
         "stack has finished its move, deploy the template of `migrate finish` (or CfnSettleMove="
         "finish). Otherwise adopt that service with a new resource.",
@@ -125,8 +166,7 @@ WHICH_SERVICE: tuple[Row[Facts, Effect], ...] = (
     Row("name-written-out", Facts.may_name_itself, Effect.UNKNOWN,
         "It is no change if ServiceName is the generated name, and otherwise a replacement.",
         when="`ServiceName` is added, and only the templates are known"),
-    Row("launch-type-unknown",
-        lambda f: not (f.change.arn or f.causes) and replacing.candidates(f.change), Effect.UNKNOWN,
+    Row("launch-type-unknown", Facts.may_have_another_launch_type, Effect.UNKNOWN,
         "It is in place if the service was created with this launch type, and otherwise a "
         "replacement.",
         when="`LaunchType` is added, and only the templates are known"),
@@ -138,19 +178,17 @@ WHICH_SERVICE: tuple[Row[Facts, Effect], ...] = (
         "The cluster has no default capacity provider strategy, so no LaunchType means EC2, where "
         "ECS cannot move this service. Give LaunchType or CapacityProviderStrategy.",
         when="The capacity is left to a cluster with no default, and ECS cannot return to EC2"),
-    Row("adopted", lambda f: f.causes and f.adopted, Effect.REFUSED,
+    Row("adopted", Facts.replaces_adopted, Effect.REFUSED,
         f"{_REPLACES} An adopted service is never replaced. Remove {{adopting_extra}} in an update "
         "of its own, then make this change.",
         when="It needs a replacement, and the service is adopted"),
-    Row("name-in-use",
-        lambda f: f.causes and "ServiceName" in f.new and not replacing.moved(f.change),
-        Effect.REFUSED,
+    Row("name-in-use", Facts.needs_its_own_name, Effect.REFUSED,
         f"{_REPLACES} The new service would need the name of the old one, which must keep running "
         "until the new one is up. Change ServiceName as well, or remove it to have a name "
         "generated.",
         when="It needs a replacement with the same `ServiceName` and `Cluster`"),
-    Row("endpoint-in-use", lambda f: f.endpoints and replacing.in_one_namespace(f.change),
-        Effect.REFUSED, f"{_REPLACES} {ENDPOINT_IN_USE}",
+    Row("endpoint-in-use", Facts.needs_its_own_endpoint, Effect.REFUSED,
+        f"{_REPLACES} {ENDPOINT_IN_USE}",
         when="It needs a replacement with the same Service Connect name and namespace"),
     Row("endpoint-may-be-in-use", lambda f: f.endpoints, Effect.REPLACE,
         f"{_REPLACES} It fails if both are in one namespace, as both have the Service Connect "
@@ -159,7 +197,7 @@ WHICH_SERVICE: tuple[Row[Facts, Effect], ...] = (
     Row("replacement", lambda f: f.causes, Effect.REPLACE, "",
         when="It changes what ECS cannot change on a service, or what `ReplaceOnChange` names"),
 )
-SAME_SERVICE: tuple[Row[Facts, Effect], ...] = (
+_SAME_SERVICE: tuple[Row[Facts, Effect], ...] = (
     Row("nothing-to-undo", Facts.has_nothing_to_undo, Effect.NONE,
         "The failed update did not get to {service}, so the rollback leaves it as it is.",
         when="It is a rollback, and the service lacks our tags or is not the one in `AdoptFrom`"),
@@ -169,18 +207,17 @@ SAME_SERVICE: tuple[Row[Facts, Effect], ...] = (
     Row("deleted", lambda f: f.change.gone, Effect.IN_PLACE,
         "{service} had been deleted, and is created again.",
         when="Someone has deleted the service"),
-    # While it was in charge, the native resource may have removed our tags.
-    Row("not-ours", lambda f: f.untagged and "AdoptFrom" not in f.old, Effect.REFUSED,
+    Row("not-ours", Facts.is_someone_elses, Effect.REFUSED,
         "{service} no longer carries this resource's tags, so it may be someone else's. To take "
         "it over, give its ServiceName and set AdoptExisting: true.",
         when="The service lacks our tags"),
     Row("too-slow", lambda f: f.too_slow, Effect.REFUSED, "{too_slow}",
         when="It starts a deployment whose traffic steps outlast `ServiceTimeout`"),
-    Row("in-place", lambda f: f.changed, Effect.IN_PLACE, "", when="It changes a setting"),
+    Row("in-place", Facts.changed, Effect.IN_PLACE, "", when="It changes a setting"),
     Row("no-change", always, Effect.NONE, "", when="Otherwise"),
 )
 # fmt: on
-UPDATE = (*WHICH_SERVICE, *SAME_SERVICE)
+UPDATE = (*_WHICH_SERVICE, *_SAME_SERVICE)
 
 # For the rows that one property decides.
 _BECAUSE = {
@@ -191,15 +228,24 @@ _BECAUSE = {
 }
 
 
-def plan(change: Change, rows: tuple[Row[Facts, Effect], ...] = UPDATE) -> Decision:
-    facts = Facts(change)
-    row, effect, why = decide(rows, facts)
-    because = [_BECAUSE[row]] if row in _BECAUSE else facts.causes or facts.changed
-    update = facts.update if row in {"in-place", "no-change"} else Update({}, {})
-    return Decision(effect, tuple(because), why, row, update)
+def plan(change: Change) -> Decision:
+    return replacement(change) or same_service(change)
 
 
 def replacement(change: Change) -> Decision | None:
-    """None if the service stays."""
-    found = plan(change, (*WHICH_SERVICE, Row("", always, Effect.NONE, "")))
-    return found if found.row else None
+    """None if the service is sure to stay."""
+    facts = Facts(change, replacing.causes(change))
+    matches = any(row.condition(facts) for row in _WHICH_SERVICE)
+    return _decide(_WHICH_SERVICE, facts) if matches else None
+
+
+def same_service(change: Change) -> Decision:
+    update = in_place.decide(change) if change.live and not change.rollback else Update()
+    return _decide(_SAME_SERVICE, Facts(change, update=update))
+
+
+def _decide(rows: Sequence[Row[Facts, Effect]], facts: Facts) -> Decision:
+    row, effect, why = decide(rows, facts)
+    because = [_BECAUSE[row]] if row in _BECAUSE else facts.causes or facts.changed()
+    update = facts.update if row in {"in-place", "no-change"} else Update()
+    return Decision(effect, tuple(because), why, row, update)

@@ -12,8 +12,10 @@ _CONNECT = "serviceConnectConfiguration"
 
 def causes(change: Change) -> list[str]:
     """The properties that replace the service. One that is gone is created again under its id."""
-    keys = [key for key in candidates(change) if not change.gone and _replaces(change, key)]
-    return [] if change.beside_native else [*moved(change), *map(property_name, keys)]
+    if change.beside_native:
+        return []
+    keys = [] if change.gone else [key for key in candidates(change) if _replaces(change, key)]
+    return [*moved(change), *map(property_name, keys)]
 
 
 def moved(change: Change) -> list[str]:
@@ -28,7 +30,10 @@ def moved(change: Change) -> list[str]:
 
 def candidates(change: Change) -> list[str]:
     """The settings that may replace a service whose cluster and name stay."""
-    after, fixed = change.after, settings.fixed(change.after)
+    if change.beside_native:
+        return []
+    after = change.after
+    fixed = settings.fixed(after)
     if LAUNCH_TYPE not in after:
         fixed.remove(LAUNCH_TYPE)  # It can give way to a capacity provider.
     # UpdateService can set a network configuration, but has no way to clear one.
@@ -37,17 +42,18 @@ def candidates(change: Change) -> list[str]:
         fixed.add(NETWORK)
     fixed = (fixed | chosen(change)) - {"cluster", "serviceName"}
     changed = change.changed + ([] if change.old_applied else change.drifted)
-    return [key for key in dict.fromkeys(changed) if key in fixed and not change.beside_native]
+    return [key for key in dict.fromkeys(changed) if key in fixed]
 
 
 def chosen(change: Change) -> set[str]:
+    """The settings whose change the template wants made by replacement."""
     return settings.named(change.new, "ReplaceOnChange")
 
 
 def _replaces(change: Change, key: str) -> bool:
     """Whether a candidate does. The service, where it is known, overrules the old template."""
     if key == LAUNCH_TYPE and key not in chosen(change):
-        # Where nothing shows the first one, the update is made in place and read back.
+        # If nothing shows which one the service was created with, that is tried and read back.
         declared = None if change.rollback else change.before.get(key)
         return (change.first_launch_type or declared) not in {None, change.after[key]}
     return not change.live or _lacks(change, change.live, key)

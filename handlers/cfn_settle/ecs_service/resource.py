@@ -1,6 +1,7 @@
 """Which service a request is about, and which step it calls for."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from cfn_settle.core.errors import Failure, OutOfTime
 from cfn_settle.core.properties import Schema
@@ -9,7 +10,6 @@ from cfn_settle.core.resource import Effect, Holding, Plan, Removal, Resource, R
 from cfn_settle.ecs_common.home import require_at_home
 from cfn_settle.ecs_service import (
     apply,
-    creating,
     deleting,
     holding,
     move,
@@ -63,11 +63,12 @@ class EcsService(Resource):
     def replacement(self, physical_id: str, old: Json, new: Json) -> str | None:
         service = Service(self.run, physical_id)
         change = move.with_native(self.run, self._change(service, old, new))
-        # The service is read only if the templates or its ARN suggest a replacement.
-        suspects = (change, change._replace(arn=""))
-        if change.old_applied and not any(map(planning.replacement, suspects)):
+        # The service is read only if its ARN, or the templates alone, suggest a replacement.
+        suggested = planning.replacement(change) or planning.replacement(replace(change, arn=""))
+        if change.old_applied and not suggested:
             return None
-        decision = planning.replacement(_seen(service, change, self.run.insist(service.active)))
+        live = self.run.insist(service.active)
+        decision = planning.replacement(_with_service(change, service, live))
         if decision is None:
             return None
         if decision.effect is Effect.REFUSED:
@@ -77,8 +78,7 @@ class EcsService(Resource):
 
     def create(self, target: str, properties: Json) -> Result:
         service = Service(self.run, target)
-        if "AdoptFrom" not in properties and (native := move.native_id(self.run, properties)) != "":
-            creating.require(creating.Creation(properties, holds_native=True if native else None))
+        move.require_adopted_first(self.run, properties)
         step = apply.adopt if deleting.adopts(properties) else apply.launch
         return self._settle(service, properties, lambda: step(service, properties))
 
@@ -90,7 +90,8 @@ class EcsService(Resource):
 
         def step() -> Applied:
             live = self.run.insist(replaced.active) if replacing.inherited(change) else None
-            return apply.launch(service, new, live and replacing.new_settings(change, live))
+            given = replacing.new_settings(change, live) if live else None
+            return apply.launch(service, new, given)
 
         try:
             return self._settle(service, new, step)
@@ -105,7 +106,8 @@ class EcsService(Resource):
 
         def step() -> Applied | None:
             live = self.run.insist(service.ours) or service.active()
-            return apply.update(service, _seen(service, self._change(service, old, new), live))
+            change = self._change(service, old, new)
+            return apply.update(service, _with_service(change, service, live))
 
         return self._settle(service, new, step)
 
@@ -113,11 +115,10 @@ class EcsService(Resource):
         return holding.find(self, removal)
 
     def _change(self, service: Service, old: Json, new: Json) -> Change:
-        run = self.run
         # ServiceTimeout may arrive beside the properties, and not among them.
-        new = new | {"ServiceTimeout": run.request.service_timeout}
-        known = not run.old_properties_unknown
-        return Change(old, new, service.arn, rollback=run.rolling_back(), old_applied=known)
+        new = new | {"ServiceTimeout": self.run.request.service_timeout}
+        known = not self.run.old_properties_unknown
+        return Change(old, new, service.arn, rollback=self.run.rolling_back(), old_applied=known)
 
     def _settle(self, service: Service, new: Json, step: Callable[[], Applied | None]) -> Result:
         require_at_home(self.run.home, new, "Cluster", "AdoptFrom")
@@ -127,6 +128,6 @@ class EcsService(Resource):
         return Result(service.arn, dict(zip(self.attributes, values, strict=True)))
 
 
-def _seen(service: Service, change: Change, live: Json | None) -> Change:
-    change = change._replace(live=live or {}, ours=bool(live and service.owner(live)))
+def _with_service(change: Change, service: Service, live: Json | None) -> Change:
+    change = replace(change, live=live or {}, ours=bool(live and service.owner(live)))
     return looked_up(change, service.read)

@@ -15,13 +15,16 @@ from cfn_settle.ecs_service.settings import (
     NETWORK,
     REBALANCING,
     STRATEGY,
+    TASK_DEFINITION,
 )
+
+_UNRECORDED = "ECS does not say what ran before, so {} is the template's."
 
 
 def decide(change: Change, ran: Json, began: float) -> Update:
     """`ran` holds the settings that served until the failed stack operation `began`."""
-    if "AdoptFrom" in change.old or (change.beside_native and not change.changed):
-        return Update({}, {})
+    if change.was_beside_native or (change.beside_native and not change.changed):
+        return Update()
     declared, service = change.after, change.live
     ignored = change.ignored | settings.named(change.old, "IgnoreDrift")
     touched = _touched(change, ignored, ran)
@@ -31,20 +34,18 @@ def decide(change: Change, ran: Json, began: float) -> Update:
     restored = declared | _what_ran(keys, declared, ignored, ran)
     force = in_place.forces(declared, {*change.changed}) and _was_redeployed(service, began)
     update = in_place.sending(change.before, restored, keys, service, force=force)
-    update.unsent |= others
-    update.left = drift.describe(declared, service, others - ignored - {COUNT})
-    update.remarks += remarks + [
-        f"ECS does not say what ran before, so {property_name(key)} is the template's."
-        for key in sorted(update.params.keys() & ignored - ran.keys())
-    ]
-    return update
+    guessed = (update.params.keys() & ignored) - ran.keys()
+    remarks += [_UNRECORDED.format(property_name(key)) for key in sorted(guessed)]
+    left = drift.describe(declared, service, others - ignored - {COUNT})
+    return update._replace(unsent=update.unsent | others, left=left).remarking(*remarks)
 
 
 def _to_restore(
     change: Change, keys: set[str], ignored: set[str], began: float
 ) -> tuple[set[str], list[str]]:
     """These settings, less those that must stay, and what there is to say of that."""
-    declared, count, remarks = change.after, change.live[COUNT], []
+    declared, count = change.after, change.live[COUNT]
+    remarks = []
     # The failed update created a deleted service again, with no launch type to return to.
     if STRATEGY in keys - declared.keys() and 0 < began <= state.created(change.live):
         keys -= {LAUNCH_TYPE, STRATEGY}
@@ -68,9 +69,9 @@ def _touched(change: Change, ignored: set[str], ran: Json) -> set[str]:
     if LAUNCH_TYPE in keys and STRATEGY in ran:
         keys.add(STRATEGY)
     # An update with any edit also repairs drift.
-    key = "taskDefinition"
-    if change.changed and key in ran.keys() - ignored and not drift.allows(ran, change.before, key):
-        keys.add(key)
+    may_have_repaired = change.changed and TASK_DEFINITION in ran.keys() - ignored
+    if may_have_repaired and not drift.allows(ran, change.before, TASK_DEFINITION):
+        keys.add(TASK_DEFINITION)
     return keys
 
 

@@ -48,7 +48,8 @@ class Service:
 
     def manager(self, shown: Json) -> str | None:
         """The id of a stack in which another resource manages the service."""
-        run, owner, us = self.run, Owner.read(tags.read(shown)), Owner.of(self.run.request)
+        run, us = self.run, Owner.of(self.run.request)
+        owner = Owner.read(tags.read(shown))
         if owner and not owner.sent(run.request) and owner.still_holds(self.arn, run.stack):
             return owner.stack_id
         # A look-up by physical id gives one stack at most, and may lag.

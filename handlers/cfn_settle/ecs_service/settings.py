@@ -14,6 +14,7 @@ LAUNCH_TYPE = "launchType"
 NETWORK = "networkConfiguration"
 REBALANCING = "availabilityZoneRebalancing"
 STRATEGY = "capacityProviderStrategy"
+TASK_DEFINITION = "taskDefinition"
 
 IMMUTABLE = {*map(shapes.api_key, properties.IMMUTABLE)}
 NOT_IN_UPDATE = {*IMMUTABLE, "tags", "forceNewDeployment"}

@@ -41,6 +41,11 @@ def wanted(run: Run, new: Json, owner: Owner, *, stops_rebalancing: bool = False
     return given | ours
 
 
+def origin(service: Json) -> str | None:
+    """Whether the owner "created" or "adopted" the service."""
+    return read(service).get(ORIGIN)
+
+
 def stopped_rebalancing(service: Json) -> bool:
     return _fingerprint(_REBALANCING) in _remembered(service)
 
@@ -64,7 +69,7 @@ def changes(
     known = {key for key in read(service) if _fingerprint(key) in set_by_us} | declared.keys()
     obsolete = sorted(key for key in known - wanted.keys() if not key.startswith(PREFIX))
     unedited = declared.items() & read(after).items() if scope is Scope.EDITED else set()
-    return {k: v for k, v in wanted.items() if (k, v) not in unedited}, obsolete
+    return dict(tag for tag in wanted.items() if tag not in unedited), obsolete
 
 
 def _remembered(service: Json) -> set[str]:
