@@ -49,7 +49,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _answer(self) -> None:
         headers = {name.lower(): value for name, value in self.headers.items()}
-        body = self.rfile.read(int(headers.get("content-length", 0)))
+        length = int(headers.get("content-length", 0))
+        body = self.rfile.read(length)
+        if len(body) < length:
+            raise ConnectionResetError("The client was killed in the middle of its request.")
         response = self.server.route(self.command, self.path, headers, body)
         if response is None:
             with self.server.lock:
