@@ -4,7 +4,7 @@ import pytest
 
 from cfn_settle.core.clock import minutes
 from tests.ecs_service.support import breaker, out_of_band, runs, updates
-from tests.support import service
+from tests.support import once, service
 
 PIPELINE = {"IgnoreDrift": ["TaskDefinition"]}
 CANARY = {"Strategy": "CANARY", "CanaryConfiguration": {"CanaryBakeTimeInMinutes": 90}}
@@ -111,3 +111,48 @@ def test_a_forced_deployment_is_repeated_unless_it_is_what_failed(aws, app, fate
     app.deploy(forcing("2"), then_fail=True)
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert len(found.records) == deployments
+
+
+@pytest.mark.parametrize("name", [None, "web"])
+@pytest.mark.parametrize("still_listed", [False, True], ids=["dropped", "caught-up"])
+def test_a_change_that_was_made_in_place_is_undone_in_place(cloud, aws, app, name, still_listed):
+    replacing = {"ReplaceOnChange": ["TaskDefinition"]}
+    first = app.given(service(ServiceName=name, **replacing))
+    if still_listed:
+        out_of_band(aws, first, taskDefinition="web:2")
+        cloud.sleep(300)
+    edit = {"TaskDefinition": "web:2"} | (replacing if still_listed else {})
+    app.deploy(service(ServiceName=name, **edit), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert aws.ecs.active() == [first.physical_id]
+    assert runs(aws.ecs.find(first.physical_id)) == ("web:2" if still_listed else "web:1")
+
+
+@pytest.mark.parametrize("name", [None, "web"])
+def test_a_rollback_keeps_a_service_that_was_created_again_and_says_how_it_differs(
+    cloud, aws, app, name
+):
+    first = app.given(service(ServiceName=name, LaunchType="EC2"))
+    out_of_band(aws, first, "DeleteService", force=True)
+    cloud.sleep(minutes(10))
+    app.deploy(service(ServiceName=name, LaunchType="FARGATE"), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert aws.ecs.active() == [first.physical_id]
+    assert "LaunchType is FARGATE, not EC2" in app.last.exchanges[-1].outcome.reason
+
+
+def test_the_rollback_of_an_update_that_iam_denied_succeeds(aws, app):
+    first = app.given(service())
+    aws.deny("ecs:UpdateService")
+    assert "denied ecs:UpdateService" in app.deploy(service(TaskDefinition="web:2")).reason
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert runs(aws.ecs.find(first.physical_id)) == "web:1"
+
+
+def test_a_rollback_that_iam_denies_does_not_believe_a_stale_read(cloud, aws, app):
+    app.given(service(WaitFor="Active"))
+    aws.ecs.replica.lag = 8
+    once(cloud.after_call, "UpdateService", lambda: aws.deny("ecs:UpdateService"))
+    once(cloud.after_call, "UpdateService", lambda: app.stack.cancel(after=0.1))
+    app.stack.deploy({"It": service(WaitFor="Active", DesiredCount=3, TaskDefinition="web:2")})
+    assert app.status == "UPDATE_ROLLBACK_FAILED"

@@ -166,8 +166,7 @@ def _apply(
     run, live = service.run, change.live
     update = decide(change)
     if update.unsent and not update.refusal:
-        # A read may be stale. The answer to an update that changes nothing cannot be.
-        live = service.update({}) | {"tags": live.get("tags", [])}
+        live = service.confirmed(live)
         update = decide(replace(change, live=live))
     if update.refusal:
         raise Failure(f"{update.refusal} Nothing was changed.")

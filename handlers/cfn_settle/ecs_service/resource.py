@@ -61,6 +61,8 @@ class EcsService(Resource):
         return self.target_of(naming.service_arn(self.run.home, *ids, properties, salt))
 
     def replacement(self, physical_id: str, old: Json, new: Json) -> str | None:
+        if self.run.rolling_back() and self._has_kept(physical_id):
+            return None  # What was changed in place is undone in place.
         service = Service(self.run, physical_id)
         change = move.with_native(self.run, self._change(service, old, new))
         # The service is read only if its ARN, or the templates alone, suggest a replacement.
@@ -113,6 +115,11 @@ class EcsService(Resource):
 
     def find(self, removal: Removal) -> Holding | None:
         return holding.find(self, removal)
+
+    def _has_kept(self, physical_id: str) -> bool:
+        """Whether the events show no replacement since the stack was last COMPLETE."""
+        ids = {attempt.id_before for attempt in self.run.history.recent if not attempt.deletes}
+        return ids == {physical_id}
 
     def _change(self, service: Service, old: Json, new: Json) -> Change:
         # ServiceTimeout may arrive beside the properties, and not among them.

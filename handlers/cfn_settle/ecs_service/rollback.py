@@ -7,6 +7,7 @@ from cfn_settle.core.request import Json
 from cfn_settle.ecs_common.shapes import property_name
 from cfn_settle.ecs_service import drift, in_place, settings, state, tags
 from cfn_settle.ecs_service.change import Change
+from cfn_settle.ecs_service.drift import Drift
 from cfn_settle.ecs_service.in_place import Update
 from cfn_settle.ecs_service.settings import (
     CONFIGURATION,
@@ -36,8 +37,17 @@ def decide(change: Change, ran: Json, began: float) -> Update:
     update = in_place.sending(change.before, restored, keys, service, force=force)
     guessed = (update.params.keys() & ignored) - ran.keys()
     remarks += [_UNRECORDED.format(property_name(key)) for key in sorted(guessed)]
-    left = drift.describe(declared, service, others - ignored - {COUNT})
+    left = drift.describe(declared, service, others - ignored - {COUNT}) + _stuck(change, update)
     return update._replace(unsent=update.unsent | others, left=left).remarking(*remarks)
+
+
+def _stuck(change: Change, update: Update) -> tuple[Drift, ...]:
+    """What cannot change on a service that the failed update created again."""
+    keys = settings.fixed(change.after) & set(change.changed)
+    if STRATEGY in update.params:
+        keys.discard(LAUNCH_TYPE)
+    values = {key: settings.value(change.after, key) for key in sorted(keys)}
+    return drift.describe({key: value for key, value in values.items() if value}, change.live)
 
 
 def _to_restore(

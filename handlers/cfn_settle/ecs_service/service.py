@@ -11,7 +11,7 @@ from cfn_settle.core.errors import AwsError, ignoring
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import Lag
-from cfn_settle.core.run import Run
+from cfn_settle.core.run import STALE_READS, Run
 from cfn_settle.ecs_service import listener, log_options, rules, tags
 
 
@@ -81,6 +81,17 @@ class Service:
 
     def update(self, params: Json) -> Json:
         return self._write("UpdateService", params, service=self.name)
+
+    def confirmed(self, shown: Json) -> Json:
+        """A read may be stale. The answer to an update that changes nothing cannot be."""
+        try:
+            return self.update({}) | {"tags": shown.get("tags", [])}
+        except AwsError as error:
+            # If IAM denied the failed update too, its rollback has nothing to undo.
+            if not error.denied:
+                raise
+        self.run.pause(STALE_READS)
+        return self.active() or shown
 
     def delete(self) -> None:
         # `force` saves scaling to zero first, which DAEMON refuses and a stale read can undo.
