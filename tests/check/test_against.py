@@ -40,6 +40,8 @@ LINKED_ROLE = (
 )
 BALANCER = "LoadBalancers: [{TargetGroupArn: !ImportValue blue, ContainerPort: 80}]"
 PORT = ("Port: 80", "Port: 81")
+NETWORK = "NetworkConfiguration: {AwsvpcConfiguration: {Subnets: [a]}}"
+JOINED = "!Sub '${Stage}${Name}'"
 CONNECT = "{Enabled: true, Namespace: shop, Services: [{PortName: http}]}"
 
 
@@ -104,6 +106,17 @@ CHANGES = {
         ),
         UNKNOWN,
         "LaunchType",
+    ),
+    "the same, enabled by joined values": (
+        *edited(app(f"ServiceConnectConfiguration: {CONNECT.replace('true', JOINED)}"), *FARGATE),
+        UNKNOWN,
+        "LaunchType",
+    ),
+    "a network dropped, under a controller of joined values": (
+        app(f"DeploymentController: {{Type: {JOINED}}}", NETWORK),
+        app(f"DeploymentController: {{Type: {JOINED}}}"),
+        UNKNOWN,
+        "NetworkConfiguration",
     ),
     "a balancer, under a role that may be either": (
         *edited(app("Role: !Ref Stage", BALANCER), *PORT),
@@ -262,6 +275,20 @@ def test_parameter_values_settle_what_was_unknown(verdicts):
     promoted = (template, template, "--parameters", "Stage=live")
     assert verdicts(*promoted)["Web"][0] == UNKNOWN
     assert verdicts(*promoted, "--old-parameters", "Stage=trial")["Web"][0] == "replacement"
+
+
+@pytest.mark.parametrize(
+    ("added", "effect"),
+    [
+        ("!If [Live, {Name: log}, !Ref AWS::NoValue]", UNKNOWN),
+        ("!If [Live, {Name: log}, !If [Trial, !Ref AWS::NoValue, {Name: x}]]", UNKNOWN),
+        ("!If [Live, {Name: log}, {Name: trace}]", "replacement"),
+    ],
+)
+def test_a_native_list_may_keep_its_length_if_a_new_item_may_be_absent(verdicts, added, effect):
+    template = app("ReplaceOnChange: [TaskDefinition]")
+    old, new = edited(template, '"web:1"}', f'"web:1"}}, {added}')
+    assert verdicts(old, new)["Web"] == (effect, "TaskDefinition")
 
 
 def test_an_association_follows_its_instance(verdicts):

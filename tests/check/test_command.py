@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from cfn_settle_tools.template.files import MAX_SIZE
 from tests.check.test_rules import NATIVE_MISTAKES, SERVICE, ours, service
 
 MISTAKE = service("ServiceName: café")
@@ -69,6 +70,18 @@ def test_the_hook_passes_over_files_that_are_not_templates(run):
     [finding] = output.splitlines()
     assert code == 2
     assert finding.endswith("app[1].yaml:12")
+
+
+def test_the_hook_passes_over_other_files_that_it_could_not_load(run):
+    Path("lock.json").write_text(json.dumps({"data": "x" * MAX_SIZE}))
+    Path("words.yaml").write_text("name: café", encoding="latin-1")
+    assert run("--skip-other-files", "lock.json", "words.yaml") == (0, "")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "latin-1"])
+def test_the_hook_does_not_pass_over_a_template_for_its_encoding(run, encoding):
+    Path("app.yaml").write_text(MISTAKE, encoding=encoding)
+    assert run("--skip-other-files", "app.yaml")[0] == 2
 
 
 def test_a_template_can_be_piped(run, monkeypatch):

@@ -10,7 +10,14 @@ from cfn_settle.core.properties import secret_references
 from cfn_settle.core.request import Json
 from cfn_settle_tools.catalog import TYPES
 from cfn_settle_tools.template.files import within_limit
-from cfn_settle_tools.template.values import Deferred, concatenate, derived, sources_of, unknown
+from cfn_settle_tools.template.values import (
+    Deferred,
+    concatenate,
+    derived,
+    either,
+    sources_of,
+    unknown,
+)
 
 NO_VALUE = {"Ref": "AWS::NoValue"}
 LOOP_VARIABLE = re.compile(r"[$&]\{(\w+)\}")
@@ -131,8 +138,7 @@ class Evaluator:
                 holds = self.holds(condition)
                 if isinstance(holds, bool):
                     return self.value(then if holds else otherwise)
-                then, otherwise = self.value(then), self.value(otherwise)
-                return then if then == otherwise else derived(function, [holds, then, otherwise])
+                return either(holds, self.value(then), self.value(otherwise))
             case "Fn::Sub", str(text):
                 return self._substitute(text, {})
             case "Fn::Sub", [str(text), dict(own)]:

@@ -18,11 +18,11 @@ from cfn_settle_tools.template.versions import After, Before
 
 _DELETE_ACTIONS = {"retained": Action.RETAINED, "ours": Action.DELETED}
 # A type's `plan` takes an open value to be none of these, so each is tried as a case of its own.
-_DECIDING_VALUES = {
-    ("DeploymentController", "Type"): "ECS",
-    ("ServiceConnectConfiguration", "Enabled"): "false",
-    ("Role",): "AWSServiceRoleForECS",
-}
+_DECIDING_MEMBERS = (
+    ("DeploymentController", "Type", "ECS"),
+    ("ServiceConnectConfiguration", "Enabled", "false"),
+)
+_LINKED_ROLE = "AWSServiceRoleForECS"
 _NATIVE_PROPERTIES = [name for name in pack.schema_of(EcsService).members if name not in EXTRAS]
 _NATIVE_DELETE = (
     "CloudFormation stops its tasks and deletes the service. To keep it running, first deploy it "
@@ -137,11 +137,14 @@ def _decide(kind: type[Resource], properties: Json, side: Before) -> None:
 def _decide_for_a_service(properties: Json, side: Before) -> None:
     if isinstance(adopt := properties.get("AdoptExisting"), Deferred):
         properties["AdoptExisting"] = "true" if side.equal(adopt, "true") else "false"
-    for (*path, name), value in _DECIDING_VALUES.items():
-        parent = section(properties, *path)
-        only = lone_unknown(parent.get(name))
-        if only and not only.identifies and side.equal(parent[name], value):
-            parent[name] = value
+    for name, member, value in _DECIDING_MEMBERS:
+        given = section(properties, name).get(member)
+        if isinstance(given, Deferred) and side.equal(given, value):
+            properties[name][member] = value
+    # A role that the template makes, or whose name it builds, is not the service-linked one.
+    role = lone_unknown(properties.get("Role"))
+    if role and not role.identifies and side.equal(properties["Role"], _LINKED_ROLE):
+        properties["Role"] = _LINKED_ROLE
     chosen = properties.get("ReplaceOnChange")
     if sources_of(chosen) and side.ask(("names all", str(chosen)), sources_of(chosen)):
         properties["ReplaceOnChange"] = _NATIVE_PROPERTIES

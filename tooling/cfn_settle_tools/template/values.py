@@ -19,6 +19,7 @@ class Unknown:
     sources: frozenset[str]
     is_text: bool = False
     may_be_blank: bool = False
+    may_be_no_value: bool = False
     # For a physical id or an ARN: the resource's type, and a key for that one resource.
     identifies: tuple[str, str] | None = None
     # For the id of a replacement: the id that it replaces, if that is known.
@@ -50,10 +51,21 @@ def unknown(key: str, source: str = "", *, is_text: bool = False) -> Deferred:
     return Deferred(Unknown(key, frozenset({source or key}), is_text))
 
 
-def derived(function: str, arguments: Any, *, is_text: bool = False) -> Deferred:
+def derived(
+    function: str, arguments: Any, *, is_text: bool = False, may_be_no_value: bool = False
+) -> Deferred:
     """A function's result stays the same for as long as its arguments do."""
     key = json.dumps([function, arguments], sort_keys=True)
-    return Deferred(Unknown(key, sources_of(arguments) or frozenset({function}), is_text))
+    sources = sources_of(arguments) or frozenset({function})
+    return Deferred(Unknown(key, sources, is_text, may_be_no_value=may_be_no_value))
+
+
+def either(condition: Deferred, then: Any, otherwise: Any) -> Any:
+    """The result of an Fn::If whose condition is open."""
+    if then == otherwise:
+        return then
+    optional = _may_be_no_value(then) or _may_be_no_value(otherwise)
+    return derived("Fn::If", [condition, then, otherwise], may_be_no_value=optional)
 
 
 def lone_unknown(value: Any) -> Unknown | None:
@@ -82,6 +94,10 @@ def same(old: Any, new: Any) -> bool | None:
             answers = {same(old.get(key), new.get(key)) for key in old | new}
         case list(), list() if len(old) == len(new):
             answers = set(map(same, old, new))
+        case list(), list():
+            shorter, longer = sorted((old, new), key=len)
+            certain = [item for item in longer if not _may_be_no_value(item)]
+            return False if len(certain) > len(shorter) else None
         case (Deferred() as given, None) | (None, Deferred() as given):
             # A blank reads as missing, but known text and a resource's id are never blank.
             return False if any(isinstance(p, str) or p.identifies for p in given.parts) else None
@@ -92,6 +108,11 @@ def same(old: Any, new: Any) -> bool | None:
         case _:
             return False
     return False if False in answers else None if None in answers else True
+
+
+def _may_be_no_value(value: Any) -> bool:
+    only = lone_unknown(value)
+    return only.may_be_no_value if only else value is None
 
 
 def _parts(text: str) -> list[str | Unknown]:

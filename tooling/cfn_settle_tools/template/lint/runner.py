@@ -29,7 +29,7 @@ from cfn_settle_tools.template.files import STANDARD_INPUT, Unreadable, read_tex
 from cfn_settle_tools.template.lint import rules
 from cfn_settle_tools.text import printable
 
-_RESOURCE_TYPE = re.compile(r"""Type["']?\s*:\s*["']?(AWS|Custom)::""")
+_RESOURCE_TYPE = re.compile(rb"""Type["']?\s*:\s*["']?(AWS|Custom)::""")
 _RC_FILES = (".cfnlintrc", ".cfnlintrc.yaml", ".cfnlintrc.yml")
 _PARAMETER_VALUES = "E2900"
 
@@ -155,10 +155,12 @@ def errors_in(filename: str, template: Json, values: Mapping[str, str], region: 
 
 
 def may_be_template(filename: str) -> bool:
+    """Judged by its bytes, as another kind of file may have any size and any encoding."""
     try:
-        return filename == STANDARD_INPUT or bool(_RESOURCE_TYPE.search(read_text(filename)))
-    except Unreadable:
-        return True
+        data = Path(filename).read_bytes()
+    except OSError:
+        return True  # It is standard input, a cdk.out folder, or the loader's to report.
+    return bool(_RESOURCE_TYPE.search(data.replace(b"\0", b"")))  # UTF-16 pads ASCII with zeros.
 
 
 @contextmanager
