@@ -36,9 +36,11 @@ class Launcher:
 
     def next_attempt(self) -> None:
         self._run.once(f"ran-nothing-{self._attempt()}", lambda: True)
-        self._unplaced, self._conflicts = None, 0
+        self._unplaced = None
+        self._conflicts = 0
 
     def _attempt(self) -> int:
+        """The number of the first attempt that is not known to have run nothing."""
         return next(number for number in count(1) if not self._run.recall(f"ran-nothing-{number}"))
 
     def _run_task(self) -> str:
@@ -95,7 +97,8 @@ def _read_definition(run: Run, given: Json) -> Json:
 
 
 def _params(run: Run, given: Json, definition: Json, container: str) -> Json:
-    request, params = run.request, properties.settings(given)
+    request = run.request
+    params = properties.settings(given)
     ours = Owner.of(request).tags() | {tasks.RUN_TAG: request.token()}
     params |= {
         # The revision whose containers were read, even if the template names only a family.

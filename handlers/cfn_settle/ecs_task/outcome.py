@@ -45,7 +45,7 @@ class Containers(NamedTuple):
         subject = f"Task definition {name_in(definition['taskDefinitionArn'])}"
         main = named or (essential[0] if len(essential) == 1 else "")
         if main not in essential:
-            problem = _why_unfit(named, defined)
+            problem = _why_not_main(named, defined)
             raise Failure(f"{subject} {problem}. Set Container to {' or '.join(essential)}.")
         if defined[main].get("restartPolicy", {}).get("enabled"):
             raise Failure(
@@ -62,43 +62,55 @@ class Containers(NamedTuple):
         return next((name for name in self.sidecars if status.get(name) == "STOPPED"), "")
 
 
-def _why_unfit(named: str, defined: Json) -> str:
+def _why_not_main(named: str, defined: Json) -> str:
     if named in defined:
         return f'does not stop when "{named}" ends, as that container is not essential'
     return f'has no container "{named}"' if named else "has several essential containers"
 
 
 class Facts:
+    """One read of a task, in the terms of the rows below."""
+
     def __init__(self, task: Json, containers: Containers) -> None:
-        listed: list[Json] = task.get("containers", [])
         self.task = task
-        self.id, self.status = name_in(task["taskArn"]), task.get("lastStatus")
+        self.id = name_in(task["taskArn"])
+        self.status = task.get("lastStatus")
+        self.stop_code = task.get("stopCode")
         self.container, self.sidecars, self.ended_first = containers
-        self.main = next((each for each in listed if each["name"] == self.container), {})
-        self.exit_code, self.stop_code = self.main.get("exitCode"), task.get("stopCode")
-        self.complete = self.exit_code is not None and self.stop_code is not None
-        self.ran = "startedAt" in task or any("exitCode" in each for each in listed)
-        self.failed = [each["name"] for each in listed if _failed_by_itself(each)]
+        self.listed: list[Json] = task.get("containers", [])
+        self.main: Json = {each["name"]: each for each in self.listed}.get(self.container, {})
+        self.exit_code = self.main.get("exitCode")
+
+    @property
+    def has_details(self) -> bool:
+        """ECS can show a task as STOPPED before it shows why."""
+        return self.exit_code is not None and self.stop_code is not None
+
+    @property
+    def ran(self) -> bool:
+        return "startedAt" in self.task or any("exitCode" in each for each in self.listed)
 
     @property
     def failed_sidecar(self) -> str:
-        return next((name for name in self.failed if name in self.sidecars), "")
+        failed = (each["name"] for each in self.listed if _failed_by_itself(each))
+        return next((name for name in failed if name in self.sidecars), "")
 
-
-def _may_start_next_time(facts: Facts) -> bool:
-    """Only if it is certain that no container ran, and the cause is one that may heal."""
-    task, row = facts.task, of_stop(facts.task)
-    said = " ".join([task.get("stoppedReason", ""), *map(_reason, task.get("containers", []))])
-    known = row is not UNKNOWN and not any(fragment in said for fragment in _UNCERTAIN)
-    heals = row.kind in {Kind.TRANSIENT, Kind.CAPACITY}
-    return facts.stop_code == "TaskFailedToStart" and not facts.ran and known and heals
+    def may_start_next_time(self) -> bool:
+        """Only if it is certain that no container ran, and the cause is one that may heal."""
+        if self.stop_code != "TaskFailedToStart" or self.ran:
+            return False
+        said = " ".join([self.task.get("stoppedReason", ""), *map(_reason, self.listed)])
+        if any(fragment in said for fragment in _UNCERTAIN):
+            return False
+        stop = of_stop(self.task)
+        return stop is not UNKNOWN and stop.kind in {Kind.TRANSIENT, Kind.CAPACITY}
 
 
 # fmt: off
 OUTCOMES: tuple[Row[Facts, Verdict], ...] = (
     Row("running", lambda f: not has_stopped(f.task), Verdict.WAITING,
         "Task {id} is {status}."),
-    Row("may-start", _may_start_next_time, Verdict.TRY_AGAIN,
+    Row("may-start", Facts.may_start_next_time, Verdict.TRY_AGAIN,
         "The task did not start."),
     Row("failed-to-start", lambda f: f.stop_code == "TaskFailedToStart", Verdict.FAILED,
         "The task failed to start."),
@@ -133,23 +145,24 @@ def judge(task: Json, containers: Containers) -> Decision[Verdict]:
 
 def explain(task: Json, containers: Containers) -> Iterator[Finding]:
     """Why a task failed, and the fix."""
-    decision, main = judge(task, containers), containers.main
+    facts = Facts(task, containers)
+    decision = decide(OUTCOMES, facts)
     yield cause(decision.sentence)
-    # A sidecar that ECS stopped is no news, and neither is an exit code that has just been given.
-    told = [c for c in task.get("containers", []) if c["name"] == main or _failed_by_itself(c)]
-    yield from _causes(task, told, without_exit_code=main if decision.name == "exit-code" else "")
-    row = of_stop(task | {"containers": told})
-    if task.get("stopCode") == "SpotInterruption":
+    # A sidecar that ECS stopped is left out, and so is an exit code that the sentence has given.
+    relevant = [each for each in facts.listed if each is facts.main or _failed_by_itself(each)]
+    yield from _causes(task, relevant, containers.main if decision.name == "exit-code" else "")
+    stop = of_stop(task | {"containers": relevant})
+    if facts.stop_code == "SpotInterruption":
         yield fix("Run it on capacity that is not Spot.")
-    elif row.advice and row.kind is not Kind.CLEAN_EXIT:
-        yield fix(row.advice)
+    elif stop.advice and stop.kind is not Kind.CLEAN_EXIT:
+        yield fix(stop.advice)
 
 
-def _causes(task: Json, containers: list[Json], without_exit_code: str) -> Iterator[Finding]:
+def _causes(task: Json, containers: list[Json], omit_exit_code_of: str) -> Iterator[Finding]:
     """What ECS says of the task and of these containers, with Environment values masked."""
     shown = [each | {"reason": masked(_reason(each), task)} for each in containers]
     for each in shown:
-        if each["name"] == without_exit_code:
+        if each["name"] == omit_exit_code_of:
             del each["exitCode"]
     said = {"stoppedReason": masked(task.get("stoppedReason", "no reason given"), task)}
     findings = stopped_task.explain(task | said | {"containers": shown})
@@ -159,8 +172,11 @@ def _causes(task: Json, containers: list[Json], without_exit_code: str) -> Itera
 def log(read: Read, task: Json, containers: Containers, *, quoted: bool) -> Iterator[Finding]:
     """The log of the container that failed. Either of its reads may raise AwsError."""
     facts = Facts(task, containers)
-    sidecar = facts.failed_sidecar if facts.exit_code in {0, *STOPPED_BY_ECS} else ""
-    culprit = containers.ended_first or sidecar or containers.main
+    culprit = containers.main
+    if containers.ended_first:
+        culprit = containers.ended_first
+    elif facts.failed_sidecar and facts.exit_code in {0, *STOPPED_BY_ECS}:
+        culprit = facts.failed_sidecar
     for each in stopped_task.log(read, task, quoted=quoted, container=culprit):
         yield each._replace(text=masked(each.text, task)) if each.label is Label.LOG_LINE else each
 

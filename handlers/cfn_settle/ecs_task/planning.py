@@ -25,6 +25,7 @@ class Verdict(Enum):
 class Occasion(NamedTuple):
     """`old` is None for a Create. `retry` says that this resource's last request failed, and
     was not rolled back. It and `rollback` are None if IAM denies the read that would tell.
+    `idle` says that no stack operation is in progress.
     """
 
     old: Json | None

@@ -47,7 +47,7 @@ class EcsTask(Resource):
         return self._apply(physical_id, old, new)
 
     def find(self, removal: Removal) -> Holding | None:
-        own = OwnTasks(self.run, removal.target, removal.properties, self._failed())
+        own = OwnTasks(self.run, removal.target, removal.properties, self._failed_properties())
         if not removal.whole_stack:
             own.name_those_running()
             return None
@@ -60,7 +60,8 @@ class EcsTask(Resource):
             return None
 
     def _apply(self, started_by: str, old: Json | None, new: Json) -> Result:
-        run, earlier = self.run, [old] if old else []
+        run = self.run
+        earlier = [old] if old else []
         _, verdict, sentence = whether_to_run(self._occasion(old, new))
         match verdict:
             case Verdict.REFUSE:
@@ -70,7 +71,8 @@ class EcsTask(Resource):
                 OwnTasks(run, started_by, new, earlier).name_those_running()
             case Verdict.RUN:
                 require_at_home(run.home, new, "Cluster", "TaskDefinition")
-                Runner(OwnTasks(run, started_by, new, earlier + self._failed()), new).run()
+                own = OwnTasks(run, started_by, new, earlier + self._failed_properties())
+                Runner(own, new).run()
         return Result(started_by, {})
 
     def _occasion(self, old: Json | None, new: Json) -> Occasion:
@@ -80,10 +82,10 @@ class EcsTask(Resource):
         if self.run.request.action == "Create":
             return Occasion(None, new, idle=idle)
         rollback = history.operation.rolls_back if status else None
-        retry = history.retrying or (None if history.denied else False)
+        retry = None if history.denied and not history.retrying else history.retrying
         return Occasion(old, new, rollback, retry, idle)
 
-    def _failed(self) -> list[Json]:
-        """The properties of requests that failed, and may have left a task in another cluster."""
+    def _failed_properties(self) -> list[Json]:
+        """A request that failed may have left a task in another cluster."""
         failed = self.run.failed_properties(self.run.request.issued_at - _LOOK_BACK)
         return [self.schema().parse_lenient(each) for each in failed]

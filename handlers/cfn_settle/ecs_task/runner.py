@@ -1,11 +1,14 @@
 """Runs a request's task to its end: after any earlier one, and again only if nothing started."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from cfn_settle.core import clock
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import AwsError, Failure, NotYet, OutOfTime
 from cfn_settle.core.request import Json
-from cfn_settle.core.rules import Wait
 from cfn_settle.core.run import STALE_READS
+from cfn_settle.ecs_common import tags
 from cfn_settle.ecs_common.findings import sentences
 from cfn_settle.ecs_common.stopped_task import may_quote_logs
 from cfn_settle.ecs_common.stops import Kind, of_stop
@@ -17,22 +20,27 @@ from cfn_settle.ecs_task.own_tasks import OwnTasks
 
 class Runner:
     def __init__(self, own: OwnTasks, given: Json) -> None:
-        self._run, self._own, self._given = own.run, own, given
+        self._run = own.run
+        self._own = own
+        self._stop_on_timeout = given["OnTimeout"] == "Stop"
         self._launcher = Launcher(own.run, given)
         self._containers = self._launcher.containers
 
     def run(self) -> None:
-        def earlier() -> list[str]:
-            # The task of another delivery of this request is found by its client token.
-            found = self._own.unfinished(except_run=self._run.request.token())
-            return [task["taskArn"] for task in found]
-
-        for arn in self._run.once("earlier-tasks", earlier):
-            self._wait(arn, rules.EARLIER_TASK, "This resource's earlier task")
+        for arn in self._run.once("earlier-tasks", self._earlier_tasks):
+            with self._named_if_interrupted(arn):
+                self._own.wait(arn, rules.EARLIER_TASK, "This resource's earlier task")
         self._run.until(self._attempt)
 
+    def _earlier_tasks(self) -> list[str]:
+        """The task of another delivery of this request is left out: its client token finds it."""
+        this_run = self._run.request.token()
+        found = self._own.unfinished(lambda task: tags.read(task).get(tasks.RUN_TAG) != this_run)
+        return [task["taskArn"] for task in found]
+
     def _attempt(self) -> None:
-        run, task = self._run, self._confirmed(self._run_to_end())
+        run = self._run
+        task = self._with_details(self._run_to_end())
         ended_first = run.recall(f"ended-first-{task['taskArn']}") or ""
         containers = self._containers._replace(ended_first=ended_first)
         _, verdict, sentence = outcome.judge(task, containers)
@@ -45,6 +53,7 @@ class Runner:
             wait = rules.NO_CAPACITY if of_stop(task).kind is Kind.CAPACITY else rules.FAILED_START
             raise NotYet(wait, " ".join(sentences(findings)), advice="")
         try:
+            # If reading the lines fails, the command that reads them has been added already.
             findings += outcome.log(run.read_once, task, containers, quoted=may_quote_logs())
         except AwsError as error:
             run.telemetry.log("diagnosis", f"The log was not read: {error}", "warning")
@@ -58,18 +67,19 @@ class Runner:
             self._own.name_those_running()
             raise
         try:
-            return self._wait(arn, rules.TASK_RUNNING)
+            with self._named_if_interrupted(arn):
+                return self._own.wait(arn, rules.TASK_RUNNING, on_poll=self._record_order)
         except OutOfTime:
-            if self._given["OnTimeout"] == "Stop":
+            if self._stop_on_timeout:
                 self._stop(arn)
             raise
 
-    def _wait(self, arn: str, rule: Wait, subject: str = "Task") -> Json:
-        """However the request ends during the wait, its reason names the task."""
+    @contextmanager
+    def _named_if_interrupted(self, arn: str) -> Iterator[None]:
+        """However the request ends during a wait, its reason names the task."""
         self._run.note(tasks.left_running(arn))
-        task = self._own.wait(arn, rule, subject, self._record_order)
+        yield
         self._run.notes.remove(tasks.left_running(arn))
-        return task
 
     def _record_order(self, task: Json) -> None:
         """A stopped task does not say which container ended first, so the polls must show it.
@@ -79,18 +89,19 @@ class Runner:
             if clock.now() - first_seen > STALE_READS:
                 self._run.once(f"ended-first-{task['taskArn']}", lambda: sidecar)
 
-    def _confirmed(self, task: Json) -> Json:
+    def _with_details(self, task: Json) -> Json:
         """One read does not prove that a container never ran, or has no exit code."""
         reads = [Facts(task, self._containers)]
 
-        def still_incomplete() -> bool:
-            if tasks.has_stopped(again := tasks.describe_one(self._run.read, task["taskArn"])):
+        def lacks_details() -> bool:
+            again = tasks.describe_one(self._run.read, task["taskArn"])
+            if tasks.has_stopped(again):
                 reads.append(Facts(again, self._containers))
-            return not reads[-1].complete
+            return not reads[-1].has_details
 
-        if not reads[0].complete:
-            self._run.holds(still_incomplete)
-        return max(reads, key=lambda facts: (facts.complete, facts.ran)).task
+        if not reads[0].has_details:
+            self._run.holds(lacks_details)
+        return max(reads, key=lambda facts: (facts.has_details, facts.ran)).task
 
     def _stop(self, arn: str) -> None:
         try:

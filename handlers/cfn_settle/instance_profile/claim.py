@@ -9,7 +9,9 @@ from cfn_settle.core.request import Json
 from cfn_settle.instance_profile.instance import Slot
 from cfn_settle.instance_profile.profile import among, same_name
 
-_KEYS = (f"{PREFIX}profile", f"{PREFIX}original-profile", f"{PREFIX}previous-profile")
+_PROFILE = f"{PREFIX}profile"
+_ORIGINAL = f"{PREFIX}original-profile"
+_PREVIOUS = f"{PREFIX}previous-profile"
 _USED_BY = f"{PREFIX}used-by:"
 
 
@@ -27,11 +29,14 @@ class Claim(NamedTuple):
 
     @classmethod
     def read(cls, tags: dict[str, str]) -> Self | None:
-        owner, names = Owner.read(tags), [tags.get(key, "") for key in _KEYS]
-        return cls(owner, *names) if owner and names[0] else None
+        owner = Owner.read(tags)
+        if owner is None or not tags.get(_PROFILE):
+            return None
+        return cls(owner, tags[_PROFILE], tags.get(_ORIGINAL, ""), tags.get(_PREVIOUS, ""))
 
     def tags(self) -> dict[str, str]:
-        return self.owner.tags() | dict(zip(_KEYS, self[1:], strict=True))
+        names = {_PROFILE: self.profile, _ORIGINAL: self.original, _PREVIOUS: self.previous}
+        return self.owner.tags() | names
 
     @property
     def ours(self) -> list[str]:
@@ -49,12 +54,13 @@ class Claim(NamedTuple):
     def changed_to(self, profile: str, found: str) -> Self:
         """The claim while `profile` replaces `found`, the one that is attached now."""
         if found and not among(found, self.ours):
+            # Someone has attached `found` since, so that is now the one to put back.
             return self._replace(profile=profile, original=found, previous="")
         # After a crash between detach and attach, only the tag names the profile to put back.
         previous = found or self.previous
-        return self._replace(
-            profile=profile, previous="" if same_name(previous, profile) else previous
-        )
+        if same_name(previous, profile):
+            previous = ""
+        return self._replace(profile=profile, previous=previous)
 
     def why_it_stays(self, slot: Slot) -> str:
         """Why Delete leaves the instance's profile alone. Empty if it goes back to `original`."""
@@ -62,8 +68,9 @@ class Claim(NamedTuple):
             return f"{self.original} was on {slot.id} before, and stays attached."
         if stack := _other_user(slot, self.owner):
             why = f"The profile stays on {slot.id}: stack {stack} still uses it."
-            lost = self.original and not same_name(self.original, slot.profile)
-            return f"{why} So {self.original} was not put back." if lost else why
+            if self.original and not same_name(self.original, slot.profile):
+                why += f" So {self.original} was not put back."
+            return why
         unknown = slot.profile and not among(slot.profile, [*self.ours, self.original])
         if unknown or slot.reattached:
             return f"Someone has since attached {slot.profile}, which stays attached."
@@ -85,8 +92,8 @@ def why_refused(
             f"{holder} holds the profile of {slot.id}, and an instance has only one. "
             "Change the profile there, or remove that resource first."
         )
-    ours = among(slot.profile, own.ours if own else [before or ""])
-    if slot.profile and not ours and not new["ReplaceExisting"]:
+    ours = own.ours if own else [before or ""]
+    if slot.profile and not among(slot.profile, ours) and not new["ReplaceExisting"]:
         return (
             f"{slot.id} already has the profile {slot.profile}. Set ReplaceExisting: true to "
             "displace it; it is put back when this resource is deleted."
@@ -108,6 +115,8 @@ def used_by(user: Owner, profile: str) -> dict[str, str]:
 
 def _other_user(slot: Slot, us: Owner) -> str:
     """A stack whose tag says that it uses the profile which is attached now."""
-    keys = (key for key in slot.tags if key.startswith(_USED_BY) and key != user_tag(us))
-    uses = (slot.tags[key].partition(" ") for key in keys)
-    return min((stack for name, _, stack in uses if same_name(name, slot.profile)), default="")
+    for key, value in sorted(slot.tags.items(), key=lambda tag: tag[1]):
+        profile, _, stack = value.partition(" ")
+        if key.startswith(_USED_BY) and key != user_tag(us) and same_name(profile, slot.profile):
+            return stack
+    return ""

@@ -14,27 +14,33 @@ class SharedSlot(Holding):
     """Another stack attached the profile, so only this resource's tag is removed."""
 
     def __init__(self, instance: Instance) -> None:
-        self._instance, self._run = instance, instance.run
+        self._instance = instance
 
     def give_up(self) -> None:
-        self._instance.untag(user_tag(Owner.of(self._run.request)))
-        self._run.note(f"Another stack attached the profile of {self._instance.id}, which stays.")
+        run = self._instance.run
+        self._instance.untag(user_tag(Owner.of(run.request)))
+        run.note(f"Another stack attached the profile of {self._instance.id}, which stays.")
 
     def leave_to(self, logical_id: str) -> None:
         self.give_up()
 
 
 class HeldSlot(Holding):
+    """This resource attached or adopted the profile."""
+
     def __init__(self, instance: Instance, claim: Claim, *, undo: bool) -> None:
-        self._instance, self._run = instance, instance.run
-        self._claim, self._undo = claim, undo
+        self._instance = instance
+        self._run = instance.run
+        self._claim = claim
+        self._undo = undo
         self.since = claim.owner.since
 
     def give_up(self) -> None:
         if slot := self._live():
             try:
-                self._restore(self._claim, slot)
+                self._restore(slot)
             except Failure:
+                # An instance that was terminated meanwhile needs nothing restored.
                 if self._live():
                     raise
         # The tags are removed last, so that a repeated Delete can still read them.
@@ -47,9 +53,11 @@ class HeldSlot(Holding):
         return bool(owner and owner.since > self._claim.owner.since)
 
     def leave_to(self, logical_id: str) -> None:
-        owner, slot = self._claim.owner, self._instance.find()
-        held = (slot and slot.profile) or self._claim.profile
-        self._instance.tag(Claim(replace(owner, logical_id=logical_id), held, held).tags())
+        owner = self._claim.owner
+        slot = self._instance.find()
+        profile = slot.profile if slot and slot.profile else self._claim.profile
+        adopted = Claim(replace(owner, logical_id=logical_id), profile, original=profile)
+        self._instance.tag(adopted.tags())
         if slot and user_tag(owner) in slot.tags:
             self._instance.untag(user_tag(owner))
 
@@ -63,28 +71,37 @@ class HeldSlot(Holding):
         slot = self._instance.find() if self._run.holds(self._instance.find) else None
         return slot is not None and Owner.read(slot.tags) is None
 
-    def _restore(self, claim: Claim, slot: Slot) -> None:
-        instance, run = self._instance, self._run
-        if claim.attached:
-            slot = instance.holding(claim.attached) or run.until(instance.read)
+    def _restore(self, slot: Slot) -> None:
+        claim, instance = self._claim, self._instance
+        if not claim.adopted:
+            slot = instance.holding(claim.attached) or self._run.until(instance.read)
         if not claim.why_it_stays(slot):
-            if claim.original and (original := Profile.find(run, claim.original)):
-                instance.attach(original, slot.profile, *claim.attached)
+            if original := self._original():
+                instance.attach(original, found=slot.profile, ours=claim.attached)
                 return
-            if claim.original:
-                run.note(f"{claim.original} no longer exists, so it could not be put back.")
             if slot.profile:
                 slot = instance.detach(claim.attached)
+        # Asked again, as `detach` may have found another profile in place of ours.
         if why := claim.why_it_stays(slot):
-            if renewed := self._renewal(claim, slot):
-                self._restore(renewed, slot)
+            if later := self._later_claim(slot):
+                self._claim = later
+                self._restore(slot)
             else:
-                run.note(why)
+                self._run.note(why)
 
-    def _renewal(self, claim: Claim, slot: Slot) -> Claim | None:
-        """The claim that an Update of this resource wrote after `claim`, if the slot shows one."""
-        request, fresh = self._run.request, Claim.read(slot.tags)
-        if not fresh or fresh == claim or not among(slot.profile, fresh.ours):
+    def _original(self) -> Profile | None:
+        name = self._claim.original
+        profile = Profile.find(self._run, name) if name else None
+        if name and profile is None:
+            self._run.note(f"{name} no longer exists, so it could not be put back.")
+        return profile
+
+    def _later_claim(self, slot: Slot) -> Claim | None:
+        """The first read of the tags may be from before this resource's last Update."""
+        request = self._run.request
+        claim = Claim.read(slot.tags)
+        if claim is None or claim == self._claim or not claim.owner.sent(request):
             return None
-        between = claim.owner.since <= fresh.owner.since and not request.precedes(fresh.owner.since)
-        return fresh if between and fresh.owner.sent(request) else None
+        since = claim.owner.since
+        in_between = self._claim.owner.since <= since and not request.precedes(since)
+        return claim if in_between and among(slot.profile, claim.ours) else None

@@ -1,7 +1,8 @@
 """Reads and changes the one profile association that an instance can have."""
 
+import math
 from collections.abc import Collection
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, NoReturn, Self
 
 from cfn_settle.core import clock
 from cfn_settle.core.arn import name_in
@@ -40,10 +41,10 @@ class Slot(NamedTuple):
         by_state = {row["State"]: row for row in associations}
         row = by_state.get("associating") or by_state.get("associated")
         return cls(
-            instance["InstanceId"],
-            instance["State"]["Name"],
-            {tag["Key"]: tag.get("Value", "") for tag in instance.get("Tags", [])},
-            row,
+            id=instance["InstanceId"],
+            state=instance["State"]["Name"],
+            tags={tag["Key"]: tag.get("Value", "") for tag in instance.get("Tags", [])},
+            association=row,
             # The two Describe calls lag separately. Both must show that no profile is attached.
             leaving=not row and ("disassociating" in by_state or "IamInstanceProfile" in instance),
             reattached=bool(made and row and row["AssociationId"] not in made),
@@ -60,7 +61,8 @@ class Slot(NamedTuple):
 
 class Instance:
     def __init__(self, run: Run, instance_id: str) -> None:
-        self.id, self.run = instance_id, run
+        self.id = instance_id
+        self.run = run
         self._ec2 = run.api("ec2")
         # The ids of the associations that this request has made.
         self._made: list[str] = run.once("associations", list)
@@ -78,8 +80,9 @@ class Instance:
 
     def read(self) -> Slot:
         """Raises NotYet until EC2 can change the instance's profile."""
-        slot, home = self.find(), self.run.home
+        slot = self.find()
         if slot is None:
+            home = self.run.home
             state = f"Instance {self.id} does not exist in {home.account}, {home.region}."
             raise NotYet(rules.INSTANCE_EXISTS, state)
         if slot.terminated:
@@ -106,33 +109,39 @@ class Instance:
     def untag(self, *keys: str) -> None:
         self._ec2.change("DeleteTags", Resources=[self.id], Tags=[{"Key": key} for key in keys])
 
-    def attach(self, profile: Profile, found: str, *ours: str, reversible: bool = False) -> Json:
+    def attach(
+        self, profile: Profile, *, found: str, ours: Collection[str] = (), reversible: bool = False
+    ) -> Json:
         """Attach `profile` and wait for its association. Only `found`, the profile last seen on
         the instance, and `ours` may be displaced: if `reversible`, only once it is proven that
         they could be put back."""
-        began, made, made_at = clock.now(), "", 0.0
+        began = clock.now()
+        # The id of the association that this call has made, and when.
+        made = ""
+        made_at = math.inf
+
+        def is_final(slot: Slot, row: Json) -> bool:
+            # An association that this request did not make may be a stale read of an old one.
+            expected = row["AssociationId"] == made if made else same_name(found, profile.name)
+            # A stopped instance may keep the row `associating` until it starts.
+            done = row["State"] == "associated" or slot.state == "stopped"
+            return done and (expected or clock.now() - began > STALE_READS)
 
         def step() -> Json:
             nonlocal made, made_at
             slot = self.read()
-            row, waited = slot.association, clock.now() - began
-            overdue = made and clock.now() - made_at > _VANISHED
+            row = slot.association
+            vanished = clock.now() - made_at > _VANISHED
             if row and profile.is_in(row):
-                # An association that this request did not make may be a stale read of an old one.
-                expected = row["AssociationId"] == made if made else same_name(found, profile.name)
-                # A stopped instance may keep the row `associating` until it starts.
-                done = row["State"] == "associated" or slot.state == "stopped"
-                if done and (expected or waited > STALE_READS):
+                if is_final(slot, row):
                     return row
-                if waited > _TRUST_GRACE:
+                if clock.now() - began > _TRUST_GRACE:
                     profile.require_trust(self.run)
-            elif row and (overdue or not among(slot.profile, [found, profile.name, *ours])):
-                state = f"{slot.profile} turned up on {self.id} instead of {profile.name}."
-                if self.run.holds(lambda: self.run.until(self.read).association == row):
-                    raise OtherProfileAttached(f"{state} {rules.OTHER_PROFILE}")
-                raise NotYet(rules.SLOT_CONTESTED, state)
-            elif not made or overdue:
-                made, made_at = self._switch(slot, profile, reversible=reversible), clock.now()
+            elif row and (vanished or not among(slot.profile, [found, profile.name, *ours])):
+                self._report_other_profile(slot, profile)
+            elif vanished or not made:
+                made = self._switch(slot, profile, reversible=reversible)
+                made_at = clock.now()
             raise NotYet(rules.ASSOCIATION, f"{profile.name} is associating with {self.id}.")
 
         return self.run.until(step)
@@ -153,7 +162,14 @@ class Instance:
         detached = self.run.until(ask)
         return self.run.until(gone)
 
+    def _report_other_profile(self, slot: Slot, wanted: Profile) -> NoReturn:
+        state = f"{slot.profile} turned up on {self.id} instead of {wanted.name}."
+        if self.run.holds(lambda: self.run.until(self.read).association == slot.association):
+            raise OtherProfileAttached(f"{state} {rules.OTHER_PROFILE}")
+        raise NotYet(rules.SLOT_CONTESTED, state)
+
     def _switch(self, slot: Slot, profile: Profile, *, reversible: bool) -> str:
+        """Replace where EC2 can, or else detach and attach. Returns the new association's id."""
         row = slot.association
         # Replace does nothing for a profile that was made again under the same name.
         if row and not same_name(slot.profile, profile.name):

@@ -41,9 +41,8 @@ class Profile(NamedTuple):
                 run.note(f"IAM denied reading {given}, so its role was not checked.")
                 return cls(given)
             if error.code == "NoSuchEntity":
-                raise NotYet(
-                    PROFILE_EXISTS, f"IAM has no instance profile {name}.", error
-                ) from None
+                state = f"IAM has no instance profile {name}."
+                raise NotYet(PROFILE_EXISTS, state, error) from None
             raise
         profile = found["InstanceProfile"]
         if given != name and given.lower() != profile["Arn"].lower():
@@ -51,6 +50,7 @@ class Profile(NamedTuple):
         if needs_role and not profile["Roles"]:
             raise NotYet(PROFILE_HAS_ROLE, f"Instance profile {name} has no role.")
         role: Json = next(iter(profile["Roles"]), {})
+        # Only a trust policy that names neither EC2 nor a wildcard is certain to be wrong.
         policy = json.dumps(role.get("AssumeRolePolicyDocument", "*"))
         trusts_ec2 = "ec2." in policy or "*" in policy
         return cls(given, profile["InstanceProfileId"], role.get("Arn", ""), trusts_ec2)
@@ -80,6 +80,7 @@ class Profile(NamedTuple):
         return same_id and same_name(attached["Arn"], self.given)
 
     def require_allowed_role(self) -> None:
+        """Against the InstanceRoleArns parameter, as far as that and the role are known."""
         patterns = os.environ.get("CFN_SETTLE_INSTANCE_ROLE_ARNS", "*").split(",")
         if self.role and not any(fnmatchcase(self.role, each.strip()) for each in patterns):
             raise Failure(

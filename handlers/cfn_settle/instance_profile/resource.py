@@ -1,5 +1,7 @@
 """How a profile is attached, adopted and changed, and which claim a Delete acts on."""
 
+from typing import TypedDict
+
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.errors import Failure, NotYet
 from cfn_settle.core.ownership import Owner
@@ -10,7 +12,7 @@ from cfn_settle.core.schema import Boolean, Property, Text
 from cfn_settle.instance_profile.claim import Claim, used_by, user_tag, why_refused
 from cfn_settle.instance_profile.deleting import HeldSlot, SharedSlot
 from cfn_settle.instance_profile.instance import Instance, OtherProfileAttached, Slot
-from cfn_settle.instance_profile.profile import Profile, among, same_name
+from cfn_settle.instance_profile.profile import Profile, same_name
 from cfn_settle.instance_profile.rules import KEEPS_CHANGING, RULES, SLOT_AT_REST
 
 _INSTANCE_ID = "i-[0-9a-f]{8,17}"
@@ -40,6 +42,14 @@ SCHEMA = Schema(
 )
 
 
+class _Claimed(TypedDict):
+    """The result of the step "claim", which a hand-off carries from one release to the next."""
+
+    found: str  # The profile that was attached then.
+    ours: list[str]  # The profile that an Update is replacing, or "".
+    tags: dict[str, str] | None  # None if another resource holds the profile.
+
+
 class InstanceProfileAssociation(Resource):
     """The physical id is the instance's: an association's own id changes with the profile."""
 
@@ -64,10 +74,11 @@ class InstanceProfileAssociation(Resource):
 
     def find(self, removal: Removal) -> Holding | None:
         instance = Instance(self.run, removal.target)
-        claim = self.run.insist(lambda: self._expected_claim(instance, removal))
         written = _claim_in(self.run.recall("claim"))
+        claim = self.run.insist(lambda: self._expected_claim(instance, removal))
         if claim is None and (slot := instance.find()):
-            # A Delete may have removed the tags between this request's CreateTags and Associate.
+            # Tags of ours that name another profile have lasted too long to be stale. If there
+            # are none, a Delete may have removed them between our CreateTags and our Associate.
             claim = self._our_claim(slot) if Owner.read(slot.tags) else written
             if claim is None and user_tag(Owner.of(self.run.request)) in slot.tags:
                 return SharedSlot(instance)
@@ -94,21 +105,24 @@ class InstanceProfileAssociation(Resource):
 
     def _attach(self, instance: Instance, profile: Profile, new: Json, before: str | None) -> Json:
         """A profile that someone attaches meanwhile is treated like one that was there first."""
-        claimed = self.run.recall("claim")
+        claimed: _Claimed = self.run.recall("claim")
         for _ in range(_MAX_DISPLACEMENTS):
+            found, ours = claimed["found"], claimed["ours"]
             try:
-                return instance.attach(profile, claimed["found"], *claimed["ours"], reversible=True)
+                return instance.attach(profile, found=found, ours=ours, reversible=True)
             except OtherProfileAttached:
                 if not new["ReplaceExisting"]:
                     raise
                 claimed.update(self._write_claim(instance, new, before))
         raise Failure(f"{claimed['found']} turned up on {instance.id} again. {KEEPS_CHANGING}")
 
-    def _write_claim(self, instance: Instance, new: Json, before: str | None) -> Json:
+    def _write_claim(self, instance: Instance, new: Json, before: str | None) -> _Claimed:
         """Refuse if the instance's profile may not be changed. Otherwise write the tags."""
-        run, us = self.run, Owner.of(self.run.request)
+        run = self.run
+        us = Owner.of(run.request)
         slot = run.until(lambda: self._stable_read(instance, before))
-        recorded, holder = self._our_claim(slot), self._other_holder(slot)
+        recorded = self._our_claim(slot)
+        holder = self._other_holder(slot)
         if why := why_refused(slot, new, before, recorded, holder):
             raise Failure(why)
         if holder:
@@ -135,11 +149,11 @@ class InstanceProfileAssociation(Resource):
         duplicate delivery at work, so it must stay the same for longer than a stale read lasts."""
         slot = instance.read()
         if before is None:
-            expected = not (slot.profile or Claim.read(slot.tags))
+            expected = not slot.profile and Claim.read(slot.tags) is None
+        elif claim := self._our_claim(slot):
+            expected = same_name(claim.profile, before) and same_name(slot.profile, before)
         else:
-            claim = self._our_claim(slot)
-            names = (slot.profile, claim.profile if claim else "")
-            expected = all(among(name, [before]) for name in names)
+            expected = False
 
         def unchanged() -> bool:
             again = self.run.until(instance.read)
@@ -169,7 +183,8 @@ class InstanceProfileAssociation(Resource):
         return claim if claim and claim.owner.sent(self.run.request) else None
 
     def _expected_claim(self, instance: Instance, removal: Removal) -> Claim | None:
-        """A claim for another profile than a Delete's may be a read from before the last Update."""
+        """Our claim, if it is for the profile that a Delete names. One for another profile may
+        be a read from before the last Update."""
         claim = self._our_claim(instance.find())
         declared = removal.properties.get("InstanceProfile", "")
         return claim if claim and (removal.undo or same_name(claim.profile, declared)) else None
@@ -185,6 +200,5 @@ class InstanceProfileAssociation(Resource):
         return self.was_retained(slot.id, claim.owner.since)
 
 
-def _claim_in(step: Json | None) -> Claim | None:
-    """The claim that this request has written, from the result of its step "claim"."""
-    return Claim.read(step["tags"]) if step and step["tags"] else None
+def _claim_in(claimed: _Claimed | None) -> Claim | None:
+    return Claim.read(claimed["tags"]) if claimed and claimed["tags"] else None

@@ -23,28 +23,25 @@ _RESOLVER_COLLECTIONS = {
 
 class Membership(Holding):
     def __init__(self, run: Run, arn: str) -> None:
-        self._run, self._arn = run, arn
+        self._run = run
+        self._arn = arn
         # A share exists only in its own region, which need not be the stack's.
         self._ram = run.api("ram", Arn.parse(arn).region)
 
     def join(self, *, creating: bool) -> Json:
         """The "origin" of the membership, and its "invitation". Raises NotYet without either."""
-        member, invited = self._find(), share.invitations(self._ram.items, self._arn)
-        accepted = [row for row in invited if row["status"] == "ACCEPTED"][:1]
-        # An ACCEPTED invitation is accepted again, to learn whether an earlier delivery of this
-        # request accepted it.
-        for row in share.pending(invited, member)[:1] + (accepted if creating else []):
-            if self._accept(row):
-                return {"origin": "accepted", "invitation": row[_INVITATION]}
+        member = self._find()
+        invited = share.invitations(self._ram.items, self._arn)
+        pending = next(iter(share.pending(invited, member)), None)
+        if pending and self._accept(pending):
+            return {"origin": "accepted", "invitation": pending[_INVITATION]}
+        accepted = next((row for row in invited if row["status"] == "ACCEPTED"), {})
+        # Accepting it again shows whether an earlier delivery of this request accepted it.
+        if accepted and creating and self._accept(accepted):
+            return {"origin": "accepted", "invitation": accepted[_INVITATION]}
         if member:
-            return {"origin": "adopted", "invitation": accepted[0][_INVITATION] if accepted else ""}
-        if invited and invited[0]["status"] != "PENDING":
-            state = (
-                f"This account is not a member of {self._arn}, and its latest invitation is "
-                f"{invited[0]['status'].lower()}."
-            )
-            raise NotYet(rules.INVITATION, state, advice=rules.SHARE_AGAIN)
-        raise NotYet(rules.INVITATION, f"No invitation to {self._arn} has reached this account.")
+            return {"origin": "adopted", "invitation": accepted.get(_INVITATION, "")}
+        raise self._not_invited(invited[0]["status"] if invited else "")
 
     def usable(self, expected: list[str], *, adopted: bool) -> tuple[str, list[str]]:
         """The share's name and resources. Raises NotYet until it is ACTIVE, and has `expected`."""
@@ -106,6 +103,16 @@ class Membership(Holding):
 
     def _find(self) -> Json | None:
         return share.find(self._ram.items, self._arn)
+
+    def _not_invited(self, latest_status: str) -> NotYet:
+        if latest_status in {"", "PENDING"}:
+            state = f"No invitation to {self._arn} has reached this account."
+            return NotYet(rules.INVITATION, state)
+        state = (
+            f"This account is not a member of {self._arn}, and its latest invitation is "
+            f"{latest_status.lower()}."
+        )
+        return NotYet(rules.INVITATION, state, advice=rules.SHARE_AGAIN)
 
     def _accept(self, invitation: Json) -> bool:
         """Whether this request accepted it, now or in an earlier delivery: RAM repeats its

@@ -78,7 +78,9 @@ class RamShareAccepter(Resource):
             why = "this is a rollback, and the next deploy would find no invitation"
         elif not removal.settled:
             why = "the next deploy would find no invitation"
-        elif not (why := self.why_released(removal.physical_id, removal.properties)):
+        else:
+            why = self.why_released(removal.physical_id, removal.properties)
+        if not why:
             # No read is made: it could be stale, and leaving twice is harmless.
             return Membership(self.run, removal.target)
         if removal.physical_id:
@@ -86,15 +88,18 @@ class RamShareAccepter(Resource):
         return None
 
     def _settle(self, arn: str, properties: Json, *, creating: bool) -> Result:
-        run, membership, owner = self.run, Membership(self.run, arn), Arn.parse(arn).account
+        run = self.run
+        owner = Arn.parse(arn).account
         if owner == run.home.account:
             raise Failure(
                 f"This account owns {arn}, so it has nothing to accept. Remove this resource."
             )
+        membership = Membership(run, arn)
         joined = run.once("join", lambda: run.until(lambda: membership.join(creating=creating)))
         physical_id = f"{arn}|{joined['origin']}"
         run.claim_id(physical_id)
-        expected, adopted = properties["ExpectedResources"], joined["origin"] == "adopted"
+        expected = properties["ExpectedResources"]
+        adopted = joined["origin"] == "adopted"
         name, resources = run.until(lambda: membership.usable(expected, adopted=adopted))
         run.until(lambda: membership.require_known_to_resolver(expected or resources))
         attributes = {

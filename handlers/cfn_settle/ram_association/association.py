@@ -42,10 +42,11 @@ def _updated(row: Json) -> float:
 
 
 class Association(Holding):
-    """As a Holding, it has `created_at` unless the resource is out of the share already."""
+    """For a Delete, `created_at` dates the association to remove. It is None if that is gone."""
 
     def __init__(self, run: Run, target: str) -> None:
-        self._run, self._issued_at = run, run.request.issued_at
+        self._run = run
+        self._issued_at = run.request.issued_at
         self.share, self.resource = target.split("|")
         self._ram = run.api("ram", Arn.parse(self.share).region)
 
@@ -57,8 +58,10 @@ class Association(Holding):
         return created(row) >= self._issued_at
 
     def begin(self) -> Json:
-        """Share the resource, unless it is shared. RAM keeps listing a FAILED row, so "earlier"
-        is the time of the row that was there before the call."""
+        """Share the resource, unless it is shared. A hand-off carries the result: "called_at" if
+        the call was made, and "earlier", the time of the row before it. A FAILED row stays listed.
+        """
+        # A stale ASSOCIATED must not skip the call.
         if self._run.holds(self.shared):
             return {"earlier": -1}
         row = self._read()
@@ -72,7 +75,7 @@ class Association(Holding):
         row = self._read() or {"status": "not listed"}
         match row["status"]:
             # After our call, an older row is another's association, or a stale read.
-            case "ASSOCIATED" if "called_at" not in begun or self.is_new(row) or self._stays(row):
+            case "ASSOCIATED" if "called_at" not in begun or self.is_new(row) or self._lasts(row):
                 return row
             case "FAILED" if self.is_new(row) or _updated(row) > begun["earlier"]:
                 raise Failure(
@@ -81,7 +84,7 @@ class Association(Holding):
                     f"FAILED: {row.get('statusMessage', 'no message')}",
                 )
             # This may be a stale read of the row that a cancelled request's undo removed.
-            case "DISASSOCIATED" if _updated(row) >= self._issued_at and self._stays(row):
+            case "DISASSOCIATED" if _updated(row) >= self._issued_at and self._lasts(row):
                 raise Failure(
                     f"Someone took {self.resource} out of {self.share} while it was being added. "
                     "Deploy again."
@@ -95,18 +98,19 @@ class Association(Holding):
         self._run.until(self._require_deletable)
 
     def taken(self) -> bool:
-        return self._is_later(self.shared())
+        row = self.shared()
+        return row is not None and self._is_added_again(row)
 
-    def _stays(self, row: Json) -> bool:
+    def _lasts(self, row: Json) -> bool:
         return self._run.holds(lambda: self._read() == row)
 
-    def _is_later(self, row: Json | None) -> bool:
-        return bool(row and self.created_at is not None and created(row) > self.created_at)
+    def _is_added_again(self, row: Json) -> bool:
+        return self.created_at is not None and created(row) > self.created_at
 
     def _require_deletable(self) -> None:
         row = self._run.insist(self._read)
         if row and row["status"] not in {"DISASSOCIATED", "FAILED"}:
-            if not self._is_later(row):
+            if not self._is_added_again(row):
                 state = f"The association of {self.resource} is {row['status']}."
                 raise NotYet(DISASSOCIATION, state)
             self._run.note(f"Someone has put {self.resource} in the share again.")

@@ -81,12 +81,15 @@ class RamResourceAssociation(Resource):
         if (row := self.run.insist(held.shared)) is None:
             # RAM has disassociated the resource, but Resolver may still show it as shared.
             return held if held.marked else None
-        held.created_at, begun = created(row), self.run.recall("associate") or {}
+        held.created_at = created(row)
+        begun = self.run.recall("associate") or {}
         if removal.undo and created(row) > begun.get("called_at", self._worked_until) + _CLOCK_SKEW:
             return None  # Someone else has shared the resource since this request was cancelled.
         if begun:
+            # This is an undo, so what this request did counts in place of a physical id.
             held.marked = "called_at" in begun and held.is_new(row)
         elif held.marked:
+            # With no tag to date our claim, the association's creation does.
             held.since = held.created_at
         return held
 
