@@ -99,6 +99,14 @@ def test_the_cause_is_found_after_ecs_has_stopped_listing_the_tasks(aws, app):
     assert "stopped: CannotPullContainerError" in answer.reason
 
 
+def test_the_task_is_found_by_the_events_when_list_tasks_is_throttled(aws, app):
+    aws.throttle("ecs:ListTasks")
+    aws.ecs.add_task_definition("web:9", "exits")
+    reason = app.deploy(service(TaskDefinition="web:9", ServiceTimeout=200)).reason
+    assert "stopped: Essential container in task exited" in reason
+    assert "exit code 1" in reason
+
+
 @pytest.mark.parametrize(
     ("fate", "timeout", "advised"),
     [

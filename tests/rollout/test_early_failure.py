@@ -215,3 +215,10 @@ def test_a_short_wait_for_capacity_late_in_a_rollout_is_no_failure(cloud, aws, a
     baking = {"Strategy": "BLUE_GREEN", "BakeTimeInMinutes": 13}
     app.given(service(TaskDefinition="web:2", DeploymentConfiguration=baking))
     assert runs(aws.ecs.find(first.physical_id)) == "web:2"
+
+
+def test_the_counts_in_a_timeouts_reason_agree_with_each_other(aws, app):
+    aws.throttle("ecs:*Tasks")
+    crash_loop = Release(least=0, most=100, bake=70, fate="exits")
+    reason = play(aws, app.stack, crash_loop, ServiceTimeout=600)[1].reason
+    assert ("0 of 2 running" in reason) == ("Serving now: nothing." in reason)

@@ -44,6 +44,11 @@ def test_a_task_that_starts_late_in_a_rolling_bake_does_not_fail_it(cloud, aws, 
     assert answer.reason.startswith("web:9 takes all traffic")
 
 
+def test_a_rolling_bake_is_known_with_more_tasks_than_are_listed(aws, app):
+    _, answer = play(aws, app.stack, Release(count=501, bake=70), ServiceTimeout=300)
+    assert answer.reason.startswith("web:9 takes all traffic")
+
+
 @pytest.mark.parametrize("strategy", ["ROLLING", "BLUE_GREEN"])
 def test_a_bake_is_no_excuse_for_tasks_that_never_came_up(aws, app, strategy):
     release = Release(strategy=strategy, bake=70, pull=minutes(20))

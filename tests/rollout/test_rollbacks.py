@@ -67,6 +67,13 @@ def test_one_that_outlasts_the_timeout_succeeds_with_a_note(cloud, aws, app, rel
     assert found.state["taskDefinition"].endswith("web:1")
 
 
+def test_stopping_tasks_that_never_started_is_no_progress(aws, app):
+    release = Release(least=0, most=100, pull=minutes(30))
+    play(aws, app.stack, release, ServiceTimeout=600)
+    assert app.status == "UPDATE_ROLLBACK_FAILED"
+    assert "Serving now: nothing." in rollback(app).reason
+
+
 def after_a_good_update(cloud, aws, app, release, fate, **properties):
     """web:9 rolls out, another resource fails, and by then web:1's tasks meet `fate`."""
 

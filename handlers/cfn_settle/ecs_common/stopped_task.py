@@ -32,7 +32,8 @@ def explain(task: Json) -> Iterator[Finding]:
     stopped = task.get("stoppedReason", "no reason given")
     yield cause(f"Task {name_in(task['taskArn'])} stopped: {quote(stopped)}.")
     for container in task.get("containers", []):
-        code, reason = container.get("exitCode"), container.get("reason", "")
+        code = container.get("exitCode")
+        reason = container.get("reason", "")
         facts = [f"exit code {code}" if code else "", "" if reason in stopped else quote(reason)]
         if any(facts):
             yield cause(f'Container "{container.get("name")}": {", ".join(filter(None, facts))}.')
@@ -48,10 +49,16 @@ def log(read: Read, task: Json, *, quoted: bool, container: str = "") -> Iterato
     if task.get("stopCode") == "TaskFailedToStart":  # No container has written anything.
         return
     found = read("ecs", "DescribeTaskDefinition", taskDefinition=task["taskDefinitionArn"])
-    options, stream = _log_stream(task, found["taskDefinition"], container)
-    if not stream:
+    defined = {each["name"]: each for each in found["taskDefinition"]["containerDefinitions"]}
+    culprit = _likeliest_culprit(task, defined, container)
+    logging = defined.get(culprit.get("name"), {}).get("logConfiguration", {})
+    if logging.get("logDriver") != "awslogs":
         return
-    group, region = options["awslogs-group"], options["awslogs-region"]
+    options = logging.get("options", {})
+    if not (stream := _log_stream(task, culprit, options)):
+        return
+    group = options["awslogs-group"]
+    region = options["awslogs-region"]
     where = ["--log-group-name", group, "--log-stream-name", stream, "--region", region]
     yield Finding(Label.LOG_COMMAND, f"aws logs get-log-events {shlex.join(where)}")
     if quoted and region == Arn.parse(task["taskArn"]).region:
@@ -62,10 +69,7 @@ def log(read: Read, task: Json, *, quoted: bool, container: str = "") -> Iterato
             yield Finding(Label.LOG_LINE, event["message"].rstrip())
 
 
-def _log_stream(task: Json, definition: Json, name: str) -> tuple[Json, str | None]:
-    """The log driver's options, and the stream's name if that driver is awslogs."""
-    defined = {each["name"]: each for each in definition["containerDefinitions"]}
-
+def _likeliest_culprit(task: Json, defined: Json, name: str) -> Json:
     def suspicion(container: Json) -> tuple[bool, ...]:
         own_exit = container.get("exitCode") not in {None, 0, *STOPPED_BY_ECS}
         essential = defined.get(container["name"], {}).get("essential", True)
@@ -73,10 +77,11 @@ def _log_stream(task: Json, definition: Json, name: str) -> tuple[Json, str | No
         has_reason = bool(container.get("reason"))
         return container["name"] == name, has_reason, unhealthy, own_exit and essential, essential
 
-    container: Json = max(task.get("containers", []), key=suspicion, default={})
-    logging = defined.get(container.get("name"), {}).get("logConfiguration", {})
-    options = logging.get("options", {})
-    stream = container.get("runtimeId")
+    return max(task.get("containers", []), key=suspicion, default={})
+
+
+def _log_stream(task: Json, container: Json, options: Json) -> str | None:
+    """Without a prefix, awslogs names the stream after the container's runtime id."""
     if prefix := options.get("awslogs-stream-prefix"):
-        stream = f"{prefix}/{container['name']}/{name_in(task['taskArn'])}"
-    return options, stream if logging.get("logDriver") == "awslogs" else None
+        return f"{prefix}/{container['name']}/{name_in(task['taskArn'])}"
+    return container.get("runtimeId")

@@ -24,11 +24,16 @@ class Marks(TypedDict):
 class Applied(TypedDict):
     """A hand-off carries it, so a key is never renamed, and a new one is never required."""
 
+    # When the service was created.
     created_at: float
+    # The settings and the tags that must read back.
     asked: Json
     tags: dict[str, str]
+    # Whether there is a deployment or a change of count to wait for.
     follow: bool
+    # When ECS answered our call.
     since: float
+    # The id of the deployment that is followed, when it was created, and what it runs.
     deployment: str
     deployed_at: float
     task_definition: str
@@ -64,18 +69,15 @@ def of(answer: Json, asked: Json, tags: dict[str, str], now: float, *, follow: b
 
 def of_update(run: Run, update: Update, new: Json, answer: Json, tags: dict[str, str]) -> Applied:
     """For a create too, which is an update that sends everything."""
-    made = of(answer, update.wanted, tags, clock.now(), follow=False)
-    # An earlier delivery may have started the deployment, and left this one nothing to send.
-    deploys = update.restarts or made["deployed_at"] >= run.request.issued_at
-    if update.tags is not Scope.OURS:  # Or else the native resource is in charge.
-        made["follow"] = deploys or _leaves_work(update, new, answer)
+    follow = _must_follow(update, new, answer, run.request.issued_at)
+    made = of(answer, update.wanted, tags, clock.now(), follow=follow)
     declared = settings.of(new)
     shown = settings.DEPLOYING - {*drift.differing(declared, answer)}
     made["revision"] = {key: value for key, value in declared.items() if key in shown}
     made["rollback"] = run.rolling_back()
     if made["rollback"] and (began := run.history.operation.began):
         made["undoes_since"] = began
-    if made["follow"] and (shorter := _shorter_wait(run, update, new["WaitFor"], answer)):
+    if follow and (shorter := _shorter_wait(run, update, new["WaitFor"], answer)):
         made["wait_for"] = shorter
         run.note(
             "The bake time and traffic steps outlast ServiceTimeout, so this waited as for "
@@ -84,9 +86,19 @@ def of_update(run: Run, update: Update, new: Json, answer: Json, tags: dict[str,
     return made
 
 
+def _must_follow(update: Update, new: Json, answer: Json, issued_at: float) -> bool:
+    if update.tags is Scope.OURS:  # The native resource is in charge of everything else.
+        return False
+    # An earlier delivery may have started the deployment, and left this one nothing to send.
+    deployment = settings.primary(answer)
+    has_begun = bool(deployment) and state.created(deployment) >= issued_at
+    return update.restarts or has_begun or _leaves_work(update, new, answer)
+
+
 def _leaves_work(update: Update, new: Json, answer: Json) -> bool:
     """Whether there is something to wait for after an update that started no deployment."""
-    scaled, finished = "desiredCount" in update.params, state.is_finished(answer)
+    scaled = "desiredCount" in update.params
+    finished = state.is_finished(answer)
     if not update.vouches:  # A service that was broken before must not fail a rollback.
         going_back = bool(settings.DEPLOYING & update.unsent) and state.is_going_back(answer)
         return going_back or (scaled and finished)
@@ -97,12 +109,12 @@ def _leaves_work(update: Update, new: Json, answer: Json) -> bool:
 
 def _shorter_wait(run: Run, update: Update, wait_for: str, answer: Json) -> str | None:
     """What to wait for instead, where the bake and the traffic steps outlast ServiceTimeout."""
-    timeout, rollback = run.request.service_timeout, run.rolling_back()
+    timeout = run.request.service_timeout
+    if not feasibility.shifts_traffic(answer) or feasibility.fits(wait_for, answer, timeout):
+        return None
+    if run.rolling_back():  # A rollback must get through.
+        return "Serving" if feasibility.fits("Serving", answer, timeout) else "Active"
     # An update is watched for as long as it can be, in case ECS rolls it back in its bake.
-    watched = update.restarts and len(state.listed(answer)) > 1 and not rollback
-    if watched or feasibility.fits(wait_for, answer, timeout):
+    if update.restarts and len(state.listed(answer)) > 1:
         return None
-    if not feasibility.shifts_traffic(answer):
-        return None
-    # A first deployment may skip its steps, and a rollback must get through.
-    return "Active" if rollback and not feasibility.fits("Serving", answer, timeout) else "Serving"
+    return "Serving"  # A first deployment may skip its steps.

@@ -18,14 +18,15 @@ def findings(
     source: reads.Source, seen: Snapshot, tasks: Iterable[Json], said: str, *, quotes_logs: bool
 ) -> list[Finding]:
     """The likeliest cause first, without the events that `said` quotes."""
-    read, found = source.read_once, list[Finding]()
+    read = source.read_once
+    # Each step is a generator, so it runs only in the loop below.
     health = _target_health(read, seen.service)
-    serving = [Finding(Label.STATE, wording.serving(seen))]
     if task := _last_failed(seen, tasks):
         log = stopped_task.log(read, task, quoted=quotes_logs)
-        steps = [stopped_task.explain(task), health, serving, log]
+        steps = [stopped_task.explain(task), health, _serving(seen), log]
     else:
-        steps = [_hook_or_alarm(read, seen), health, _event(seen, said), serving]
+        steps = [_hook_or_alarm(read, seen), health, _event(seen, said), _serving(seen)]
+    found: list[Finding] = []
     for step in steps:
         try:
             found += step
@@ -48,6 +49,7 @@ def _last_failed(seen: Snapshot, tasks: Iterable[Json]) -> Json:
 
 
 def _hook_or_alarm(read: Read, seen: Snapshot) -> Iterator[Finding]:
+    """The hook or the alarm that ended the deployment."""
     watched = seen.configuration["lifecycleHooks"] or seen.configuration["alarms"]["enable"]
     record = reads.in_full(read, seen.record) if watched and seen.record else {}
     if record.get("status") != "IN_PROGRESS":
@@ -73,10 +75,16 @@ def _target_health(read: Read, service: Json) -> Iterator[Finding]:
 
 
 def _event(seen: Snapshot, said: str) -> Iterator[Finding]:
+    """The latest event that tells of trouble."""
     for event in state.events(seen.service, seen.issued_at):
-        text, row = quote(event["message"]), events.obstacle_in(event)
-        if row or any(sign in text for sign in _TROUBLE):
+        text = quote(event["message"])
+        obstacle = events.obstacle_in(event)
+        if obstacle or any(sign in text for sign in _TROUBLE):
             if text not in said:
                 yield cause(f"Event: {text}.")
-                yield from [fix(row.advice)] if row else []
+                yield from [fix(obstacle.advice)] if obstacle else []
             return
+
+
+def _serving(seen: Snapshot) -> Iterator[Finding]:
+    yield Finding(Label.STATE, wording.serving(seen))

@@ -18,36 +18,47 @@ _FEWEST_FAILURES = 5
 _DEFAULT_THRESHOLD = {"type": "BOUNDED_PERCENT", "value": 50}
 
 
-def judge(it: Progress) -> Failed | None:
-    row, seen = first(ROWS, it), it.seen
+def judge(progress: Progress) -> Failed | None:
+    """None unless the rollout should fail now."""
+    row = first(ROWS, progress)
     if row.verdict is Outcome.WAIT:
         return None
-    count, stalled_for = _failed_tasks(it), clock.spell(seen.now - it.marks["at"])
+    seen = progress.seen
+    count = _failed_tasks(progress)
+    stalled_for = clock.spell(seen.now - progress.marks["at"])
     percentages = feasibility.no_room(seen.service, seen.wanted) or ""
     sentence = row.sentence.format(
         revision=seen.revision,
         tasks=f"{count} {'task' if count == 1 else 'tasks'} of {seen.revision}",
         stalled_for=stalled_for,
         percentages=percentages,
-        obstacle=wording.obstacle(it),
+        obstacle=wording.obstacle(progress),
     )
     failed = Failed(sentence, may_heal=row.verdict is Outcome.FAIL)
-    if row.condition is _no_room:
+
+    # Where no task starts, there is none to diagnose, so the verdict brings its own findings.
+    if row.condition is _percentages_leave_no_room:
         why, _, advice = percentages.partition(". ")
         failed = failed._replace(detail=_no_room_event(seen))
-    elif row.condition in (_refused, _blocked) and it.obstacle:
-        why, advice = quote(it.obstacle.said) or "No event says why", it.obstacle.message.advice
+    elif row.condition in (_is_blocked, _is_blocked_for_good) and progress.obstacle:
+        why = quote(progress.obstacle.said) or "No event says why"
+        advice = progress.obstacle.message.advice
     else:
         return failed
     headline = f"ECS has started no task of {seen.revision} in {stalled_for}."
     return failed._replace(headline=headline, findings=(cause(f"{why}."), fix(advice)))
 
 
-def _no_room(it: Progress) -> bool:
-    seen = it.seen
-    idle = not (it.deployment["runningCount"] or it.deployment.get("pendingCount"))
-    stuck = idle and it.old_tasks >= seen.wanted and feasibility.no_room(seen.service, seen.wanted)
-    return bool(stuck and (_no_room_event(seen) or seen.age >= _FIRST_TASK))
+# No task starts.
+
+
+def _percentages_leave_no_room(progress: Progress) -> bool:
+    seen = progress.seen
+    has_tasks = progress.deployment["runningCount"] or progress.deployment.get("pendingCount")
+    if has_tasks or progress.old_tasks < seen.wanted:
+        return False
+    confirmed = bool(_no_room_event(seen)) or seen.age >= _FIRST_TASK
+    return confirmed and bool(feasibility.no_room(seen.service, seen.wanted))
 
 
 def _no_room_event(seen: Snapshot) -> str:
@@ -55,35 +66,43 @@ def _no_room_event(seen: Snapshot) -> str:
     return said[0]["message"] if said else ""
 
 
-def _on_first_start(it: Progress) -> bool:
-    first_failure = min((t.stopped for t in it.failed_starts(it.marks["at"])), default=math.inf)
-    starting = (t for t in it.own if not t.stop and t.ran_for <= it.seen.health_grace)
-    return any(task.launched < first_failure for task in starting)
-
-
-def _blocked(it: Progress) -> bool:
+def _is_blocked(progress: Progress) -> bool:
+    if not (obstacle := progress.obstacle):
+        return False
     # RetryTimeout only lengthens a budget: a short one is meant for refused calls.
-    found, least = it.obstacle, it.seen.properties.get("RetryTimeout", 0)
-    return bool(found and found.lasted >= max(BUDGETS[found.message.kind], least))
+    retry_timeout: float = progress.seen.properties.get("RetryTimeout", 0)
+    return obstacle.lasted >= max(BUDGETS[obstacle.message.kind], retry_timeout)
 
 
-def _refused(it: Progress) -> bool:
-    return bool(it.obstacle and it.obstacle.message.kind is Kind.PERMANENT and _blocked(it))
+def _is_blocked_for_good(progress: Progress) -> bool:
+    kind = progress.obstacle.message.kind if progress.obstacle else None
+    return kind is Kind.PERMANENT and _is_blocked(progress)
 
 
-def _keeps_failing(it: Progress, kind: Kind) -> bool:
+# Tasks start, and fail.
+
+
+def _a_first_try_is_starting(progress: Progress) -> bool:
+    first_failure = min((task.stopping_at for task in progress.stopped_early), default=math.inf)
+    grace = progress.seen.health_grace
+    starting = (task for task in progress.tasks if not task.stop and task.ran_for <= grace)
+    return any(task.created_at < first_failure for task in starting)
+
+
+def _keeps_failing(progress: Progress, kind: Kind) -> bool:
     """Timed from the first failure to the launch of the last task that failed as well: a fault
     that is shorter cannot explain both, however slowly tasks start or are retried."""
-    failed = [task for task in it.failed_since_progress if task.kind is kind]
-    if not failed or _limits(it.seen) or len(it.failed_since_progress) <= _breaker_allows(it.seen):
+    seen = progress.seen
+    if _given_limits(seen) or len(progress.failed_starts) <= _breaker_allows(seen):
         return False
-    return max(t.launched for t in failed) - min(t.stopped for t in failed) >= BUDGETS[kind]
+    failed = [task for task in progress.failed_starts if task.kind is kind]
+    first_failure = min((task.stopping_at for task in failed), default=math.inf)
+    return any(task.created_at - first_failure >= BUDGETS[kind] for task in failed)
 
 
-def _limits(seen: Snapshot) -> set[str]:
-    """Those that the template gives. They are there to begin a rollback, so do not end one."""
-    given = seen.properties.keys() & {"MaxFailedTasks", "FailureGracePeriod"}
-    return set() if seen.is_rollback else given
+def _does_not_heal(progress: Progress) -> bool:
+    tried_again = len(progress.failed_starts) > progress.seen.wanted
+    return tried_again and _keeps_failing(progress, Kind.TRANSIENT)
 
 
 def _breaker_allows(seen: Snapshot) -> int:
@@ -96,57 +115,77 @@ def _breaker_allows(seen: Snapshot) -> int:
     return value if threshold["type"] == "COUNT" else math.ceil(seen.wanted * value / 100)
 
 
-def _failed_tasks(it: Progress) -> int:
-    # failedTasks also counts failures to place, and misses tasks that start and exit.
-    unread = it.seen.tasks is None and not it.obstacle
-    return len(it.failures) or (it.deployment.get("failedTasks", 0) if unread else 0)
+# The template's own limits.
 
 
-def _over_the_limit(it: Progress, failed: int) -> bool:
-    seen = it.seen
-    usual = max(_FEWEST_FAILURES, seen.wanted, _breaker_allows(seen) + 1)
-    limit: int = seen.properties.get("MaxFailedTasks", usual)
+def _given_limits(seen: Snapshot) -> set[str]:
+    """The limits are there to begin a rollback, so they do not end one."""
+    given = seen.properties.keys() & {"MaxFailedTasks", "FailureGracePeriod"}
+    return set() if seen.is_rollback else given
+
+
+def _reached_max_failed_tasks(progress: Progress) -> bool:
+    if "MaxFailedTasks" not in _given_limits(progress.seen):
+        return False
+    limit: int = progress.seen.properties["MaxFailedTasks"]
+    return _failed_tasks(progress) >= limit and _is_not_up_in_time(progress)
+
+
+def _outlasted_the_grace_period(progress: Progress) -> bool:
+    seen = progress.seen
+    if _given_limits(seen) != {"FailureGracePeriod"}:
+        return False
+    limit = max(_FEWEST_FAILURES, seen.wanted, _breaker_allows(seen) + 1)
+    return len(progress.failed_starts) >= limit and _is_not_up_in_time(progress)
+
+
+def _failed_tasks(progress: Progress) -> int:
+    if progress.failures or progress.obstacle or progress.seen.tasks is not None:
+        return len(progress.failures)
+    # A last resort: failedTasks also counts failures to place, and misses tasks that exit.
+    return int(progress.deployment.get("failedTasks", 0))
+
+
+def _is_not_up_in_time(progress: Progress) -> bool:
+    seen = progress.seen
     grace_ends = seen.applied["since"] + seen.failure_grace
+    pending = progress.deployment.get("pendingCount", 0) if progress.failures else 0
+    short = progress.deployment["runningCount"] + pending < seen.wanted
     # Tasks that exit or fail health checks count as running, so "up" also means no new failure.
-    pending = it.deployment.get("pendingCount", 0) if it.failures else 0
-    short = it.deployment["runningCount"] + pending < seen.wanted
-    still_failing = any(at >= grace_ends for at in it.failures.values())
-    return failed >= limit and seen.now >= grace_ends and (short or still_failing)
+    still_failing = any(at >= grace_ends for at in progress.failures.values())
+    return seen.now >= grace_ends and (short or still_failing)
 
 
 # fmt: off
 ROWS: tuple[Row[Progress, Outcome], ...] = (
     Row("`MaxFailedTasks` is 0",
-        lambda it: it.seen.properties.get("MaxFailedTasks") == 0, Outcome.WAIT, ""),
+        lambda progress: progress.seen.never_fails_early, Outcome.WAIT, ""),
     Row("The percentages let ECS neither stop nor start a task: it says so, or 2 minutes pass",
-        _no_room, Outcome.CANNOT_HEAL, "The deployment of {revision} cannot start. {percentages}"),
+        _percentages_leave_no_room,
+        Outcome.CANNOT_HEAL, "The deployment of {revision} cannot start. {percentages}"),
     Row("The given `MaxFailedTasks` have failed, and after `FailureGracePeriod` it still is not up",
-        lambda it: "MaxFailedTasks" in _limits(it.seen) and _over_the_limit(it, _failed_tasks(it)),
-        Outcome.FAIL, "{tasks} failed (MaxFailedTasks)."),
+        _reached_max_failed_tasks, Outcome.FAIL, "{tasks} failed (MaxFailedTasks)."),
     Row("Its tasks have not been read: nothing is amiss, or ECS refuses the read",
-        lambda it: it.seen.tasks is None, Outcome.WAIT, ""),
-    Row("An old task is draining", lambda it: it.draining, Outcome.WAIT, ""),
+        lambda progress: progress.seen.tasks is None, Outcome.WAIT, ""),
+    Row("An old task is draining",
+        lambda progress: progress.draining, Outcome.WAIT, ""),
     Row("A task that replaces no failed one is pending, or within the health check grace period",
-        _on_first_start, Outcome.WAIT, ""),
+        _a_first_try_is_starting, Outcome.WAIT, ""),
     Row("ECS has had all the tasks up, and is shifting traffic or baking",
-        lambda it: it.past_scale_up, Outcome.WAIT, ""),
+        lambda progress: progress.past_scale_up, Outcome.WAIT, ""),
     Row("No task starts for 90 seconds, for a reason that cannot heal",
-        _refused, Outcome.CANNOT_HEAL, "{obstacle}"),
+        _is_blocked_for_good, Outcome.CANNOT_HEAL, "{obstacle}"),
     Row("No task starts for 5 minutes (may heal) or 10 (no capacity), or `RetryTimeout` if longer",
-        _blocked, Outcome.FAIL, "{obstacle} Gave up after {stalled_for}."),
+        _is_blocked, Outcome.FAIL, "{obstacle} Gave up after {stalled_for}."),
     Row("Only `FailureGracePeriod` is given and has passed; 5 starts failed, or the count if more",
-        lambda it: _limits(it.seen) == {"FailureGracePeriod"}
-        and _over_the_limit(it, len(it.failed_since_progress)),
-        Outcome.FAIL, "{tasks} failed (FailureGracePeriod)."),
+        _outlasted_the_grace_period, Outcome.FAIL, "{tasks} failed (FailureGracePeriod)."),
     Row("Starts fail for 90 seconds, for a reason that cannot heal",
-        lambda it: _keeps_failing(it, Kind.PERMANENT),
+        lambda progress: _keeps_failing(progress, Kind.PERMANENT),
         Outcome.CANNOT_HEAL, "{tasks} failed, and waiting cannot help."),
     Row("Starts fail for 5 minutes for a reason that may heal, more often than the desired count",
-        lambda it: _keeps_failing(it, Kind.TRANSIENT)
-        and len(it.failed_since_progress) > it.seen.wanted,
-        Outcome.FAIL, "{tasks} failed, with no progress in {stalled_for}."),
+        _does_not_heal, Outcome.FAIL, "{tasks} failed, with no progress in {stalled_for}."),
     Row("Containers exit with code 0 soon after they start, for 10 minutes",
-        lambda it: _keeps_failing(it, Kind.CLEAN_EXIT),
+        lambda progress: _keeps_failing(progress, Kind.CLEAN_EXIT),
         Outcome.FAIL, "{tasks} exited with code 0, with no progress in {stalled_for}."),
     Row("Otherwise", always, Outcome.WAIT, ""),
 )

@@ -1,7 +1,9 @@
 """Polls one rollout, at about one AWS call a poll while all is well. The handlers, `status` and
 `supervise` all use it."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from cfn_settle.core import clock
 from cfn_settle.core.arn import name_in
@@ -18,6 +20,7 @@ from cfn_settle.ecs_service.rollout.verdict import Done, Verdict, Waiting
 # With the longest gap between two polls, a stopped deployment is still seen within a minute.
 _RECORDS_EVERY = {"Stable": 35, "Serving": 10}
 TASKS_EVERY = 20
+_MOST_NAMED = 100
 
 
 class Follower:
@@ -37,33 +40,40 @@ class Follower:
         # Now and then the records take the service's turn, unless they show that something ended.
         skips_service = False
         if self._records_are_due():
-            self._read(self._read_records)
+            self._once_a_poll(self._read_records)
             skips_service = self._is_under_way()
         if not skips_service:
-            self._read(self._read_service)
+            self._once_a_poll(self._read_service)
         if self._tasks_are_due():
-            self._read(self._read_tasks)
+            self._once_a_poll(self._read_tasks)
+
         verdict = self._judge()
-        goes_on = isinstance(verdict, Waiting) and not verdict.redeploy
-        # A plain success rests on the service alone. Any other end needs every read.
-        if not goes_on and (verdict != Done() or skips_service):
+        # A success with no note rests on the service alone. Any other end needs every read.
+        if verdict == Done() and not skips_service:
+            return verdict
+        if not isinstance(verdict, Waiting) or verdict.redeploy:
             verdict = self.judge_in_full()
-        self._remember(verdict)
+        if isinstance(verdict, Waiting):
+            self._remember(verdict)
         return verdict
 
     def judge_in_full(self, *, out_of_time: bool = False) -> Verdict:
         """Reads all that the last poll left out. No final verdict rests on an earlier poll."""
-        self._read(self._read_service)
+        self._once_a_poll(self._read_service)
         if self._is_followed():
-            self._read(self._read_records, self._read_tasks)
+            self._once_a_poll(self._read_records, self._read_tasks)
         return self._judge(out_of_time=out_of_time)
 
     def findings(self, said: str, *, quotes_logs: bool) -> list[Finding]:
         """Why the rollout is in trouble, without the events that `said` quotes."""
         if self.seen.wait_for == "Active" or self.seen.service.get("status") != "ACTIVE":
             return []
-        self._read(self._read_records, self._read_tasks)
-        tasks = self._tasks.values()
+        self._once_a_poll(self._read_records, self._read_tasks)
+        # The events and earlier polls name tasks even where ListTasks drops them, or is refused.
+        last_failures = list(self.seen.applied.get("failures", ()))[-_MOST_NAMED:]
+        tasks = list(self._tasks.values())
+        with self._optional():
+            tasks += self._describe([*self.seen.started_tasks[:_MOST_NAMED], *last_failures])
         return diagnosis.findings(self._source, self.seen, tasks, said, quotes_logs=quotes_logs)
 
     def turn_to(self, deployment: Json) -> None:
@@ -79,18 +89,28 @@ class Follower:
         self.seen = self.seen._replace(now=clock.now(), out_of_time=out_of_time)
         return judge(self.seen)
 
-    def _remember(self, verdict: Verdict) -> None:
-        if isinstance(verdict, Waiting) and verdict.successor:
+    def _remember(self, waiting: Waiting) -> None:
+        if waiting.successor:
             self.turn_to(self.seen.current)
-        if isinstance(verdict, Waiting) and verdict.progress:
-            self.seen.applied["progress"] = verdict.progress.marks
-            self.seen.applied["failures"] = verdict.progress.failures
+        if waiting.progress:
+            self.seen.applied["progress"] = waiting.progress.marks
+            self.seen.applied["failures"] = waiting.progress.failures
 
-    def _read(self, *parts: Callable[[], None]) -> None:
+    def _once_a_poll(self, *parts: Callable[[], None]) -> None:
         for read in parts:
             if read not in self._read_in_this_poll:
                 read()
                 self._read_in_this_poll.add(read)
+
+    @contextmanager
+    def _optional(self) -> Iterator[None]:
+        """For reads whose failure is only logged."""
+        try:
+            yield
+        except AwsError as error:
+            self._source.log_failed_read(error)
+
+    # The service.
 
     def _is_followed(self) -> bool:
         return self.seen.wait_for != "Active" and bool(self.seen.current)
@@ -98,17 +118,22 @@ class Follower:
     def _read_service(self) -> None:
         self.seen = self.seen._replace(service=self._source.describe() or {})
         if self._is_followed() and not self.seen.is_primary:
-            self._read(self._read_records)
+            self._once_a_poll(self._read_records)
+
+    # The deployment records.
 
     def _is_under_way(self) -> bool:
         seen = self.seen
-        unfinished = seen.is_primary and not state.is_finished(seen.service)
-        has_record = settings.controller(seen.service) == "ECS"
-        return unfinished and has_record and seen.status in {"", "PENDING", "IN_PROGRESS"}
+        if not self._has_records() or not seen.is_primary or state.is_finished(seen.service):
+            return False
+        return seen.status in {"", "PENDING", "IN_PROGRESS"}
+
+    def _has_records(self) -> bool:
+        return settings.controller(self.seen.service) == "ECS"
 
     def _records_are_due(self) -> bool:
-        every = _RECORDS_EVERY.get(self.seen.wait_for)
-        return bool(every and clock.now() - self._records_read_at >= every and self._is_under_way())
+        every = _RECORDS_EVERY.get(self.seen.wait_for, math.inf)
+        return clock.now() - self._records_read_at >= every and self._is_under_way()
 
     def _is_in_a_stage(self) -> bool:
         seen = self.seen
@@ -117,14 +142,12 @@ class Follower:
 
     def _read_records(self) -> None:
         """Only the full record has the stage, and only the list shows a successor."""
-        try:
+        with self._optional():
             self._read_stage()
-            if not self._is_in_a_stage() and settings.controller(self.seen.service) == "ECS":
+            if self._has_records() and not self._is_in_a_stage():
                 listed = reads.records(self._source.read_once, self.seen.service)
                 self.seen = self.seen._replace(records=listed)
                 self._read_stage()
-        except AwsError as error:
-            self._source.log_failed_read(error)
         self._records_read_at = clock.now()
 
     def _read_stage(self) -> None:
@@ -132,40 +155,46 @@ class Follower:
             ours = reads.in_full(self._source.read_once, self.seen.record)
             self.seen = self.seen._replace(records=[ours, *self.seen.records[1:]])
 
+    # The tasks.
+
     def _tasks_are_due(self) -> bool:
-        seen, grace = self.seen, self.seen.failure_grace
-        if not self._is_followed() or seen.properties.get("MaxFailedTasks") == 0:
+        seen = self.seen
+        if not self._is_followed() or seen.never_fails_early:
             return False
-        if clock.now() - seen.tasks_read_at < min(TASKS_EVERY, grace):
+        if clock.now() - seen.tasks_read_at < min(TASKS_EVERY, seen.failure_grace):
             return False
+        # failedTasks misses a task that starts and exits, but ECS announces its replacement.
         if seen.current.get("failedTasks") or len(seen.started_tasks) > seen.wanted:
             return True
-        overdue = clock.now() - seen.applied["since"] >= min(grace, USUAL_FAILURE_GRACE)
+        if clock.now() - seen.applied["since"] < min(seen.failure_grace, USUAL_FAILURE_GRACE):
+            return False
         short = seen.current["runningCount"] < seen.wanted
-        return overdue and (short or grace < TASKS_EVERY or seen.is_rollback)
+        return short or seen.is_rollback or seen.failure_grace < TASKS_EVERY
 
     def _read_tasks(self) -> None:
-        # A task can have stopped before it shows a reason.
-        final = {key: t for key, t in self._tasks.items() if "stoppedAt" in t and "stopCode" in t}
-        try:
-            ids = (each for each in self._task_ids() if each not in final)
-            found = reads.tasks(self._source.read_once, self.seen.service, ids)
-            self._tasks = final | {name_in(task["taskArn"]): task for task in found}
+        tasks = None
+        with self._optional():
+            found = self._describe([*self._list_tasks(), *self._tasks])
+            self._tasks = self._stopped_tasks() | {name_in(task["taskArn"]): task for task in found}
             tasks = list(self._tasks.values())
-        except AwsError as error:
-            self._source.log_failed_read(error)
-            tasks = None
         self.seen = self.seen._replace(tasks=tasks, tasks_read_at=clock.now())
 
-    def _task_ids(self) -> list[str]:
-        """The service's events and earlier polls still name the tasks that ListTasks drops."""
-        seen = self.seen
-        in_events = reads.task_ids_in_events(seen.service, seen.issued_at)
-        known = [*self._tasks, *in_events, *list(seen.applied.get("failures", ()))[-100:]]
+    def _list_tasks(self) -> list[str]:
+        """A throttled list is asked for again at a later poll. For a denied one, the events do."""
         try:
-            return [*reads.task_ids(self._source.read_once, seen.service), *known]
+            return list(reads.task_ids(self._source.read_once, self.seen.service))
         except AwsError as error:
             if not error.denied:
                 raise
             self._source.log_failed_read(error)
-            return known
+            return reads.task_ids_in_events(self.seen.service, self.seen.issued_at)
+
+    def _describe(self, ids: list[str]) -> list[Json]:
+        """Leaves out the tasks that can no longer change."""
+        stopped = self._stopped_tasks()
+        unsettled = (each for each in ids if each not in stopped)
+        return reads.tasks(self._source.read_once, self.seen.service, unsettled)
+
+    def _stopped_tasks(self) -> dict[str, Json]:
+        # A task can have stopped before it shows a reason.
+        return {key: t for key, t in self._tasks.items() if "stoppedAt" in t and "stopCode" in t}

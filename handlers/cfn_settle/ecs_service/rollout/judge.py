@@ -16,19 +16,20 @@ _SURELY_FRESH = minutes(2)
 
 
 def judge(seen: Snapshot) -> Verdict:
-    verdict = _service(seen) or _deployment(seen)
+    verdict = _judge_service(seen) or _judge_deployment(seen)
     if isinstance(verdict, Done) and (missing := _not_read_back(seen)):
         return Waiting(READ_BACK, f"The service does not show the new {', '.join(missing)}.")
     return verdict
 
 
-def _service(seen: Snapshot) -> Verdict | None:
+def _judge_service(seen: Snapshot) -> Verdict | None:
     """None if the service is there, and its deployment is to be waited for."""
     service = seen.service
     if not service:
         return Waiting(SERVICE_VISIBLE, "ECS shows the service as MISSING.")
+    name = service["serviceName"]
     # An earlier service of the same name has the same ARN, and only createdAt tells.
-    name, later_by = service["serviceName"], state.created(service) - seen.applied["created_at"]
+    later_by = state.created(service) - seen.applied["created_at"]
     if later_by < -0.5:
         return Waiting(SERVICE_VISIBLE, f"ECS shows an earlier {name}, as {service['status']}.")
     foreign = later_by > 0.5 and not tags.same_owner(tags.read(service), seen.applied["tags"])
@@ -42,7 +43,7 @@ def _service(seen: Snapshot) -> Verdict | None:
     return None
 
 
-def _deployment(seen: Snapshot) -> Verdict:
+def _judge_deployment(seen: Snapshot) -> Verdict:
     row = first(ROWS, seen)
     match row.verdict:
         case Outcome.SUCCEED:
@@ -55,15 +56,17 @@ def _deployment(seen: Snapshot) -> Verdict:
             return unfinished.judge(progress, early_failure.judge(progress))
     happened = row.sentence.format(differences=_differences(seen))
     failed = Failed(f"{seen.label} {happened}", _ecs_says(seen))
-    # What serves may still be what a rollback is after.
-    return unfinished.judge(Progress(seen), failed) if seen.is_rollback and seen.current else failed
+    if seen.is_rollback and seen.current:  # The old revision may be serving all the same.
+        return unfinished.judge(Progress(seen), failed)
+    return failed
 
 
 def _not_read_back(seen: Snapshot) -> list[str]:
     missing = drift.differing(seen.applied["asked"], seen.service)
     # Autoscaling or a pipeline may have moved on from our value before we ever see it.
     updated = seen.current.get("updatedAt")
-    if (updated and updated.timestamp() > seen.applied["since"]) or seen.age > _SURELY_FRESH:
+    changed_since = updated and updated.timestamp() > seen.applied["since"]
+    if changed_since or seen.age > _SURELY_FRESH:
         theirs = {"desiredCount", *settings.named(seen.properties, "IgnoreDrift")}
         missing = [key for key in missing if key not in theirs]
     if not seen.applied["tags"].items() <= tags.read(seen.service).items():
@@ -84,6 +87,10 @@ def _differences(seen: Snapshot) -> str:
     return "; ".join(map(str, changes))
 
 
+def _has_failed(seen: Snapshot) -> bool:
+    return seen.ours.get("rolloutState") == "FAILED" or seen.status == "ROLLBACK_FAILED"
+
+
 def _has_successor(seen: Snapshot) -> bool:
     if seen.is_primary or not seen.current:
         return False
@@ -101,23 +108,29 @@ def _was_restarted(seen: Snapshot) -> bool:
 
 def _went_back(seen: Snapshot) -> bool:
     """Whether a deployment older than the one that we started is the current one."""
-    older = not seen.current or state.created(seen.current) < seen.applied["deployed_at"]
-    return seen.is_new and older and not seen.is_primary
+    if seen.is_primary or not seen.is_new:
+        return False
+    return not seen.current or state.created(seen.current) < seen.applied["deployed_at"]
+
+
+def _was_stopped_and_went_back(seen: Snapshot) -> bool:
+    # A later deployment leaves ours STOPPED too, and then ours is not the newest record.
+    stopped = seen.status.startswith("STOP") and seen.record is seen.records[0]
+    return stopped and _went_back(seen)
 
 
 def _is_up(seen: Snapshot) -> bool:
-    service, ours = seen.service, seen.ours
-    if not state.is_finished(service):
+    if not state.is_finished(seen.service):
         return False
-    has_the_count = state.has_the_count(service, ours)
-    if "stabilityStatus" in ours:
+    has_the_count = state.has_the_count(seen.service, seen.ours)
+    if "stabilityStatus" in seen.ours:  # A task set.
         return has_the_count
-    if "rolloutState" not in ours:  # Behind a Classic Load Balancer.
+    if "rolloutState" not in seen.ours:  # Behind a Classic Load Balancer.
         return has_the_count and _was_announced_steady(seen)
     if seen.is_new:  # Early success completes a deployment before all its tasks run.
         return has_the_count or bool(seen.configuration["earlySuccessCriteria"].get("enable"))
     # A change of count leaves COMPLETED as it is. A busy service may never be announced steady.
-    quiet_for = min(seen.age, seen.now - state.last_said(service, state.STARTED))
+    quiet_for = min(seen.age, seen.now - state.last_said(seen.service, state.STARTED))
     proven = quiet_for > seen.health_grace + STAYED_UP
     return has_the_count and (proven or _was_announced_steady(seen))
 
@@ -137,9 +150,7 @@ def _is_serving(seen: Snapshot) -> bool:
 # Each sentence follows "The deployment of web:2".
 # fmt: off
 ROWS: tuple[Row[Snapshot, Outcome], ...] = (
-    Row("ECS has failed it",
-        lambda seen: seen.ours.get("rolloutState") == "FAILED" or seen.status == "ROLLBACK_FAILED",
-        Outcome.FAIL, "failed."),
+    Row("ECS has failed it", _has_failed, Outcome.FAIL, "failed."),
     Row("ECS has rolled it back, even between two polls",
         lambda seen: seen.status.startswith("ROLLBACK"),
         Outcome.FAIL, "failed, and ECS rolled it back."),
@@ -149,9 +160,7 @@ ROWS: tuple[Row[Snapshot, Outcome], ...] = (
         "Deploy again, or name the property in IgnoreDrift."),
     Row("A later deployment runs what we asked for", _was_restarted, Outcome.FOLLOW, ""),
     Row("Someone has stopped it, and an older deployment is the current one",
-        lambda seen: seen.status.startswith("STOP") and seen.record is seen.records[0]
-        and _went_back(seen),
-        Outcome.FAIL, "was stopped."),
+        _was_stopped_and_went_back, Outcome.FAIL, "was stopped."),
     Row("It is still listed, and an older deployment is the current one",
         lambda seen: seen.ours and _went_back(seen),
         Outcome.FAIL, "failed, and ECS is rolling it back."),

@@ -11,7 +11,7 @@ from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common.stops import Kind, Message, of_stop
 from cfn_settle.ecs_service import feasibility, state
-from cfn_settle.ecs_service.rollout import events
+from cfn_settle.ecs_service.rollout import events, reads
 from cfn_settle.ecs_service.rollout.applied import Marks
 from cfn_settle.ecs_service.rollout.snapshot import Snapshot
 
@@ -24,22 +24,26 @@ _SCALING_UP = {"", "RECONCILE_SERVICE", "PRE_SCALE_UP", "SCALE_UP"}
 
 
 class Task:
-    """A moment that has yet to come is infinite."""
+    """One of DescribeTasks' tasks. A time that has yet to come is infinite."""
 
     def __init__(self, task: Json, seen: Snapshot) -> None:
         def at(*keys: str) -> float:
             return next((task[key].timestamp() for key in keys if key in task), math.inf)
 
-        self.id, self.deployment = name_in(task["taskArn"]), task.get("startedBy")
-        self.launched, self.started, self.gone = at("createdAt"), at("startedAt"), at("stoppedAt")
-        # A task counts as stopped once ECS has begun to stop it, and has said why.
+        self.id = name_in(task["taskArn"])
+        self.started_by = task.get("startedBy")
+        self.stopped_reason: str = task.get("stoppedReason", "")
+        # None until ECS has begun to stop the task, and has said why.
         self.stop = of_stop(task) if task.get("stopCode") else None
-        self.stopped = at("stoppingAt", "stoppedAt", "createdAt") if self.stop else math.inf
-        self.said: str = task.get("stoppedReason", "")
         self.kind = self.stop.kind if self.stop else None
         self.failed = self.kind not in (None, Kind.ROUTINE)
-        self.ran_for = max(min(self.stopped, seen.tasks_read_at) - self.started, 0)
-        # The end of a proven task is no failed start.
+
+        self.created_at = at("createdAt")
+        self.started_at = at("startedAt")
+        self.stopping_at = at("stoppingAt", "stoppedAt", "createdAt") if self.stop else math.inf
+        self.stopped_at = at("stoppedAt")
+        self.ran_for = max(min(self.stopping_at, seen.tasks_read_at) - self.started_at, 0)
+        # A proven task has run for so long that its end, whatever the reason, is no failed start.
         enough = _WORKED if self.kind is Kind.CLEAN_EXIT else seen.health_grace + STAYED_UP
         self.proven = self.ran_for >= enough
 
@@ -53,66 +57,56 @@ class Obstacle(NamedTuple):
 
 
 class Progress:
-    """Of the PRIMARY deployment or task set, whose tasks are `own`."""
+    """Of the PRIMARY deployment or task set."""
 
     def __init__(self, seen: Snapshot) -> None:
-        self.seen, self.deployment = seen, seen.current
-        self.tasks = [Task(task, seen) for task in seen.tasks or []]
-        own = (task for task in self.tasks if task.deployment == self.deployment["id"])
-        self.own = [task for task in own if task.stopped >= seen.issued_at]
-        self.up = self._up()
+        self.seen = seen
+        self.deployment = seen.current
+        self.all_tasks = [Task(task, seen) for task in seen.tasks or []]
+        own = [task for task in self.all_tasks if task.started_by == self.deployment["id"]]
+        # A task that stopped before the request says nothing of this rollout.
+        self.tasks = [task for task in own if task.stopping_at >= seen.issued_at]
+        self._failed = [task for task in own if task.failed and task.created_at >= seen.issued_at]
+        self.stayed_up = self._stayed_up()
         self.marks = self._marks()
-        self.obstacle = None if self.draining else self._obstacle()
-
-    # Tasks that stay up.
-
-    def _up(self) -> list[Task]:
-        """The tasks that stay up, or did. One that runs must clearly outlive the failed starts."""
-        grace = self.seen.health_grace
-        longest = max((task.ran_for for task in self.failed_starts()), default=0)
-        proof = min(max(2 * longest, grace), grace + STAYED_UP)
-        return [t for t in self.own if (t.proven if t.failed else t.ran_for > proof)]
+        self.obstacle = self._obstacle()
 
     @property
     def staying_up(self) -> int:
+        """How many tasks are up now."""
         if self.seen.tasks is None:
             return int(self.deployment["runningCount"])
-        return sum(not task.stop for task in self.up)
-
-    # Tasks that fail.
+        return sum(not task.stop for task in self.stayed_up)
 
     @property
-    def _failed(self) -> list[Task]:
-        return [t for t in self.own if t.failed and t.launched >= self.seen.issued_at]
-
-    def failed_starts(self, since: float = 0) -> list[Task]:
-        return [task for task in self._failed if task.stopped > since and not task.proven]
+    def stopped_early(self) -> list[Task]:
+        """The tasks that have failed since the last progress, before they were proven."""
+        return [t for t in self._failed if not t.proven and t.stopping_at > self.marks["at"]]
 
     @property
-    def failed_since_progress(self) -> list[Task]:
-        """Failed starts, other than for a lack of capacity, which is an `obstacle`."""
-        return [t for t in self.failed_starts(self.marks["at"]) if t.kind is not Kind.CAPACITY]
+    def failed_starts(self) -> list[Task]:
+        """The same, but for those that found no capacity, which is an `obstacle`."""
+        return [task for task in self.stopped_early if task.kind is not Kind.CAPACITY]
 
     @property
     def failures(self) -> dict[str, float]:
         """What MaxFailedTasks counts: when each task failed, however long it had run."""
-        stopped = {t.id: t.stopped for t in self._failed if t.kind is not Kind.CAPACITY}
-        return stopped | self.seen.applied.get("failures", {})
+        shown = {t.id: t.stopping_at for t in self._failed if t.kind is not Kind.CAPACITY}
+        return shown | self.seen.applied.get("failures", {})
 
     @property
     def in_trouble(self) -> bool:
-        return bool(self.failed_since_progress or self.obstacle)
-
-    # Old tasks, and stages.
+        return bool(self.failed_starts or self.obstacle)
 
     @property
-    def _retired(self) -> list[Task]:
-        old = (task for task in self.tasks if task.deployment != self.deployment["id"])
+    def _replaced(self) -> list[Task]:
+        """The old tasks that ECS has stopped, or is stopping."""
+        old = (task for task in self.all_tasks if task.started_by != self.deployment["id"])
         return [task for task in old if task.kind is Kind.ROUTINE]
 
     @property
     def draining(self) -> bool:
-        return any(task.gone == math.inf for task in self._retired)
+        return any(task.stopped_at == math.inf for task in self._replaced)
 
     @property
     def old_tasks(self) -> int:
@@ -120,94 +114,107 @@ class Progress:
 
     @property
     def stage(self) -> str:
-        """A rolling deployment may show no stage. It bakes once its tasks have replaced the old."""
-        service = self.seen.service
-        rolling_bake = feasibility.bakes(service) and not feasibility.shifts_traffic(service)
-        if rolling_bake and not (self.old_tasks or state.is_finished(service)) and self._all_up():
-            return "BAKE_TIME"
-        return self.marks["stage"]
+        return "BAKE_TIME" if self._is_in_a_rolling_bake() else self.marks["stage"]
 
     @property
     def past_scale_up(self) -> bool:
         """ECS has had every task healthy, and is shifting traffic or baking."""
         return self.stage not in _SCALING_UP
 
-    def _all_up(self) -> bool:
-        """At some time, and at the lowest count seen: autoscaling may raise it during the bake."""
-        seen = self.seen
-        most_up, _ = _peak(self.up)
-        if seen.tasks is None:
-            # By the events alone: each task is its first try, and has had time to fail its checks.
-            quiet_for = seen.now - max(state.last_said(seen.service, state.STARTED), seen.issued_at)
-            if len(seen.started_tasks) <= seen.wanted and quiet_for > seen.health_grace + STAYED_UP:
-                most_up = self.staying_up
-        return most_up >= self.marks["wanted"] and self.passes_checks
-
-    @property
-    def passes_checks(self) -> bool:
-        """Slow health checks can take longer than STAYED_UP to stop a task that never passes."""
-        doubted = any("health checks" in task.said for task in self.own)
-        proof = self.seen.health_grace + 3 * STAYED_UP
-        return not doubted or any(task.ran_for > proof for task in self.own)
+    def _stayed_up(self) -> list[Task]:
+        """The tasks that stay up, or did. One that runs must clearly outlive the failed starts."""
+        grace = self.seen.health_grace
+        longest = max((task.ran_for for task in self._failed if not task.proven), default=0)
+        enough = min(max(2 * longest, grace), grace + STAYED_UP)
+        return [t for t in self.tasks if (t.proven if t.failed else t.ran_for > enough)]
 
     def _marks(self) -> Marks:
         """Counts and stages carry no time, so they are compared with the previous poll's."""
-        seen, old = self.seen, self.old_tasks
-        first = Marks(at=seen.applied["since"], old=old, wanted=seen.wanted, stage="")
+        seen = self.seen
+        first = Marks(at=seen.applied["since"], old=self.old_tasks, wanted=seen.wanted, stage="")
         before = seen.applied.get("progress", first)
         stage = seen.stage or before["stage"]
-        moved = old < before["old"] or before["stage"] not in {"", stage}
-        _, most_up_at = _peak(self.up)
+        moved = self.old_tasks < before["old"] or before["stage"] not in {"", stage}
+        _, most_up_at = _peak(self.stayed_up)
         # ECS stops listing a drained deployment's tasks, so the end of a drain may never be seen.
-        drained_at = (min(task.gone, seen.tasks_read_at) for task in self._retired)
+        drained_at = (min(task.stopped_at, seen.tasks_read_at) for task in self._replaced)
         return Marks(
             at=seen.now if moved else max(before["at"], most_up_at, *drained_at),
-            old=min(old, before["old"]),
+            old=min(self.old_tasks, before["old"]),
             wanted=min(seen.wanted, before["wanted"] or seen.wanted),
             stage=stage,
         )
 
-    # Tasks that do not start.
+    def _is_in_a_rolling_bake(self) -> bool:
+        """A rolling deployment may show no stage. It bakes once its tasks have replaced the old."""
+        service = self.seen.service
+        if feasibility.shifts_traffic(service) or not feasibility.bakes(service):
+            return False
+        if self.old_tasks or state.is_finished(service):
+            return False
+        # Against the lowest count seen, as autoscaling may raise it during the bake.
+        return self._most_up() >= self.marks["wanted"] and self._passes_health_checks()
+
+    def _most_up(self) -> int:
+        """The most tasks that have stayed up at once."""
+        seen = self.seen
+        if seen.tasks is not None:
+            most_up, _ = _peak(self.stayed_up)
+            # If a full list of tasks stays up, so do those of a larger service that it leaves out.
+            believed = self.deployment["runningCount"] if most_up >= reads.MOST_LISTED else 0
+            return max(most_up, believed)
+        # By the events alone: each task is its first try, and has had time to fail its checks.
+        none_replaced = len(seen.started_tasks) <= seen.wanted
+        last_start = max(state.last_said(seen.service, state.STARTED), seen.issued_at)
+        proven = seen.now - last_start > seen.health_grace + STAYED_UP
+        return self.staying_up if none_replaced and proven else 0
+
+    def _passes_health_checks(self) -> bool:
+        """Slow health checks can take longer than STAYED_UP to stop a task that never passes."""
+        if not any("health checks" in task.stopped_reason for task in self.tasks):
+            return True
+        return any(task.ran_for > self.seen.health_grace + 3 * STAYED_UP for task in self.tasks)
 
     def _obstacle(self) -> Obstacle | None:
-        if self.deployment["runningCount"] >= self.seen.wanted:
+        if self.draining or self.deployment["runningCount"] >= self.seen.wanted:
             return None
         # Until a new task has passed its health checks, ECS keeps the old one that is in the way.
-        started = (t.started for t in self.own if not t.stop and t.started < math.inf)
-        since = max(self.marks["at"], max(started, default=0) + self.seen.health_grace)
-        failed = self.failed_starts(self.marks["at"])
-        return _no_host(failed, since) or self._in_events(since, any_failed=bool(failed))
+        starts = (t.started_at for t in self.tasks if not t.stop and t.started_at < math.inf)
+        since = max(self.marks["at"], max(starts, default=0) + self.seen.health_grace)
+        return self._obstacle_in_tasks(since) or self._obstacle_in_events(since)
 
-    def _in_events(self, since: float, *, any_failed: bool) -> Obstacle | None:
-        seen, service = self.seen, self.seen.service
+    def _obstacle_in_tasks(self, since: float) -> Obstacle | None:
+        """A task that waits for a host counts as pending until ECS stops it, and starts another."""
+        last = max(self.stopped_early, key=lambda task: task.stopping_at, default=None)
+        if not (last and last.stop and last.kind is Kind.CAPACITY):
+            return None
+        began = min(task.created_at for task in self.stopped_early if task.kind is Kind.CAPACITY)
+        return Obstacle(last.stop, last.stopped_reason, last.stopping_at - max(began, since))
+
+    def _obstacle_in_events(self, since: float) -> Obstacle | None:
+        seen = self.seen
         if self.deployment.get("pendingCount"):
             return None
-        # ECS omits an event that it has already given, but counts the failure to place a task.
-        last_start = state.last_said(service, state.STARTED)
-        omitted = self.deployment.get("failedTasks") and not any_failed
-        repeated = omitted and last_start < seen.issued_at
+        last_start = state.last_said(seen.service, state.STARTED)
+        # ECS does not repeat an event, but failedTasks counts each failure to place a task.
+        unexplained = self.deployment.get("failedTasks") and not self.stopped_early
+        is_repeat = unexplained and last_start < seen.issued_at
         # A deployment that an earlier update left unfinished has had its event already.
-        began = seen.issued_at if state.is_finished(service) else seen.applied["deployed_at"]
-        if found := events.obstacles(service, last_start if repeated else max(began, last_start)):
-            (message, latest), (_, first) = found[0], found[-1]
-            return Obstacle(message, latest["message"], seen.now - max(state.created(first), since))
-        return Obstacle(events.OMITTED, "", seen.now - since) if repeated else None
-
-
-def _no_host(failed: list[Task], since: float) -> Obstacle | None:
-    """A task that waits for a host counts as pending until ECS stops it, and starts another."""
-    latest = max(failed, key=lambda task: task.stopped, default=None)
-    if not (latest and latest.stop and latest.kind is Kind.CAPACITY):
-        return None
-    began = min(task.launched for task in failed if task.kind is Kind.CAPACITY)
-    return Obstacle(latest.stop, latest.said, latest.stopped - max(began, since))
+        began = seen.issued_at if state.is_finished(seen.service) else seen.applied["deployed_at"]
+        found = events.obstacles(seen.service, last_start if is_repeat else max(began, last_start))
+        if not found:
+            return Obstacle(events.OMITTED, "", seen.now - since) if is_repeat else None
+        message, newest = found[0]
+        _, oldest = found[-1]
+        return Obstacle(message, newest["message"], seen.now - max(state.created(oldest), since))
 
 
 def _peak(tasks: list[Task]) -> tuple[int, float]:
     """The most of these tasks that ran at once, and when that was first so."""
-    changes = sorted([*((t.started, 1) for t in tasks), *((t.stopped, -1) for t in tasks)])
-    count, peak = 0, (0, 0.0)
-    for moment, change in changes:
+    changes = [(t.started_at, 1) for t in tasks] + [(t.stopping_at, -1) for t in tasks]
+    count = 0
+    peak = (0, 0.0)
+    for moment, change in sorted(changes):
         count += change
         if count > peak[0]:
             peak = (count, moment)

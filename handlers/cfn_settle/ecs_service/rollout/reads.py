@@ -11,6 +11,8 @@ from cfn_settle.ecs_common.stopped_task import Read
 from cfn_settle.ecs_service import state
 
 _MAX_PAGES = 5
+# Of the running tasks, and of the stopped ones. A page of ListTasks holds 100.
+MOST_LISTED = 100 * _MAX_PAGES
 
 
 class Source(Protocol):

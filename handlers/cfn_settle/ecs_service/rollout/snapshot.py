@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cfn_settle.core.clock import minutes
 from cfn_settle.core.request import Json
-from cfn_settle.ecs_service import feasibility, settings, state
+from cfn_settle.ecs_service import settings, state
 from cfn_settle.ecs_service.rollout import reads
 from cfn_settle.ecs_service.rollout.applied import Applied
 
@@ -15,8 +15,8 @@ _BREAKER_FIRST = minutes(5)
 
 
 class Snapshot(NamedTuple):
-    """`records` are the service deployments, newest first. `tasks` are those of every deployment
-    as of `tasks_read_at`, and None where they have not been read."""
+    """`records` are what ListServiceDeployments lists, newest first. `tasks` are those of every
+    deployment as of `tasks_read_at`, and None where they have not been read."""
 
     applied: Applied
     properties: Json
@@ -54,11 +54,16 @@ class Snapshot(NamedTuple):
 
     @property
     def age(self) -> float:
+        """Seconds since ECS answered our call."""
         return self.now - self.applied["since"]
 
     @property
+    def never_fails_early(self) -> bool:
+        return self.properties.get("MaxFailedTasks") == 0
+
+    @property
     def failure_grace(self) -> float:
-        """FailureGracePeriod, as it applies."""
+        """FailureGracePeriod or its default, lengthened for a circuit breaker."""
         grace: float = self.properties.get("FailureGracePeriod", USUAL_FAILURE_GRACE)
         guarded = self.configuration["deploymentCircuitBreaker"]["enable"]
         if guarded and "MaxFailedTasks" not in self.properties:
@@ -101,7 +106,7 @@ class Snapshot(NamedTuple):
 
     @property
     def record(self) -> Json:
-        """Our deployment's. When ECS returns to an earlier deployment, its record is history."""
+        """Our deployment's record. If ECS has returned to ours, its old record no longer holds."""
         records = self.records[:1] if self.is_primary else self.records
         return reads.record_of(records, self.applied["deployment"])
 
@@ -111,15 +116,8 @@ class Snapshot(NamedTuple):
 
     @property
     def stage(self) -> str:
-        """Only a full record has it, and it no longer holds once the deployment has ended."""
+        """Only a full record has the stage, and keeps it after the deployment has ended."""
         return str(self.record.get("lifecycleStage", "")) if self.status == "IN_PROGRESS" else ""
-
-    @property
-    def takes_traffic(self) -> bool:
-        """Whether production traffic reaches our deployment's tasks, once they are healthy."""
-        unfinished = self.ours.get("rolloutState") in {"IN_PROGRESS", "FAILED"}
-        shifted = self.stage in {"PRODUCTION_TRAFFIC_SHIFT", *state.TRAFFIC_MOVED}
-        return shifted or not (unfinished and feasibility.shifts_traffic(self.service))
 
     @property
     def started_tasks(self) -> list[str]:

@@ -1,6 +1,7 @@
 """The last word on a rollout that ECS has not completed. It may yet succeed, with a note."""
 
 import math
+from typing import NamedTuple
 
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.clock import minutes
@@ -18,107 +19,131 @@ SETTLING = minutes(2)
 _RECENT = minutes(10)
 
 
-class Unfinished:
+class Unfinished(NamedTuple):
     """`failed` is the verdict so far, ECS's or `early_failure`'s. None stands for waiting."""
 
-    def __init__(self, progress: Progress, failed: Failed | None) -> None:
-        self.seen, self.progress, self.failed = progress.seen, progress, failed
-        self.is_final = self.seen.out_of_time or bool(failed and not failed.may_heal)
-        # Not once someone else, or ECS, has put another task definition on the service.
+    seen: Snapshot
+    progress: Progress
+    failed: Failed | None
+
+    @property
+    def is_final(self) -> bool:
+        """Whether time has run out, or waiting cannot help."""
+        return self.seen.out_of_time or bool(self.failed and not self.failed.may_heal)
+
+    @property
+    def is_rolling_back(self) -> bool:
+        """Not once someone else, or ECS, has put another task definition on the service."""
         live = name_in(self.seen.service.get("taskDefinition", ""))
-        self.is_rollback = self.seen.is_rollback and live == self.seen.revision
+        return self.seen.is_rollback and live == self.seen.revision
 
 
 def judge(progress: Progress, failed: Failed | None) -> Verdict:
     seen = progress.seen
-    row = first(ROWS, Unfinished(progress, failed))
+    row = first(ROWS, Unfinished(seen, progress, failed))
     summary = wording.summary(progress)
     with_obstacle = f"{summary} {wording.obstacle(progress)}".strip()
-    if row.verdict in (Outcome.SUCCEED, Outcome.REDEPLOY):
-        said, serving = failed.cause if failed else with_obstacle, wording.serving(seen)
-        sentence = row.sentence.format(revision=seen.revision, said=said, serving=serving)
-        if row.verdict is Outcome.SUCCEED:
-            return Done(sentence)
+    said = failed.cause if failed else with_obstacle
+    if row.verdict is Outcome.SUCCEED:
+        serving = wording.serving(seen)
+        return Done(row.sentence.format(revision=seen.revision, said=said, serving=serving))
+    if row.verdict is Outcome.REDEPLOY:
+        sentence = row.sentence.format(revision=seen.revision, said=said)
         return Waiting(ROLLOUT, sentence, advice="", redeploy=True)
-    if failed and row.verdict is Outcome.UNCHANGED:
+    if row.verdict is Outcome.UNCHANGED and failed:
         return failed
+    # None leaves the rule's advice, to stop waiting. That is no fix for a rollout in trouble.
+    usual_advice = "" if progress.in_trouble else None
     return Waiting(
         ROLLOUT,
         with_obstacle if failed else summary,
-        advice=wording.hook_advice(seen.record) or ("" if progress.in_trouble else None),
+        advice=wording.hook_advice(seen.record) or usual_advice,
         more_time_helps=not (progress.in_trouble or wording.hooks(seen.record)),
         progress=progress,
     )
 
 
-def _survivors(seen: Snapshot) -> int:
+def _original_tasks(seen: Snapshot) -> int:
     """The tasks of the old revision that ran before the stack operation, and still do."""
     began = seen.applied.get("undoes_since", math.inf)
     same = (each for each in seen.others if name_in(each["taskDefinition"]) == seen.revision)
     return sum(each["runningCount"] for each in same if state.created(each) < began)
 
 
-def _old_revision_tasks(it: Unfinished) -> int:
+def _old_revision_tasks(rollout: Unfinished) -> int:
     """While there is time, a fresh copy has to outlast its health checks to count."""
-    proven = sum(task.proven and not task.stop for task in it.progress.up)
-    return _survivors(it.seen) + (it.progress.staying_up if it.is_final else proven)
+    seen, progress, _ = rollout
+    proven = sum(task.proven and not task.stop for task in progress.stayed_up)
+    return _original_tasks(seen) + (progress.staying_up if rollout.is_final else proven)
 
 
-def _old_revision_alone(it: Unfinished) -> bool:
-    if not it.is_rollback or it.progress.draining or it.progress.old_tasks > _survivors(it.seen):
+def _old_revision_runs_alone(rollout: Unfinished) -> bool:
+    seen, progress, _ = rollout
+    if not rollout.is_rolling_back:
         return False
-    return _old_revision_tasks(it) >= it.seen.wanted and (it.is_final or it.seen.age >= SETTLING)
-
-
-def _breaker_ended_the_rollback(it: Unfinished) -> bool:
-    seen = it.seen
-    if not (seen.is_rollback and it.failed and "circuit breaker" in it.failed.detail):
+    if progress.draining or progress.old_tasks > _original_tasks(seen):
         return False
-    kinds = {t.kind for t in it.progress.tasks if t.deployment == seen.applied["deployment"]}
-    return not seen.out_of_time and (Kind.PERMANENT not in kinds or seen.age < SETTLING)
+    waited = rollout.is_final or seen.age >= SETTLING
+    return waited and _old_revision_tasks(rollout) >= seen.wanted
 
 
-def _is_progressing(it: Unfinished) -> bool:
-    progress, last = it.progress, it.progress.marks["at"]
-    lately = it.seen.now - last < _RECENT or progress.draining or progress.past_scale_up
-    return lately and last > it.seen.applied["since"] and not it.failed
+def _breaker_ended_the_rollback(rollout: Unfinished) -> bool:
+    seen, progress, failed = rollout
+    tripped = failed and "circuit breaker" in failed.detail
+    if not (seen.is_rollback and tripped) or seen.out_of_time:
+        return False
+    ours = (task for task in progress.all_tasks if task.started_by == seen.applied["deployment"])
+    return seen.age < SETTLING or all(task.kind is not Kind.PERMANENT for task in ours)
 
 
-def _only_the_bake_is_left(it: Unfinished) -> bool:
-    seen, progress = it.seen, it.progress
-    baking = progress.stage in state.TRAFFIC_MOVED and not wording.hooks(seen.record)
-    return baking and not it.failed and _stays_up(progress)
+def _rollback_is_progressing(rollout: Unfinished) -> bool:
+    seen, progress, failed = rollout
+    if not rollout.is_rolling_back or failed or progress.in_trouble:
+        return False
+    last_progress = progress.marks["at"]
+    has_moved = last_progress > seen.applied["since"]
+    ecs_is_waiting = progress.draining or progress.past_scale_up
+    return has_moved and (ecs_is_waiting or seen.now - last_progress < _RECENT)
 
 
-def _stays_up(progress: Progress) -> bool:
-    """All tasks do, or one did so lately that its replacement may still be starting."""
+def _only_the_bake_is_left(rollout: Unfinished) -> bool:
+    seen, progress, failed = rollout
+    if not seen.out_of_time or failed or wording.hooks(seen.record):
+        return False
+    tasks_are_up = progress.staying_up >= seen.wanted or _is_replacing_a_good_task(progress)
+    return progress.stage in state.TRAFFIC_MOVED and tasks_are_up
+
+
+def _is_replacing_a_good_task(progress: Progress) -> bool:
+    """A task stays up, or did so lately that its replacement may still be starting."""
     seen = progress.seen
-    lately_up = any(seen.now - t.stopped < seen.health_grace + STAYED_UP for t in progress.up)
-    failing = any(seen.now - task.stopped < STAYED_UP for task in progress.failed_since_progress)
-    recovering = lately_up and not (failing or progress.obstacle)
-    return progress.staying_up >= seen.wanted or recovering
+    if progress.obstacle:
+        return False
+    if any(seen.now - task.stopping_at < STAYED_UP for task in progress.failed_starts):
+        return False
+    time_to_start = seen.health_grace + STAYED_UP
+    return any(seen.now - task.stopping_at < time_to_start for task in progress.stayed_up)
 
 
 # fmt: off
 ROWS: tuple[Row[Unfinished, Outcome], ...] = (
     Row("A rollback: only the old revision runs, at the wanted count, and ECS has had 2 minutes",
-        _old_revision_alone, Outcome.SUCCEED,
+        _old_revision_runs_alone, Outcome.SUCCEED,
         "{revision} alone serves, at the wanted count, so the rollback did not wait for ECS to "
         "finish. {said}"),
     Row("A rollback: the circuit breaker failed it, in its first 2 minutes or for what may heal",
         _breaker_ended_the_rollback, Outcome.REDEPLOY, "{said} Deploying {revision} again."),
     Row("A rollback: there is time left, and whatever holds it up may heal",
-        lambda it: it.is_rollback and not it.is_final, Outcome.WAIT, ""),
+        lambda rollout: rollout.is_rolling_back and not rollout.is_final, Outcome.WAIT, ""),
     Row("A rollback: some tasks of the old revision run",
-        lambda it: it.is_rollback and _old_revision_tasks(it), Outcome.SUCCEED,
+        lambda rollout: rollout.is_rolling_back and _old_revision_tasks(rollout), Outcome.SUCCEED,
         "The rollback has not finished, and succeeds because {revision} has tasks running. "
         "{said} {serving}"),
     Row("A rollback, at `ServiceTimeout`: it made progress in the last 10 minutes, and none failed",
-        lambda it: it.is_rollback and _is_progressing(it) and not it.progress.in_trouble,
-        Outcome.SUCCEED,
+        _rollback_is_progressing, Outcome.SUCCEED,
         "ServiceTimeout ran out while ECS was still rolling back. {said} {serving}"),
     Row("At `ServiceTimeout`: all traffic has moved, tasks stay up, and only the bake is left",
-        lambda it: it.seen.out_of_time and _only_the_bake_is_left(it), Outcome.SUCCEED,
+        _only_the_bake_is_left, Outcome.SUCCEED,
         "{revision} takes all traffic, and ServiceTimeout ran out during its bake. If ECS rolls "
         "it back now, the stack will not know: `cfn-settle status` shows it."),
     Row("Otherwise", always, Outcome.UNCHANGED, ""),

@@ -26,8 +26,11 @@ def wait(service: Service, applied: Applied, properties: Json) -> None:
     try:
         done = run.until(lambda: _poll(service, follower))
     except OutOfTime as timeout:
+        last_polled = follower.seen.service
         last = follower.judge_in_full(out_of_time=True) if timeout.rule == ROLLOUT.name else None
         if not isinstance(last, Done):
+            # The cause has the last poll's counts, and "Serving now" must not contradict them.
+            follower.seen = follower.seen._replace(service=last_polled)
             raise _explained(follower, timeout.cause, timeout.detail) from None
         done = last
     if done.note:
@@ -62,9 +65,12 @@ def _once_visible(follower: Follower) -> Verdict:
 
 
 def _redeploy(service: Service, follower: Follower) -> None:
-    asked, live = follower.seen.applied["asked"], follower.seen.service
-    params = {key: asked[key] for key in drift.differing(asked, live) if key in settings.DEPLOYING}
-    follower.turn_to(settings.primary(service.update(params | {"forceNewDeployment": True})))
+    """Sends again any setting that the circuit breaker's own rollback has undone."""
+    asked = follower.seen.applied["asked"]
+    undone = drift.differing(asked, follower.seen.service)
+    params = {key: asked[key] for key in undone if key in settings.DEPLOYING}
+    answer = service.update(params | {"forceNewDeployment": True})
+    follower.turn_to(settings.primary(answer))
 
 
 def _explained(follower: Follower, cause: str, detail: str) -> Failure:

@@ -3,7 +3,7 @@
 from cfn_settle.core.arn import name_in
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_common.findings import quote
-from cfn_settle.ecs_service import state
+from cfn_settle.ecs_service import feasibility, state
 from cfn_settle.ecs_service.rollout.progress import Progress
 from cfn_settle.ecs_service.rollout.snapshot import Snapshot
 
@@ -12,7 +12,8 @@ _HOLDING = {"AWAITING_ACTION", "IN_PROGRESS", "FAILED", "TIMED_OUT"}
 
 def summary(progress: Progress) -> str:
     """Such as "The deployment of web:2 is IN_PROGRESS: 1 of 4 running." """
-    seen, deployment = progress.seen, progress.deployment
+    seen = progress.seen
+    deployment = progress.deployment
     status = deployment.get("rolloutState") or deployment.get("stabilityStatus")
     if status in {None, "COMPLETED", "STEADY_STATE"}:
         status = "under way"
@@ -49,13 +50,21 @@ def hook_advice(record: Json) -> str:
 
 
 def serving(seen: Snapshot) -> str:
-    said = (
-        f"{name_in(each['taskDefinition'])} ({each['runningCount']} running"
-        + (", this deployment)" if each is seen.ours else ")")
-        for each in state.listed(seen.service)
-        if each.get("runningCount") and (each is not seen.ours or seen.takes_traffic)
-    )
+    """Which revisions take production traffic."""
+    said = []
+    for each in state.listed(seen.service):
+        is_ours = each is seen.ours
+        if each.get("runningCount") and not (is_ours and _awaits_traffic(seen)):
+            count = f"{each['runningCount']} running{', this deployment' if is_ours else ''}"
+            said.append(f"{name_in(each['taskDefinition'])} ({count})")
     return f"Serving now: {', '.join(said) or 'nothing'}."
+
+
+def _awaits_traffic(seen: Snapshot) -> bool:
+    """Under blue/green, linear or canary, new tasks run before any traffic is shifted to them."""
+    unfinished = seen.ours.get("rolloutState") in {"IN_PROGRESS", "FAILED"}
+    shifted = seen.stage in {"PRODUCTION_TRAFFIC_SHIFT", *state.TRAFFIC_MOVED}
+    return feasibility.shifts_traffic(seen.service) and unfinished and not shifted
 
 
 def _at_stage(record: Json) -> str:
