@@ -4,7 +4,7 @@ from itertools import cycle
 
 import pytest
 
-from tests.support import App, changes, profile
+from tests.support import App, changes, once, profile
 
 
 @pytest.fixture
@@ -180,3 +180,22 @@ def test_stale_tags_do_not_make_a_changed_profile_look_adopted(cloud, aws, app, 
     aws.ec2.replica.next_lags.extend([since_adoption + 2] * 4)
     app.delete()
     assert as_found(taken)
+
+
+def test_stale_tags_do_not_leave_the_profile_of_a_cancelled_update(cloud, aws, app):
+    """The Delete may carry the last properties that succeeded, as the stale tags do."""
+    instance = aws.ec2.add_instance()
+    app.given(profile(instance))
+    cloud.sleep(60)
+
+    def cancel():
+        aws.ec2.replica.lag = 9
+        app.stack.cancel()
+
+    once(cloud.after_call, "ReplaceIamInstanceProfileAssociation", cancel)
+    last_applied = app.stack.resources["It"]
+    app.stack.deploy({"It": profile(instance, "next")}, rollback=False)
+    app.stack.resources["It"] = last_applied
+    app.delete()
+    cloud.sleep(120)
+    assert (instance.profile, instance.tags) == (None, {})
