@@ -182,6 +182,14 @@ def test_an_import_that_is_denied_decides_nothing(selftest):
     assert "import-beside-custom" in selftest("--yes", "--full").verdicts("not exercised")
 
 
+def test_an_import_whose_change_set_is_never_ready_decides_nothing(selftest):
+    selftest.only("move")
+    selftest.ours.describe_change_set = lambda _: {"Status": "CREATE_PENDING"}
+    said = selftest("--yes", "--full")
+    assert "import-beside-custom" in said.verdicts("not exercised")
+    assert "CREATE_PENDING" in said.report
+
+
 def test_every_probe_is_shown_to_refute():
     assert {row[0] for row in OTHER_WAYS} == {a.name for a in ASSUMPTIONS.values() if a.tried_in}
 

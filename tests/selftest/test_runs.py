@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from cfn_settle_tools.local_aws.base import Call, Refused
+from cfn_settle_tools.selftest import templates
 from cfn_settle_tools.selftest.assumptions import ASSUMPTIONS, QUICK
 from cfn_settle_tools.selftest.report import NOT_AWS
 from tests.simulation.protocol import Answer
@@ -192,6 +193,17 @@ def test_keep_lists_what_stays_and_cleanup_deletes_only_that(selftest):
     assert "selftest has no stack" in selftest("--cleanup").out
 
 
+def test_cleanup_finds_a_cluster_that_another_version_named_otherwise(selftest, monkeypatch):
+    selftest.only("move")
+    cluster = templates.native("ECS::Cluster", ClusterName="cfn-settle-selftest-0a1b2c3d")
+    monkeypatch.setitem(templates.FARGATE, "Cluster", cluster)
+    selftest("--yes", "--full", "--keep")
+    [arn] = selftest.aws.ecs.active()
+    assert "/cfn-settle-selftest-0a1b2c3d/" in arn
+    assert selftest("--cleanup", "--yes").code == 0
+    assert_nothing_is_left(selftest)
+
+
 def test_a_stack_that_cannot_be_deleted_is_listed_until_a_cleanup_succeeds(selftest):
     selftest.ours.providers.refusals["Cluster", "Delete"] = "It is in use."
     said = selftest("--yes")
@@ -233,7 +245,9 @@ def test_a_rollback_whose_cleanup_fails_is_a_failure(selftest):
 
     handlers = selftest.cloud.functions.handlers
     handler, handlers["EcsServiceFunction"] = handlers["EcsServiceFunction"], refuse
-    assert selftest("--yes").checks["Roll the update of that deploy back"] == "failed"
+    said = selftest("--yes")
+    assert said.checks["Roll the update of that deploy back"] == "failed"
+    assert "The stack is UPDATE_ROLLBACK_COMPLETE, but its cleanup failed." in said.out
 
 
 def test_an_answer_that_it_does_not_expect_fails_the_check(selftest):

@@ -11,10 +11,12 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from cfn_settle_tools.account import reader
-from cfn_settle_tools.local_aws.base import Call, Json
+from cfn_settle_tools.local_aws.base import Call, Json, Refused
 from cfn_settle_tools.supervise import child, command
 from tests.simulation import Cloud
 from tests.simulation.direct import DirectClient, typed_result
+
+EXPIRED = Refused("ExpiredToken", "The security token included in the request is expired")
 
 
 @dataclass

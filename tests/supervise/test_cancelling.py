@@ -50,6 +50,18 @@ def test_without_cancel_it_explains_and_only_reads(stack, supervise, deploying):
     assert "aws cloudformation cancel-update-stack --stack-name app --region us-east-1" in said.out
 
 
+def test_a_failed_rollout_that_goes_on_has_its_tasks_read_every_20_seconds(
+    aws, stack, supervise, deploying
+):
+    stack.deploy({"Web": native_service()})
+    began = aws.account.now
+    stack.cancel(after=minutes(6))
+    said = supervise(deploying(Web=BROKEN))
+    calls = [call.operation for call in said.calls if 200 <= call.at - began < 300]
+    assert calls.count("DescribeTasks") == 5
+    assert calls.count("ListServiceDeployments") == 5
+
+
 def test_a_create_cannot_be_cancelled_and_it_says_so(stack, supervise, deploying):
     stack.cancel(after=minutes(4))
     said = supervise(deploying(Web=BROKEN), "--cancel")

@@ -16,10 +16,9 @@ from cfn_settle_tools.supervise.child import Child
 from cfn_settle_tools.supervise.supervisor import Supervisor
 from cfn_settle_tools.watch.watcher import Watcher
 from tests.move.native import native_service
-from tests.supervise.harness import Command
+from tests.supervise.harness import EXPIRED, Command
 
 NEW = native_service(TaskDefinition="web:2")
-EXPIRED = Refused("ExpiredToken", "The security token included in the request is expired")
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import pytest
 from cfn_settle_tools.local_aws.ecs import Script
 from tests.ecs_task.support import task
 from tests.move.native import native_service
+from tests.supervise.harness import EXPIRED
 from tests.support import service
 
 HOSTILE = "``` <img src=x> [red]\x1b[2J\n::error::forged"
@@ -87,6 +88,26 @@ def test_a_task_is_followed_and_its_environment_is_never_shown(
     assert f"ended with exit code {exit_code}." in said.out
     assert ("Log       Using " in said.out) == bool(exit_code)
     assert "hunter2" not in said.out
+
+
+def test_a_task_whose_log_is_out_of_reach_still_has_its_failure_shown(aws, supervise, deploying):
+    aws.ecs.runs.script("web:1", Script(exit_code=3))
+    aws.fail("logs:GetLogEvents", EXPIRED)
+    said = supervise(deploying(Migrate=task()))
+    assert 'Migrate  CREATE_FAILED Container "app" ended with exit code 3.' in said.out
+    assert "Some progress is not shown. The AWS credentials have expired." in said.out
+
+
+def test_a_service_whose_tasks_are_out_of_reach_still_has_its_failure_shown(
+    aws, stack, supervise, deploying
+):
+    stack.deploy({"Web": service()})
+    crashing(aws)
+    aws.fail("ecs:ListTasks", EXPIRED)
+    said = supervise(deploying(Web=service(TaskDefinition="web:9", ServiceTimeout=120)))
+    assert "Web  UPDATE_FAILED" in said.out
+    assert "app  UPDATE_ROLLBACK_IN_PROGRESS" in said.out
+    assert "Some progress is not shown. The AWS credentials have expired." in said.out
 
 
 def test_markdown_has_the_output_to_itself_and_logs_stay_text(aws, stack, supervise, deploying):
