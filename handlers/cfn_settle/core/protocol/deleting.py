@@ -1,11 +1,10 @@
 """Deletes a target, unless a stack still needs it. Delete and undo both come through here."""
 
-import math
 from dataclasses import replace
 from functools import partial
 
 from cfn_settle.core import clock
-from cfn_settle.core.decision import Decision, decide
+from cfn_settle.core.decision import Decision, always, decide
 from cfn_settle.core.errors import AwsError, DeletionStopped, NotYet
 from cfn_settle.core.resource import Cause, Holding, Removal, Resource
 from cfn_settle.core.stack import users
@@ -28,13 +27,13 @@ class Remover:
         with run.guard.checking(None):
             self._read_cause()
             # Another delivery of this request may have answered with the target a moment ago.
-            through = clock.now() if self._removal.undo else 0
-            # A later request may be taking the target over, so the target is read after that.
+            as_of = clock.now() if self._removal.undo else 0
+            # This only waits out a later request, which may be taking the target over.
             run.until(lambda: self._decide(Deletion(), self._barrier.history()))
             if (holding := self._find()) is None:
                 return
             facts = self._read_users(holding)
-            _, verdict, why = run.until(lambda: self._judge(holding, facts, through))
+            _, verdict, why = run.until(lambda: self._judge(holding, facts, as_of))
         try:
             with run.guard.checking(partial(self._require_unchanged, holding)):
                 if verdict in {Verdict.DELETE, Verdict.RELEASE}:
@@ -73,28 +72,26 @@ class Remover:
             if record.resource_type in types and record.logical_id != holding.predecessor
             if resource.target_of(record.physical_id) == removal.target
         ]
-        ids, own = resource.physical_ids(removal.target), self._request.stack_id
-        facts = users.other_stacks(reader, ids, types, own, removal.physical_id)
-        return facts._replace(
-            sibling=users.sibling(siblings, shared=resource.shares_targets),
-            # A failure's new target has had no time to be adopted, so no stack hides a user of it.
-            former_user=facts.former_user if removal.cause is Cause.DELETE else "",
-        )
+        ids, stack_id = resource.physical_ids(removal.target), self._request.stack_id
+        # A failure's new target has had no time to be adopted, so no stack hides a user of it.
+        own_id = removal.physical_id if removal.cause is Cause.DELETE else None
+        facts = users.other_stacks(reader, ids, types, stack_id, own_id)
+        return facts._replace(sibling=users.sibling(siblings, shared=resource.shares_targets))
 
-    def _judge(self, holding: Holding, facts: Deletion, through: float) -> Decision[Verdict]:
+    def _judge(self, holding: Holding, facts: Deletion, as_of: float) -> Decision[Verdict]:
         removal, claimed_at = self._removal, holding.since or 0
         created_at = holding.since if holding.created_at is None else holding.created_at
         ordinary = removal.cause is Cause.DELETE
         # A stack whose create is being rolled back has not retained anything yet.
-        if created_at is None or ordinary or (removal.rollback and removal.whole_stack):
-            created_at = math.inf
-        unmarked = not holding.marked and created_at < math.inf
-        back_to = around(created_at) if unmarked else since(created_at)
-        history = self._barrier.history(back_to, through=max(through, claimed_at), confirm=True)
+        if ordinary or (removal.rollback and removal.whole_stack):
+            created_at = None
+        reach = since if holding.marked else around
+        back_to = always if created_at is None else reach(created_at)
+        history = self._barrier.history(back_to, as_of=max(as_of, claimed_at), with_status=True)
         facts = facts._replace(
-            claimed_at=claimed_at if self._request.precedes(claimed_at) else 0,
+            later_claim_at=claimed_at if self._request.precedes(claimed_at) else None,
             created_at=created_at,
-            unmarked=unmarked,
+            marked=holding.marked,
             denied="" if ordinary and not self._resource.shares_targets else history.denied,
             released=self._resource.why_released(removal.physical_id, removal.properties),
         )

@@ -12,7 +12,7 @@ from cfn_settle.core.rules import Pace, Wait
 from cfn_settle.core.stack.event_log import EventLog, Reach, since
 from cfn_settle.core.stack.history import Attempt, History, Operation
 from cfn_settle.core.stack.reader import StackReader
-from cfn_settle.core.stack.records import Record, current_records, with_status, without_token
+from cfn_settle.core.stack.records import Record, current_records, led_by_status, without_token
 
 STACK_BEHIND = Wait(name="stack-behind", advice="Deploy again.", pace=Pace(1, 1 / 4, 8))
 
@@ -31,16 +31,16 @@ class Barrier:
         self._log = EventLog(request.stack_id, request.issued_at)
 
     def history(
-        self, back_to: Reach = always, *, through: float = 0, confirm: bool = False
+        self, back_to: Reach = always, *, as_of: float = 0, with_status: bool = False
     ) -> History:
         """The events since the stack was last COMPLETE, and further `back_to` some event.
 
-        While the request is in progress, they are awaited `through` that moment. `confirm` adds
-        the resource's status, which can be ahead of its events.
+        While the request is in progress, this waits until they are complete `as_of` that moment.
+        `with_status` adds the resource's status, which can be ahead of its events.
         """
         self.waiting = True
         try:
-            return self._until(lambda: self._read(self.reader, back_to, through, confirm))
+            return self._until(lambda: self._read(self.reader, back_to, as_of, with_status))
         finally:
             self.waiting = False
 
@@ -73,21 +73,23 @@ class Barrier:
         records = current_records(each for each in listed + events if not each.of_stack)
         return [record for record in records if record.logical_id != request.logical_id]
 
-    def _read(self, reader: StackReader, back_to: Reach, through: float, confirm: bool) -> History:
+    def _read(
+        self, reader: StackReader, back_to: Reach, as_of: float, with_status: bool
+    ) -> History:
         request, log = self._request, self._log
         events = log.read(reader, back_to)
         history = self._history_of(events)
-        shown = self._shows_request(history, through)
-        if not (shown or self._is_overdue(log, through)):
+        shown = self._shows_request(history, as_of)
+        if not (shown or self._is_overdue(log, as_of)):
             log.expire()
             raise NotYet(STACK_BEHIND, "The stack does not show this request yet.")
-        if shown and not confirm:
+        if shown and not with_status:
             return history
         # Without events to go by, the stack's and the resource's status stand in for them.
         if not shown and (now := reader.summary(request.stack_id)):
             events = [now.as_event(request.stack_id), *events]
         record = reader.record(request.stack_id, request.logical_id)
-        return self._history_of(with_status(events, record))
+        return self._history_of(led_by_status(events, record))
 
     def _history_of(self, events: list[Record]) -> History:
         request = self._request
@@ -96,17 +98,17 @@ class Barrier:
             complete_since=self._log.complete_since, denied=self.denied
         )
 
-    def _shows_request(self, history: History, through: float) -> bool:
+    def _shows_request(self, history: History, as_of: float) -> bool:
         """A retry looks just like the attempt that failed, until the events reach its date."""
         request, log = self._request, self._log
         # An event is stamped before it is read, so the lag is at most the age of the newest.
         ages = [log.read_at - newest.at for newest in log.events[:1]]
         lag = self._carried["lag"] = min([self._carried.get("lag", MAX_STACK_LAG), *ages])
-        needed = request.issued_before if history.ended else max(request.issued_at, through)
+        needed = request.issued_before if history.ended else max(request.issued_at, as_of)
         return history.own is not None and log.read_at - lag >= needed
 
-    def _is_overdue(self, log: EventLog, through: float = 0) -> bool:
-        due = max(self._request.issued_at, through) + self._request.lag_allowance
+    def _is_overdue(self, log: EventLog, as_of: float = 0) -> bool:
+        due = max(self._request.issued_at, as_of) + self._request.lag_allowance
         return bool(self.denied) or log.read_at >= due
 
     def _note_denial(self, error: AwsError) -> None:

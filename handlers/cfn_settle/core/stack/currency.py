@@ -26,9 +26,9 @@ def _answered(history: History) -> bool:
     return history.ended and (history.own or history.later[0]).succeeded
 
 
-def _expected(history: History) -> bool:
-    listed = bool(history.earlier) and not history.earlier[-1].deletes
-    return listed or history.latest.status in {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"}
+def _may_not_show_yet(history: History) -> bool:
+    has_resource = bool(history.earlier) and not history.earlier[-1].deletes
+    return has_resource or history.latest.status in {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"}
 
 
 IS_CURRENT: tuple[Row[History, Currency], ...] = (
@@ -39,7 +39,7 @@ IS_CURRENT: tuple[Row[History, Currency], ...] = (
     Row("unreadable", lambda history: history.denied, Currency.CURRENT, "IAM denies a stack read"),
     Row(
         "not-shown",
-        _expected,
+        _may_not_show_yet,
         Currency.CURRENT,
         "no event shows it, but the stack is deploying or has the resource",
     ),

@@ -1,6 +1,5 @@
 """May this target be deleted?"""
 
-import math
 from enum import Enum
 from typing import NamedTuple
 
@@ -19,17 +18,17 @@ class Verdict(Enum):
 class Deletion(NamedTuple):
     """All that the decision knows. By default nothing is in the way."""
 
+    # `check` and `plan` ask before there are any events, and leave this empty.
     target: Target = Target()
     # The request. For an undo, `changed_at` is when it last made anything.
     resource: str = ""
     physical_id: str = ""
     undo: bool = False
     changed_at: float = 0
-    # The target. `claimed_at` is set if a claim is newer than the request, and `created_at` if
-    # its age can be a reason to keep it.
-    claimed_at: float = 0
-    created_at: float = math.inf
-    unmarked: bool = False
+    # The target. `created_at` is None where its age is no reason to keep it.
+    later_claim_at: float | None = None
+    created_at: float | None = None
+    marked: bool = True
     # What the template, the type, other resources and IAM say.
     retained: bool = False
     released: str = ""
@@ -39,9 +38,10 @@ class Deletion(NamedTuple):
     denied: str = ""
 
     def is_newer(self) -> bool:
+        if self.later_claim_at is None:
+            return False
         # An untagged target dates from its creation, which a cancelled request's call can delay.
-        late_call = not self.undo and self.target.made_by_failed_attempt(self.claimed_at)
-        return self.claimed_at > 0 and not late_call
+        return self.undo or not self.target.made_by_failed_attempt(self.later_claim_at)
 
     def is_retained(self) -> bool:
         skipped = any(last.outcome == "SKIPPED" for last in self.target.last_attempts.values())
@@ -77,6 +77,8 @@ class Deletion(NamedTuple):
 
     def is_older(self) -> bool:
         """Our tags outlive Retain, so they do not prove that this operation made the target."""
+        if self.created_at is None:
+            return False
         history = self.target.history
         began = history.operation.began
         before = (a for a in history.earlier if a.began < began and a.ended >= self.created_at)
@@ -84,7 +86,9 @@ class Deletion(NamedTuple):
         return unread or any(map(self.target.concerns, before))
 
     def is_unproven(self) -> bool:
-        return self.unmarked and not self.target.made_by_failed_attempt(self.created_at)
+        if self.marked or self.created_at is None:
+            return False
+        return not self.target.made_by_failed_attempt(self.created_at)
 
 
 DELETE, RELEASE, KEEP, TRANSFER, UNSURE = Verdict

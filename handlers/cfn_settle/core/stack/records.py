@@ -102,7 +102,7 @@ def without_token(properties: object) -> Json:
     return {name: value for name, value in named.items() if name != "ServiceToken"}
 
 
-def with_status(events: list[Record], status: Record | None) -> list[Record]:
+def led_by_status(events: list[Record], status: Record | None) -> list[Record]:
     """The events, led by a resource's status if that is newer, or is missing from among them."""
     if status is None:
         return events
