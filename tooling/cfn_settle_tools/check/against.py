@@ -23,16 +23,16 @@ from cfn_settle_tools.text import printable
 # cfn-lint's exit codes, which add up, and those that each --non-zero-exit-code lets through.
 _ERROR, _WARNING = 2, 4
 _CODES = {Action.REFUSED: _ERROR, Action.REPLACEMENT: _WARNING, Action.UNKNOWN: _WARNING}
-_FAILING = {"error": _ERROR, "none": 0}
+_FAILING = {"error": {_ERROR}, "none": set()}
 
 
 def compare(args: argparse.Namespace) -> int:
     try:
         rows, notes = _results(args)
-    except (OpenLoop, Unreadable) as error:
-        fix = " Give --old-parameters, or --parameters too." if isinstance(error, OpenLoop) else ""
-        print(printable(f"{error}{fix}"), file=sys.stderr)
-        return _ERROR
+    except OpenLoop as error:
+        return _cannot_compare(f"{error} Give --old-parameters, or --parameters too.")
+    except Unreadable as error:
+        return _cannot_compare(str(error))
     if args.format == "json":
         report = json.dumps({"Resources": rows, "Notes": notes}, indent=2)
     else:
@@ -41,9 +41,16 @@ def compare(args: argparse.Namespace) -> int:
         Path(args.output_file).write_text(f"{report}\n", encoding="utf-8")
     else:
         print(report)
-    code = sum({_CODES.get(row["Effect"], 0) for row in rows})
-    code &= _FAILING.get(args.non_zero_exit_code, _ERROR | _WARNING)
-    return code | _ERROR if any(row["FailsOn"] for row in rows) else code
+    codes = {_CODES.get(row["Effect"], 0) for row in rows}
+    codes &= _FAILING.get(args.non_zero_exit_code, {_ERROR, _WARNING})
+    if any(row["FailsOn"] for row in rows):
+        codes.add(_ERROR)  # --non-zero-exit-code has no say over a gate.
+    return sum(codes)
+
+
+def _cannot_compare(reason: str) -> int:
+    print(printable(reason), file=sys.stderr)
+    return _ERROR
 
 
 def _results(args: argparse.Namespace) -> tuple[list[Json], list[str]]:
@@ -57,10 +64,12 @@ def _results(args: argparse.Namespace) -> tuple[list[Json], list[str]]:
         comparison = Comparison(old.version, new.version)
         verdicts = comparison.verdicts()
         for name, verdict in verdicts.items():
-            stays = comparison.new.resource(name)
-            where = (new.filename, comparison.new) if stays else (old.filename, comparison.old)
-            rows.append(_row(name, verdict, *where, args.fail_on))
-        notes += _assumptions(comparison.old, comparison.new) if verdicts else ()
+            if comparison.new.resource(name):
+                rows.append(_row(name, verdict, new.filename, comparison.new, args.fail_on))
+            else:
+                rows.append(_row(name, verdict, old.filename, comparison.old, args.fail_on))
+        if verdicts:
+            notes += _assumptions(comparison.old, comparison.new)
         notes += _open_loops(comparison.old)
     return rows, list(dict.fromkeys(notes))
 

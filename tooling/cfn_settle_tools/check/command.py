@@ -91,12 +91,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _usage_error(args: argparse.Namespace) -> str:
-    if not args.against:
-        flag = "--old-parameters" if args.old_parameters else "--fail-on" if args.fail_on else ""
-        return flag and f"{flag} needs --against."
-    if len(args.templates) != 1:
+    if args.old_parameters and not args.against:
+        return "--old-parameters needs --against."
+    if args.fail_on and not args.against:
+        return "--fail-on needs --against."
+    if args.against and len(args.templates) != 1:
         return "--against compares one new template with the old one."
-    return "--against prints text or json." if args.format not in {None, "json"} else ""
+    if args.against and args.format not in {None, "json"}:
+        return "--against prints text or json."
+    return ""
 
 
 def _cfn_lint_arguments(args: argparse.Namespace) -> list[str]:

@@ -45,12 +45,20 @@ def _sources(
     path: str, values: Mapping[str, str], region: str, whole_app: bool
 ) -> dict[str, Source]:
     """By file: stacks for two regions may share a name, and CDK names a file for its construct."""
-    sources, declared = {}, set[str]()
-    for file, name, *_ in cdk.stacks_in(path) if whole_app else [cdk.one_stack(path)]:
-        key = Path(file).relative_to(path).as_posix() if whole_app else ""
-        template, nested = load(file), whole_app and not name
-        sources[key] = Source(file, Version(template, {} if nested else values, region), nested)
-        declared.update(map(str, section(template, "Parameters")))
+
+    def source(file: str, nested: bool = False) -> Source:
+        # A nested stack gets its parameters from its parent.
+        return Source(file, Version(load(file), {} if nested else values, region), nested)
+
+    if whole_app:
+        sources = {
+            Path(stack.file).relative_to(path).as_posix(): source(stack.file, not stack.name)
+            for stack in cdk.stacks_in(path)
+        }
+    else:
+        sources = {"": source(cdk.one_stack(path).file)}
+    templates = [each.version.template for each in sources.values()]
+    declared = {str(name) for template in templates for name in section(template, "Parameters")}
     for name in values:
         if name not in declared:
             hint = suggestion(name, declared)

@@ -37,12 +37,15 @@ def explore(compute: Callable[[Case], T], limit: int = MAX_CASES) -> tuple[list[
     """
     results: list[T] = []
     pending: deque[dict[Any, bool]] = deque([{}])
-    queued = set()
+    answered_no = set()
     while pending and len(results) < limit:
         case = Case(pending.popleft())
         results.append(compute(case))
         for answers in case.alternatives:
-            latest = next(reversed(answers))
-            (pending.append if latest in queued else pending.appendleft)(answers)
-            queued.add(latest)
+            question = next(reversed(answers))
+            if question in answered_no:
+                pending.append(answers)
+            else:
+                pending.appendleft(answers)
+                answered_no.add(question)
     return results, not pending

@@ -9,12 +9,13 @@ from typing import Any
 
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_service import EcsService
-from cfn_settle_tools.template import pack, requests, size
+from cfn_settle_tools.template import pack, size
 from cfn_settle_tools.template.cases import Case, explore
 from cfn_settle_tools.template.loops import unroll
 from cfn_settle_tools.template.move_order import is_spared, misstep, native_of
 from cfn_settle_tools.template.references import dependencies_first, references
 from cfn_settle_tools.template.replacement import Change, native_change
+from cfn_settle_tools.template.requests import Request, invalid, irrelevant_properties
 from cfn_settle_tools.template.values import same
 from cfn_settle_tools.template.verdict import (
     HARMLESS,
@@ -43,11 +44,9 @@ class Comparison:
     def __init__(self, old: Version, new: Version) -> None:
         size.check_functions(old.template, old.parameters)
         size.check_functions(new.template, {**old.parameters, **new.parameters})
-        before = Before(old)
-        self.old, self.new = (
-            replace(side.version, template=unroll(side.template, side, {}))
-            for side in (before, After(new, before, lambda _: Change.MAYBE_REPLACED))
-        )
+        self.old = _unrolled(Before(old))
+        # What becomes of a resource is not known until the loops are unrolled.
+        self.new = _unrolled(After(new, Before(old), lambda _: Change.MAYBE_REPLACED))
         self._changes: dict[str, Change] = {}
         self._verdicts: dict[str, Verdict] = {}
         # These evaluate any part of their template. What stays open is a Deferred.
@@ -55,8 +54,8 @@ class Comparison:
 
     def verdicts(self) -> dict[str, Verdict]:
         """For each resource of the pack, and each native service that may leave the stack."""
-        ours = (pack.resources_in(version.template) for version in (self.new, self.old))
-        verdicts = {name: self._verdict(name) for resources in ours for name, _, _ in resources}
+        ours = [*pack.resources_in(self.new.template), *pack.resources_in(self.old.template)]
+        verdicts = {name: self._verdict(name) for name, _, _ in ours}
         for name in pack.of_type(self.old.template, EcsService.native_type):
             if name not in verdicts and (verdict := self._verdict(name)).removal:
                 verdicts[name] = verdict
@@ -112,42 +111,48 @@ class Comparison:
     def _try_each_case(self, logical_id: str) -> Verdict:
         old, new = self._properties(logical_id)
         native = native_of(logical_id, self.before, self.after)
-        if same(old, new) and all(map(self._stays, {logical_id, native or logical_id})):
+        if same(old, new) and self._stays(logical_id) and (not native or self._stays(native)):
             return combine([])
-        kind = pack.kind_of(self.declared(logical_id))
-        stays = self.new.resource(logical_id)
-        irrelevant = requests.irrelevant_properties(kind, old, new if stays else old)
+        if not self.new.resource(logical_id):
+            new = old  # A Delete is sent the old properties.
+        irrelevant = irrelevant_properties(pack.kind_of(self.declared(logical_id)), old, new)
 
         def in_case(case: Case) -> CaseVerdict | None:
-            verdict = self._outcome(logical_id, irrelevant, *self._sides(case))
+            verdict = self._outcome(Request(logical_id, *self._sides(case), irrelevant))
             return (verdict, case.answers) if verdict else None
 
         cases, complete = explore(in_case)
         verdict = combine([each for each in cases if each])
         return verdict if complete else incomplete(verdict)
 
-    def _outcome(
-        self, logical_id: str, irrelevant: Json, before: Before, after: After
-    ) -> Verdict | None:
+    def _outcome(self, request: Request) -> Verdict | None:
         """None where the resource exists neither before nor after."""
+        logical_id, before, after, _ = request
         old, new = before.definition(logical_id), after.definition(logical_id)
         existed, exists = before.exists(logical_id), after.exists(logical_id)
-        kind, because = pack.kind_of(new), ("Condition",) if old and new else ()
         if not existed and not exists:
             return None
         if refusal := misstep(logical_id, before, after):
             return refusal
+        # Only its Condition can add or remove a resource that both templates have.
+        because = ("Condition",) if old and new else ()
         if not existed:
-            refusal = requests.invalid(kind, self.after.properties(logical_id))
+            refusal = invalid(pack.kind_of(new), self.after.properties(logical_id))
             return refusal or Verdict(Action.ADDED, because)
         if not exists and not is_spared(logical_id, before, after):
-            return replace(requests.delete(logical_id, irrelevant, before, after), because=because)
+            return replace(request.delete(), because=because)
         if exists and old.get("Type") != new.get("Type"):
-            types = str(old.get("Type")), str(new.get("Type"))
-            advice = _NEW_TYPE.get(types, "Restore the old type.")
-            why = f"CloudFormation refuses a changed Type. {advice}"
-            return Verdict(Action.REFUSED, ("Type",), why)
-        if kind:
-            return requests.update(kind, logical_id, irrelevant, before, after)
+            return _changed_type(str(old.get("Type")), str(new.get("Type")))
+        if kind := pack.kind_of(new):
+            return request.update(kind)
         # A change set shows what happens to a native service that stays.
         return Verdict(Action.NO_CHANGE)
+
+
+def _changed_type(old: str, new: str) -> Verdict:
+    advice = _NEW_TYPE.get((old, new), "Restore the old type.")
+    return Verdict(Action.REFUSED, ("Type",), f"CloudFormation refuses a changed Type. {advice}")
+
+
+def _unrolled(side: Before) -> Version:
+    return replace(side.version, template=unroll(side.template, side, {}))

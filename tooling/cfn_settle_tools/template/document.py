@@ -35,13 +35,13 @@ class Node:
     end: int
     tag: str = ""
     anchor: str = ""
-    flow: bool = False
+    flow: bool = False  # In braces or brackets, and not by indentation.
     scalar: str | None = None
     items: list["Node"] = field(default_factory=list)
     entries: list["Entry"] = field(default_factory=list)
     source: "Node | None" = None
-    aliased: bool = False
-    follows_tag: bool = False
+    aliased: bool = False  # An alias elsewhere refers to it.
+    follows_tag: bool = False  # It is the argument of a short form such as !Base64.
 
     @property
     def is_shared(self) -> bool:
@@ -120,7 +120,10 @@ class Document:
     def is_shared(self, path: Path) -> bool:
         """Whether an anchor would carry an edit at this path to another place."""
         nodes = [node for node, _ in self._along(path)]
-        merged = any(not a.start <= b.start <= a.end for a, b in pairwise(nodes))
+        # What a merge key brings in is written outside the map that has it.
+        merged = any(
+            not outer.start <= inner.start <= outer.end for outer, inner in pairwise(nodes)
+        )
         return merged or any(node.is_shared for node in (*nodes, *nodes[-1].descendants()))
 
     def _along(self, path: Path) -> Iterator[tuple[Node, bool]]:

@@ -14,6 +14,9 @@ _BLOCK_HEADER = re.compile(r"[|>][-+0-9]*")
 _COMMA = re.compile(r"(?:\s|#[^\r\n]*)*,\s*")
 _BLANK_LINES = re.compile(r"\s*[\r\n]")
 
+# The start and end of the old text, and the new text.
+_Edit = tuple[int, int, str]
+
 
 class Editor:
     """Edits are collected and then made together, so they may not overlap."""
@@ -21,7 +24,7 @@ class Editor:
     def __init__(self, document: Document) -> None:
         self._document = document
         self._text = document.text
-        self._edits: list[tuple[int, int, str]] = []
+        self._edits: list[_Edit] = []
 
     def result(self) -> Document:
         if not self._edits:
@@ -43,8 +46,7 @@ class Editor:
         self._edits.append((node.start, node.end, space + anchor + written))
 
     def rename(self, scalar: Node, new: str) -> None:
-        quote = self._text[scalar.end - 1] if self._text[scalar.end - 1] in "'\"" else ""
-        self._edits.append((scalar.start, scalar.end, f"{quote}{new}{quote}"))
+        self._edits.append((scalar.start, scalar.end, self._quoted_like(scalar, new)))
 
     def prepend(self, owner: Entry, members: Mapping[str, object]) -> None:
         """Add members at the top of the map that `owner` holds."""
@@ -61,31 +63,25 @@ class Editor:
 
     def insert_before(self, entry: Entry, members: Mapping[str, object]) -> None:
         """The comments above `entry` stay with it, unless it is the first."""
-        spaced, index = self._is_spaced(entry.parent), entry.parent.entries.index(entry)
-        if index:
+        spaced = self._is_spaced(entry.parent)
+        if index := entry.parent.entries.index(entry):
             self.append(entry.parent.entries[index - 1], members, spaced)
         else:
             self._precede(entry, members, spaced)
 
     def duplicate(self, resource: Entry, first: str, second: str) -> None:
         """Write a resource twice, under two logical ids. Its anchors stay in the first."""
-        key, text = resource.key, self._text
-        changes = []
-        for node in resource.value.descendants():
-            if node.anchor:
-                at = text.index(f"&{node.anchor}", node.start)
-                changes.append((at - (text[at - 1] == " "), at + len(node.anchor) + 1, ""))
+        in_copy = [self._without_anchor(n) for n in resource.value.descendants() if n.anchor]
         last = self._document.unterminated
         if last and last.end == resource.value.end:
             # A line break will follow the first copy, and must not become part of its value.
-            header = _BLOCK_HEADER.match(text, _past(_TAG_AND_ANCHOR, text, last.start))
-            assert header is not None
-            self._edits.append((*header.span(), f"{header[0].replace('+', '').replace('-', '')}-"))
-            changes.append(self._edits[-1])
-        quote = text[key.start] if text[key.start] in "'\"" else ""
-        copy = _spliced(text, changes, key.end, self._end(resource))
-        self.rename(key, first)
-        self._follow(resource, f"{quote}{second}{quote}{copy}", self._is_spaced(resource.parent))
+            in_both = self._without_final_break(last)
+            self._edits.append(in_both)
+            in_copy.append(in_both)
+        copy = _spliced(self._text, in_copy, resource.key.end, self._end(resource))
+        self.rename(resource.key, first)
+        spaced = self._is_spaced(resource.parent)
+        self._follow(resource, self._quoted_like(resource.key, second) + copy, spaced)
 
     def remove(self, mapping: Node, names: Collection[str], *, blank_lines: bool = False) -> None:
         """`blank_lines` also removes those that set an entry apart. One entry must remain."""
@@ -101,17 +97,34 @@ class Editor:
                 self._edits.append((*span, ""))
             previous = entry
 
+    def _quoted_like(self, scalar: Node, text: str) -> str:
+        last = self._text[scalar.end - 1]
+        return f"{last}{text}{last}" if last in "'\"" else text
+
+    def _without_anchor(self, node: Node) -> _Edit:
+        at = self._text.index(f"&{node.anchor}", node.start)
+        start = at - 1 if self._text[at - 1] == " " else at
+        return start, at + len(f"&{node.anchor}"), ""
+
+    def _without_final_break(self, block: Node) -> _Edit:
+        """Makes a block scalar's `|` or `|+` into `|-`."""
+        header = _BLOCK_HEADER.match(self._text, _past(_TAG_AND_ANCHOR, self._text, block.start))
+        assert header is not None
+        return header.start(), header.end(), re.sub("[-+]", "", header[0]) + "-"
+
     def _flow_span(self, entry: Entry, previous: Entry | None) -> tuple[int, int]:
         if previous:
             return previous.value.end, entry.value.end
         return entry.key.start, _past(_COMMA, self._text, entry.value.end)
 
     def _block_span(self, entry: Entry, blank_lines: bool, leads: bool) -> tuple[int, int]:
-        text, start, end = self._text, self._line_start(entry.key), self._end(entry)
+        text = self._text
+        start, end = self._line_start(entry.key), self._end(entry)
         if blank_lines and leads:
             return start, _past(_BLANK_LINES, text, end)
         if blank_lines:
             return _past(_REST_OF_LINE, text, len(text[:start].rstrip())), end
+        # The line break before it goes, as the file's last line may have none after it.
         return start - (2 if text.endswith("\r\n", 0, start) else 1), end
 
     def _precede(self, entry: Entry, members: Mapping[str, object], spaced: bool = False) -> None:
@@ -144,6 +157,7 @@ class Editor:
         return "" if self._is_minified(entry) else " "
 
     def _is_spaced(self, mapping: Node) -> bool:
+        """Whether blank lines set its entries apart."""
         between = (self._text[a.value.end : b.key.start] for a, b in pairwise(mapping.entries))
         return any(not line.strip() for text in between for line in text.splitlines()[1:-1])
 
@@ -192,6 +206,7 @@ class Editor:
 
 
 def _is_plain(text: str) -> bool:
+    """Whether YAML reads it as this same text without quotes."""
     return bool(re.fullmatch(r"(?i)(?!(yes|no|on|off|true|false|null)$)[a-z](::\w|[\w-])*", text))
 
 
@@ -200,7 +215,7 @@ def _past(pattern: re.Pattern[str], text: str, start: int) -> int:
     return found.end() if found else start
 
 
-def _spliced(text: str, edits: list[tuple[int, int, str]], start: int, end: int) -> str:
+def _spliced(text: str, edits: list[_Edit], start: int, end: int) -> str:
     pieces = []
     for begin, finish, new in sorted(edits, key=lambda edit: edit[:2]):
         assert begin >= start, "overlapping edits"

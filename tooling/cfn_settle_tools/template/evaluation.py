@@ -65,7 +65,8 @@ class Evaluator:
     """
 
     def __init__(self, template: Json, parameters: Mapping[str, str] | None = None) -> None:
-        self.template, self._parameters = template, parameters or {}
+        self.template = template
+        self._parameters = parameters or {}
 
     def holds(self, condition: str) -> bool | Deferred:
         return unknown(f"condition {condition}")
@@ -76,7 +77,7 @@ class Evaluator:
         return unknown(f"parameter {name}", is_text=not is_list(declared))
 
     def resource(self, logical_id: str, attribute: str) -> Any:
-        """Ref is the empty attribute."""
+        """What Fn::GetAtt gives, or with an empty attribute, Ref."""
         is_ours = str(self.definition(logical_id).get("Type")) in TYPES
         return unknown(f"{logical_id}.{attribute}", is_text=is_ours or not attribute)
 
@@ -199,7 +200,9 @@ class Evaluator:
         return self.resource(logical_id, attribute)
 
     def _substitute(self, text: str, own: Json) -> str:
-        pieces, variables = [], {name: self.value(node) for name, node in own.items()}
+        variables = {name: self.value(node) for name, node in own.items()}
+        pieces = []
+        # Literal text and the names of variables take turns.
         for index, piece in enumerate(SUB_VARIABLE.split(text)):
             if index % 2 == 0:
                 pieces.append(piece.replace("${!", "${"))
@@ -227,5 +230,6 @@ def is_no_echo(declared: Json) -> bool:
 
 def as_declared(value: str, declared: Json) -> str | list[str]:
     """A parameter's value as Ref gives it."""
-    splits = is_list(declared) and not isinstance(value, Deferred)
-    return [item.strip() for item in value.split(",")] if splits else value
+    if isinstance(value, Deferred) or not is_list(declared):
+        return value
+    return [item.strip() for item in value.split(",")]

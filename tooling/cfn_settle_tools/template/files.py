@@ -23,7 +23,9 @@ class Unreadable(Exception):
 
     def __init__(self, cause: str, line: int = 1, filename: str = "") -> None:
         super().__init__(cause)
-        self.cause, self.line, self.filename = cause, line, filename
+        self.cause = cause
+        self.line = line
+        self.filename = filename
 
     def __str__(self) -> str:
         return f"{self.filename}:{self.line}: {self.cause}" if self.filename else self.cause
@@ -40,6 +42,8 @@ def within_limit(size: int, line: int = 1) -> int:
 
 
 class _Reader(Reader):
+    """PyYAML's decoder, which tells UTF-16 from UTF-8 by the byte-order mark."""
+
     # YAML forbids more characters, which CloudFormation accepts in JSON.
     NON_PRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")  # type: ignore[misc]
 
@@ -65,7 +69,8 @@ class File:
                 data.count(b"\n", 0, error.position) + 1,
             ) from None
         text = reader.buffer.removesuffix("\0")
-        return cls(name, text.lstrip(_BOM), str(reader.encoding), _BOM * text.startswith(_BOM))
+        bom = _BOM if text.startswith(_BOM) else ""
+        return cls(name, text.lstrip(_BOM), str(reader.encoding), bom)
 
     def encode(self, text: str) -> bytes:
         return (self.bom + text).encode(self.encoding)

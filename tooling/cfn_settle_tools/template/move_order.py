@@ -23,7 +23,10 @@ class _Step(NamedTuple):
     new: _Stage
     native_id: str
 
-    @property
+    def skips_adopt(self) -> bool:
+        has_only_native = self.old.native and not self.old.custom
+        return has_only_native and self.new.moved_from and not self.new.adopts
+
     def recreates_native(self) -> bool:
         """The native resource comes back to a stack that has finished the move."""
         return self.old.custom and not self.old.native and self.new.native
@@ -34,28 +37,28 @@ _WAY_BACK = "To go back, start with `cfn-settle migrate native --stage import`."
 _MISSTEPS: tuple[Row[_Step, tuple[str, ...] | None], ...] = (
     Row(
         "skips-adopt",
-        lambda s: s.old.native and not s.old.custom and s.new.moved_from and not s.new.adopts,
+        _Step.skips_adopt,
         ("MovedFrom",),
         "The stack still has the native service {native_id}, so this would make a second one. "
         "Deploy the template of `cfn-settle migrate adopt` first.",
     ),
     Row(
         "back-to-adopt",
-        lambda s: s.recreates_native and s.new.adopts and not s.old.adopts,
+        lambda step: step.recreates_native() and step.new.adopts and not step.old.adopts,
         ("AdoptFrom",),
         "This stack has finished the move, so {native_id} would be a second service, which "
         f"AdoptFrom may not name. Keep the finished template. {_WAY_BACK}",
     ),
     Row(
         "back-to-native",
-        lambda s: s.recreates_native and not s.new.custom,
+        lambda step: step.recreates_native() and not step.new.custom,
         (),
         "Do not deploy this: nothing will stop it. CloudFormation creates {native_id} as a new "
         f"service, and the one that is running leaves the stack. {_WAY_BACK}",
     ),
     Row(
         "import-as-update",
-        lambda s: s.recreates_native and not s.new.adopts,
+        lambda step: step.recreates_native() and not step.new.adopts,
         (),
         "Deploy this only as an import, with the commands of `cfn-settle migrate native --stage "
         "import`. An update creates {native_id} as a second service.",
@@ -67,10 +70,8 @@ _MISSTEPS: tuple[Row[_Step, tuple[str, ...] | None], ...] = (
 def native_of(logical_id: str, *sides: Before) -> str:
     """The native service, in either template, that a resource of ours is the successor of."""
     for side in reversed(sides):
-        resource, moved_from = (
-            side.definition(logical_id),
-            side.written(logical_id).get("MovedFrom"),
-        )
+        resource = side.definition(logical_id)
+        moved_from = side.written(logical_id).get("MovedFrom")
         native = pack.adopt_from_ref(resource) or moves.native_id(logical_id, moved_from)
         if pack.kind_of(resource) is EcsService and any(_is_native(native, s) for s in sides):
             return native
@@ -97,10 +98,10 @@ def is_spared(native: str, before: Before, after: Before) -> bool:
 def _stage(logical_id: str, native: str, side: Before) -> _Stage:
     custom = side.exists(logical_id) is True
     return _Stage(
-        _is_native(native, side) and side.exists(native) is True,
-        custom,
-        custom and bool(side.setting(logical_id, "AdoptFrom")),
-        custom and bool(side.setting(logical_id, "MovedFrom")),
+        native=_is_native(native, side) and side.exists(native) is True,
+        custom=custom,
+        adopts=custom and bool(side.setting(logical_id, "AdoptFrom")),
+        moved_from=custom and bool(side.setting(logical_id, "MovedFrom")),
     )
 
 

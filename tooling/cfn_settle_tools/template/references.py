@@ -72,7 +72,9 @@ def dependencies_first(
     """`start` and all that it needs, each after its own needs unless they form a cycle."""
     if start in done:
         return []
-    order, seen, path = [], {start}, [(start, iter(needs(start)))]
+    order = []
+    seen = {start}
+    path = [(start, iter(needs(start)))]
     while path:
         name, remaining = path[-1]
         needed = next((n for n in remaining if n not in seen and n not in done), None)
@@ -87,7 +89,8 @@ def dependencies_first(
 
 def shortest_path(start: str, goal: str, needs: Callable[[str], Iterable[str]]) -> list[str]:
     """From `start` to `goal`, both included. Empty if there is none."""
-    paths, pending = {start: [start]}, deque([start])
+    paths = {start: [start]}
+    pending = deque([start])
     while pending and goal not in paths:
         name = pending.popleft()
         for needed in needs(name):
@@ -127,12 +130,11 @@ class _Search(NamedTuple):
 
     def within(self, node: Any, path: Path) -> Iterator[Reference]:
         function, arguments = call_in(node)
-        at, inner = (*path, function), children(node)
+        at = (*path, function)
+        inner = children(node)
         match function, arguments:
-            case "Fn::If", [str(name), _, _] if self.conditions:
-                holds = self.conditions.holds(name)
-                sides = (1, 2) if not isinstance(holds, bool) else (1,) if holds else (2,)
-                path, inner = at, [(side, arguments[side]) for side in sides]
+            case "Fn::If", [str(condition), _, _]:
+                path, inner = at, [(side, arguments[side]) for side in self._sides(condition)]
             case "Fn::Sub", str(text):
                 yield from self._in_sub(text, (), path, at)
             case "Fn::Sub", [str(text), dict(own)]:
@@ -146,18 +148,27 @@ class _Search(NamedTuple):
         for step, child in inner:
             yield from self._member(child, (*path, step))
 
+    def _sides(self, condition: str) -> tuple[int, ...]:
+        """The positions, among the arguments of an Fn::If, of the branches that may be taken."""
+        holds = self.conditions.holds(condition) if self.conditions else None
+        if isinstance(holds, bool):
+            return (1,) if holds else (2,)
+        return (1, 2)
+
     def _member(self, node: Any, path: Path) -> Iterator[Reference]:
+        # Between Resources and a resource's own keys are its id, and two steps for each loop.
+        is_depends_on = path[0] == "Resources" and path[2 + 2 * len(self.loops) :] == ("DependsOn",)
         if loop := loop_in(path[-1], node):
             yield from self.within(loop.collection, (*path, 1))
             loops = {**self.loops, loop.variable: _one_of(loop.collection)}
             yield from self._replace(loops=loops).within(loop.body, (*path, 2))
-        elif (path[0], *path[2 + 2 * len(self.loops) :]) == ("Resources", "DependsOn"):
-            is_list = isinstance(node, list)
-            for index, name in enumerate(node if is_list else [node]):
-                at = (*path, index) if is_list else path
-                yield self._named(name, "DependsOn", at, at)
-        else:
+        elif not is_depends_on:
             yield from self.within(node, path)
+        elif isinstance(node, list):
+            for index, name in enumerate(node):
+                yield self._named(name, "DependsOn", (*path, index), (*path, index))
+        else:
+            yield self._named(node, "DependsOn", path, path)
 
     def _in_sub(self, text: str, own: Iterable[str], call: Path, at: Path) -> Iterator[Reference]:
         variables = frozenset([*own, *self.loops])
@@ -173,9 +184,11 @@ class _Search(NamedTuple):
             case {"Ref": str(variable)}:
                 pattern = self.loops.get(variable, _ANY)
             case str(written) | {"Fn::Sub": str(written)}:
-                pieces = enumerate(LOOP_VARIABLE.split(written.partition(".")[0]))
+                # Literal text and the names of loop variables take turns.
+                pieces = LOOP_VARIABLE.split(written.partition(".")[0])
                 pattern = "".join(
-                    self.loops.get(p, _ANY) if i % 2 else re.escape(p) for i, p in pieces
+                    self.loops.get(piece, _ANY) if index % 2 else re.escape(piece)
+                    for index, piece in enumerate(pieces)
                 )
             case _:
                 pattern = _ANY if isinstance(name, dict) else ""
@@ -183,6 +196,7 @@ class _Search(NamedTuple):
 
 
 def _one_of(collection: Any) -> str:
+    """A pattern for what a loop's items add to a logical id."""
     if not isinstance(collection, list) or any(isinstance(item, dict) for item in collection):
         return _ANY
     return f"(?:{'|'.join(re.sub('[^A-Za-z0-9]', '', str(item)) for item in collection)})"

@@ -19,6 +19,7 @@ def repointed(document: Document, new_ids: Mapping[str, str]) -> Document:
     moving = list(_references_to(document, new_ids))
     CannotEdit.if_any(_unmovable(document, new_ids, moving))
     editor = Editor(document)
+    # One Fn::Sub may hold several references, and aliases share a node. Each is edited once.
     for node, reference in {document.at(ref.text): ref for ref, _ in moving}.items():
         names = SUB_VARIABLE if reference.function == "Fn::Sub" else _FIRST_WORD
         editor.substitute(node, partial(names.sub, partial(_renamed, reference, new_ids)))
@@ -70,7 +71,7 @@ def _renamed(reference: Reference, new_ids: Mapping[str, str], found: re.Match[s
 
 
 def _differences(old: Any, new: Any, path: Path) -> Iterator[Path]:
-    if not isinstance(old, dict | list):
-        yield from [path] * (str(old) != str(new))
+    if not isinstance(old, dict | list) and str(old) != str(new):
+        yield path
     for (step, one), (_, other) in zip(children(old), children(new), strict=False):
         yield from _differences(one, other, (*path, step))

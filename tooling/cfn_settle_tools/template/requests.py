@@ -1,7 +1,7 @@
 """Asks the handlers' own decisions what an Update or a Delete does, in one case of open values."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from cfn_settle.core.decision import decide
 from cfn_settle.core.request import Json
@@ -28,12 +28,97 @@ _NATIVE_DELETE = (
     "CloudFormation stops its tasks and deletes the service. To keep it running, first deploy it "
     "with a DeletionPolicy that retains it, as `cfn-settle migrate adopt` does"
 )
+_NOT_WRITTEN_OUT = Verdict(
+    Action.UNKNOWN, ("Properties",), "They are not written out in the template."
+)
 _NEW_TOKEN = Verdict(
     Action.REFUSED,
     ("ServiceToken",),
     "CloudFormation refuses a changed ServiceToken. Keep the old one. A new logical id alone "
     "would delete the target: retain it first.",
 )
+
+
+class Request(NamedTuple):
+    """One resource in one case. `irrelevant` is what `irrelevant_properties` gives for it."""
+
+    logical_id: str
+    before: Before
+    after: After
+    irrelevant: Json
+
+    def update(self, kind: type[Resource]) -> Verdict:
+        old, new = self._properties(kind, self.before), self._properties(kind, self.after)
+        if old is None or new is None:
+            return _NOT_WRITTEN_OUT
+        if self._moves_to_another_export():
+            return _NEW_TOKEN
+        if refusal := invalid(kind, new):
+            return refusal
+        _decide_what_is_kept(old, new, self.after)
+        if old.get("ServiceToken") != new.get("ServiceToken"):
+            return _NEW_TOKEN
+        parsed = [pack.schema_of(kind).parse_lenient(each) for each in (old, new)]
+        # As JSON, a Deferred is plain text, which `plan` needs to reduce an ARN to the name in it.
+        plan = kind.plan(*json.loads(json.dumps(parsed)))
+        return Verdict(Action(plan.effect.value), plan.because, plan.why)
+
+    def delete(self) -> Verdict:
+        kind = pack.kind_of(self.before.definition(self.logical_id))
+        if self._is_retained_by(self.before) and self._is_retained_by(self.after):
+            return _removal(*_may_delete(Deletion(retained=True)))
+        if not kind:
+            return _removal(Action.DELETED, _NATIVE_DELETE)
+        reasons = self._reasons_to_release(kind)
+        released = min(reasons) if all(reasons) else ""
+        action, why = _may_delete(Deletion(released=released, sibling=self._sibling(kind)))
+        if action is Action.DELETED and any(reasons):
+            why += f", unless the account shows that {max(reasons)}"
+        return _removal(action, why)
+
+    def _properties(self, kind: type[Resource], side: Before) -> Json | None:
+        """With this case's answers filled in. None if a function or a macro gives them."""
+        properties = side.properties(self.logical_id, self.irrelevant)
+        if not isinstance(properties, dict):
+            return None
+        _decide(kind, properties, side)
+        return properties
+
+    def _moves_to_another_export(self) -> bool:
+        """Two exports could hold one ARN, but each of the pack's is a function of its own."""
+        old, new = (
+            side.value(
+                section(side.written(self.logical_id), "ServiceToken").get("Fn::ImportValue")
+            )
+            for side in (self.before, self.after)
+        )
+        return bool(old and new) and same(old, new) is False
+
+    def _is_retained_by(self, side: Before) -> bool:
+        """When a Condition removes a resource, both templates have a policy for it. AWS does not
+        say which one counts, so both are asked."""
+        resource = side.definition(self.logical_id)
+        policy = side.value(resource.get("DeletionPolicy")) or "Delete"
+        return not resource or any(side.equal(policy, retaining) for retaining in pack.RETAINING)
+
+    def _reasons_to_release(self, kind: type[Resource]) -> list[str]:
+        """One for each physical id that the resource may have. Empty text is no reason."""
+        properties = pack.schema_of(kind).parse_lenient(self._properties(kind, self.before) or {})
+        known = self.before.version.refs.get(self.logical_id)
+        ids = [known] if known else kind.physical_ids("") or [""]
+        return [kind.why_released(physical_id, properties) for physical_id in ids]
+
+    def _sibling(self, kind: type[Resource]) -> str:
+        """Another resource with the same target, as after a change of logical id."""
+        if not kind.shares_targets:
+            return ""
+        names = [name for name, member in pack.schema_of(kind).members.items() if member.replaces]
+        for peer in pack.of_kind(self.after.template, kind):
+            ours = [self.before.setting(self.logical_id, name) for name in names]
+            theirs = [self.after.setting(peer, name) for name in names]
+            if same(ours, theirs) and self.after.exists(peer):
+                return peer
+        return ""
 
 
 def irrelevant_properties(kind: type[Resource] | None, old: Any, new: Any) -> Json:
@@ -49,94 +134,36 @@ def irrelevant_properties(kind: type[Resource] | None, old: Any, new: Any) -> Js
 
 
 def invalid(kind: type[Resource] | None, properties: Any) -> Verdict | None:
+    """The handler's refusal of the first property that its schema rejects."""
     if not (kind and isinstance(properties, dict)):
         return None
-    first = next(iter(pack.schema_of(kind).inspect(properties)[1]), None)
-    return first and Verdict(Action.REFUSED, (str(first.path[0]),), str(first))
+    _, problems = pack.schema_of(kind).inspect(properties)
+    if not problems:
+        return None
+    return Verdict(Action.REFUSED, (str(problems[0].path[0]),), str(problems[0]))
 
 
-def update(
-    kind: type[Resource], logical_id: str, irrelevant: Json, before: Before, after: After
-) -> Verdict:
-    old, new = (side.properties(logical_id, irrelevant) for side in (before, after))
-    if not (isinstance(old, dict) and isinstance(new, dict)):
-        return Verdict(Action.UNKNOWN, ("Properties",), "They are not written out in the template.")
-    _decide(kind, old, before)
-    _decide(kind, new, after)
-    if _moves_to_another_export(logical_id, before, after):
-        return _NEW_TOKEN
-    if refusal := invalid(kind, new):
-        return refusal
-    _decide_what_is_kept(old, new, after)
-    if old.get("ServiceToken") != new.get("ServiceToken"):
-        return _NEW_TOKEN
-    parsed = [pack.schema_of(kind).parse_lenient(each) for each in (old, new)]
-    # As JSON, a Deferred is plain text, which `plan` needs to reduce an ARN to the name in it.
-    plan = kind.plan(*json.loads(json.dumps(parsed)))
-    return Verdict(Action(plan.effect.value), plan.because, plan.why)
-
-
-def delete(logical_id: str, irrelevant: Json, before: Before, after: After) -> Verdict:
-    kind = pack.kind_of(before.definition(logical_id))
-    retained = all(_retains(side, logical_id) for side in (before, after))
-    reasons, sibling = [""], ""
-    if kind and not retained:
-        reasons = _reasons_to_release(kind, logical_id, irrelevant, before)
-        sibling = _sibling(kind, logical_id, before, after)
-    facts = Deletion(retained=retained, released=min(reasons), sibling=sibling)
+def _may_delete(facts: Deletion) -> tuple[Action, str]:
     row, _, why = decide(MAY_DELETE, facts)
-    action = _DELETE_ACTIONS.get(row, Action.RELEASED)
-    if action is Action.DELETED and not kind:
-        why = _NATIVE_DELETE
-    elif action is Action.DELETED and any(reasons):
-        why += f", unless the account shows that {max(reasons)}"
-    return Verdict(Action.REMOVED, (), f"{action.capitalize()}: {why}.", action)
+    return _DELETE_ACTIONS.get(row, Action.RELEASED), why
 
 
-def _reasons_to_release(
-    kind: type[Resource], logical_id: str, irrelevant: Json, before: Before
-) -> list[str]:
-    """One for each physical id that the resource may have. Empty text is no reason."""
-    given = section(before.properties(logical_id, irrelevant))
-    _decide(kind, given, before)
-    properties = pack.schema_of(kind).parse_lenient(given)
-    known = before.version.refs.get(logical_id)
-    ids = [known] if known else kind.physical_ids("") or [""]
-    return [kind.why_released(physical_id, properties) for physical_id in ids]
-
-
-def _retains(side: Before, logical_id: str) -> bool:
-    """When a Condition removes a resource, both templates have a policy for it. AWS does not say
-    which one counts, so both are asked."""
-    resource = side.definition(logical_id)
-    policy = side.value(resource.get("DeletionPolicy")) or "Delete"
-    return not resource or any(side.equal(policy, retaining) for retaining in pack.RETAINING)
-
-
-def _sibling(kind: type[Resource], logical_id: str, before: Before, after: After) -> str:
-    """Another resource with the same target, as after a change of logical id."""
-    names = [name for name, member in pack.schema_of(kind).members.items() if member.replaces]
-    for peer in pack.of_kind(after.template, kind) if kind.shares_targets else ():
-        ours = [before.setting(logical_id, name) for name in names]
-        if same(ours, [after.setting(peer, name) for name in names]) and after.exists(peer):
-            return peer
-    return ""
+def _removal(action: Action, why: str) -> Verdict:
+    return Verdict(Action.REMOVED, why=f"{action.capitalize()}: {why}.", removal=action)
 
 
 def _decide(kind: type[Resource], properties: Json, side: Before) -> None:
     """Fill in this case's answers for the open values that the type's `plan` decides by."""
-    members = pack.schema_of(kind).members
-    for name, member in members.items():
+    for name, member in pack.schema_of(kind).members.items():
         only = lone_unknown(properties.get(name))
-        if only and only.may_be_blank and member.replaces and side.equal(properties[name], ""):
-            del properties[name]
+        if member.replaces and only and only.may_be_blank and side.equal(properties[name], ""):
+            del properties[name]  # The handlers read a blank as missing.
     if kind is EcsService:
-        _decide_for_a_service(properties, side)
+        _decide_settings(properties, side)
+        _decide_extras(properties, side)
 
 
-def _decide_for_a_service(properties: Json, side: Before) -> None:
-    if isinstance(adopt := properties.get("AdoptExisting"), Deferred):
-        properties["AdoptExisting"] = "true" if side.equal(adopt, "true") else "false"
+def _decide_settings(properties: Json, side: Before) -> None:
     for name, member, value in _DECIDING_MEMBERS:
         given = section(properties, name).get(member)
         if isinstance(given, Deferred) and side.equal(given, value):
@@ -145,6 +172,12 @@ def _decide_for_a_service(properties: Json, side: Before) -> None:
     role = lone_unknown(properties.get("Role"))
     if role and not role.identifies and side.equal(properties["Role"], _LINKED_ROLE):
         properties["Role"] = _LINKED_ROLE
+
+
+def _decide_extras(properties: Json, side: Before) -> None:
+    if isinstance(adopt := properties.get("AdoptExisting"), Deferred):
+        properties["AdoptExisting"] = "true" if side.equal(adopt, "true") else "false"
+    # An open ReplaceOnChange is tried as naming every property, and as naming none.
     chosen = properties.get("ReplaceOnChange")
     if sources_of(chosen) and side.ask(("names all", str(chosen)), sources_of(chosen)):
         properties["ReplaceOnChange"] = _NATIVE_PROPERTIES
@@ -153,17 +186,12 @@ def _decide_for_a_service(properties: Json, side: Before) -> None:
 def _decide_what_is_kept(old: Json, new: Json, side: Before) -> None:
     """A property that may or may not change is made equal in one case, and left in the other."""
     for name in old | new:
-        one, other = old.get(name), new.get(name)
-        if same(one, other) is None:
-            was, becomes = sources_of(one), sources_of(other)
-            if side.ask(("keeps", name), becomes - was or was - becomes or becomes):
-                old[name] = new[name] = None if None in (one, other) else one
+        was, becomes = old.get(name), new.get(name)
+        if same(was, becomes) is None and side.ask(("keeps", name), _may_differ_by(was, becomes)):
+            old[name] = new[name] = None if becomes is None else was
 
 
-def _moves_to_another_export(logical_id: str, *sides: Before) -> bool:
-    """Two exports could hold one ARN, but each of the pack's is a function of its own."""
-    exports = [
-        side.value(section(side.written(logical_id), "ServiceToken").get("Fn::ImportValue"))
-        for side in sides
-    ]
-    return all(exports) and same(*exports) is False
+def _may_differ_by(old: Any, new: Any) -> frozenset[str]:
+    """The open values for the report to name. Those in only one of the two say the most."""
+    before, after = sources_of(old), sources_of(new)
+    return (after - before) or (before - after) or after

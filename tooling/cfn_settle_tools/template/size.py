@@ -19,7 +19,9 @@ _MAX_DEPTH = 100
 
 def check_aliases(text: str) -> None:
     """PyYAML copies what a merge key names, so this has to come before loading."""
-    size, anchors = 0, dict[str | None, int]()
+    size = 0
+    anchors: dict[str | None, int] = {}  # The size of what each anchor stands for.
+    # For each open map or list: its anchor, and the size where it began.
     enclosing: list[tuple[str | None, int]] = []
     with suppress(yaml.YAMLError):  # The loader reports it.
         for event in yaml.parse(text, FastLoader):

@@ -16,6 +16,7 @@ class Unknown:
     `identifies` shows them to be the ids of different resources."""
 
     key: str
+    # What a report says that it depends on, such as "parameter Stage".
     sources: frozenset[str]
     is_text: bool = False
     may_be_blank: bool = False
@@ -78,11 +79,16 @@ def lone_unknown(value: Any) -> Unknown | None:
 
 def sources_of(value: Any) -> frozenset[str]:
     """What the unknowns in a value depend on. Empty if all of the value is known."""
-    if isinstance(value, Deferred):
-        unknowns = (part for part in value.parts if isinstance(part, Unknown))
-        return frozenset(source for each in unknowns for source in each.sources)
-    items = [*value.values()] if isinstance(value, dict) else value
-    return frozenset().union(*map(sources_of, items if isinstance(items, list) else ()))
+    match value:
+        case Unknown():
+            return value.sources
+        case Deferred():
+            return sources_of([part for part in value.parts if isinstance(part, Unknown)])
+        case dict():
+            return sources_of(list(value.values()))
+        case list():
+            return frozenset().union(*map(sources_of, value))
+    return frozenset()
 
 
 def same(old: Any, new: Any) -> bool | None:
@@ -91,9 +97,9 @@ def same(old: Any, new: Any) -> bool | None:
         case _ if old == new:
             return True
         case dict(), dict():
-            answers = {same(old.get(key), new.get(key)) for key in old | new}
+            return _all_same({same(old.get(key), new.get(key)) for key in old | new})
         case list(), list() if len(old) == len(new):
-            answers = set(map(same, old, new))
+            return _all_same(set(map(same, old, new)))
         case list(), list():
             shorter, longer = sorted((old, new), key=len)
             certain = [item for item in longer if not _may_be_no_value(item)]
@@ -105,9 +111,13 @@ def same(old: Any, new: Any) -> bool | None:
             return False if _distinct(_parts(old), _parts(new)) else None
         case (Deferred(), _) | (_, Deferred()):
             return None
-        case _:
-            return False
-    return False if False in answers else None if None in answers else True
+    return False
+
+
+def _all_same(answers: set[bool | None]) -> bool | None:
+    if False in answers:
+        return False
+    return None if None in answers else True
 
 
 def _may_be_no_value(value: Any) -> bool:
@@ -122,17 +132,18 @@ def _parts(text: str) -> list[str | Unknown]:
 
 def _distinct(left: list[str | Unknown], right: list[str | Unknown]) -> bool:
     """Whether two texts differ, whatever their unknowns come to."""
-    for end in (0, -1):
+    for end in (0, -1):  # Strip the common beginning, then the common ending.
         while left and right and left[end] == right[end]:
             del left[end], right[end]
     match left, right:
         case [Unknown(identifies=(kind, one))], [Unknown(identifies=(other_kind, other))]:
             return kind == other_kind and one != other
         case _, [Unknown(replaces=str(old_id))] if left == [*old_id]:
-            return True
+            return True  # A replacement has another id.
         case [*_, str()], [*_, str()]:
             # Different endings prove it. Different beginnings do not: one may be the other's ARN.
             return True
         case ([], rest) | (rest, []):
+            # One is longer than the other, unless all the rest is unknowns that may be blank.
             return any(isinstance(part, str) for part in rest)
     return False

@@ -66,9 +66,12 @@ def combine(cases: list[CaseVerdict]) -> Verdict:
 def incomplete(verdict: Verdict) -> Verdict:
     """A case that was not tried may have any effect."""
     possible = verdict.possible | {Action.UNKNOWN, Action.REPLACEMENT, Action.REFUSED}
-    tried = f"Not all of its conditions' combinations were tried. Those tried: {verdict.effect}."
-    why = f"{tried} Give --old-parameters to narrow them."
-    why = verdict.why if verdict.effect is Action.UNKNOWN else why
+    if verdict.effect is Action.UNKNOWN:
+        return replace(verdict, possible=possible)
+    why = (
+        f"Not all of its conditions' combinations were tried. Those tried: {verdict.effect}. "
+        "Give --old-parameters to narrow them."
+    )
     return replace(verdict, effect=Action.UNKNOWN, why=why, possible=possible)
 
 
@@ -95,15 +98,17 @@ def _deciding_properties(verdicts: list[Verdict], agree: bool) -> tuple[str, ...
     """Those of the serious cases. If all cases agree, only those that decide in each, if any."""
     serious = [verdict.because for verdict in verdicts if verdict.effect not in HARMLESS]
     names = dict.fromkeys(chain(*(serious or [verdict.because for verdict in verdicts])))
-    always = [name for name in names if agree and all(name in each for each in serious)]
-    return tuple(always or names)
+    in_each = [name for name in names if all(name in each for each in serious)]
+    return tuple(in_each if agree and in_each else names)
 
 
 def _deciders(cases: list[CaseVerdict]) -> list[str]:
-    """The open values on which the verdict depends."""
-    effects = defaultdict[tuple[Question, bool], set[Action]](set)
+    """The open values of the questions whose answer makes a difference, or else of them all."""
+    outcomes: dict[Question, dict[bool, set[Action]]] = defaultdict(lambda: defaultdict(set))
     for verdict, answers in cases:
-        for answered in answers.items():
-            effects[answered].add(verdict.removal or verdict.effect)
-    deciding = [(q, a) for (q, a), seen in effects.items() if effects.get((q, not a), seen) != seen]
-    return sorted({source for question, _ in deciding or effects for source in question.sources})
+        for question, answer in answers.items():
+            outcomes[question][answer].add(verdict.removal or verdict.effect)
+    deciding = [
+        q for q, given in outcomes.items() if len(given) == 2 and given[True] != given[False]
+    ]
+    return sorted({source for question in deciding or outcomes for source in question.sources})

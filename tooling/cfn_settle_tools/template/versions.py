@@ -12,13 +12,7 @@ from cfn_settle.core.request import Json
 from cfn_settle_tools.catalog import TYPES, short_name
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.cases import Case, Question
-from cfn_settle_tools.template.evaluation import (
-    Evaluator,
-    as_declared,
-    call_in,
-    is_from_ssm,
-    section,
-)
+from cfn_settle_tools.template.evaluation import Evaluator, as_declared, is_from_ssm, section
 from cfn_settle_tools.template.references import dependencies_first, maps_in
 from cfn_settle_tools.template.replacement import (
     NESTED_STACKS,
@@ -65,7 +59,8 @@ class Before(Evaluator):
 
     def __init__(self, version: Version, case: Case | None = None) -> None:
         super().__init__(version.template)
-        self.version, self._case = version, case
+        self.version = version
+        self._case = case
         self._conditions: dict[str, bool | Deferred | None] = {**version.conditions}
 
     def properties(self, logical_id: str, evaluated: Json | None = None) -> Any:
@@ -89,18 +84,21 @@ class Before(Evaluator):
         return self._test(None) if result is None else result
 
     def equal(self, one: Any, other: Any) -> bool | Deferred:
+        """Fn::Equals. Where the values do not show it, the case is asked."""
         if (known := same(one, other)) is not None:
             return known
         if not isinstance(one, Deferred):
             one, other = other, one
         if self._case is None:
             return derived("Fn::Equals", [one, other])
+        sources = sources_of([one, other])
+        if isinstance(other, Deferred):
+            return self.ask(("matches", str(one), str(other)), sources)
         for asked, answer in self._case.answers.items():
             # If this case has the value equal to one constant, it equals no other constant.
-            if answer and asked.key[:2] == ("is", one) and not isinstance(other, Deferred):
+            if answer and asked.key[:2] == ("is", one):
                 return bool(asked.key[2] == other)
-        relation = "matches" if isinstance(other, Deferred) else "is"
-        return self.ask((relation, str(one), str(other)), sources_of([one, other]))
+        return self.ask(("is", str(one), str(other)), sources)
 
     def ask(self, key: tuple[str, ...], sources: frozenset[str]) -> bool:
         assert self._case is not None
@@ -117,13 +115,19 @@ class Before(Evaluator):
             case {"Fn::Not": [inner]}:
                 result = self._test(inner)
                 return not result if isinstance(result, bool) else derived("Fn::Not", result)
-            case {"Fn::And": list(members)} | {"Fn::Or": list(members)}:
-                decisive, results = "Fn::Or" in node, list(map(self._test, members))
-                if decisive in results:
-                    return decisive
-                undecided = [result for result in results if isinstance(result, Deferred)]
-                return derived(call_in(node)[0], undecided) if undecided else not decisive
+            case {"Fn::And": list(members)}:
+                return self._test_each("Fn::And", members, decisive=False)
+            case {"Fn::Or": list(members)}:
+                return self._test_each("Fn::Or", members, decisive=True)
         return self.equal(self.fetched("a condition that cannot be read", [repr(node)]), "true")
+
+    def _test_each(self, function: str, members: list[Any], decisive: bool) -> bool | Deferred:
+        """One member with the `decisive` result settles it, even if the others are open."""
+        results = [self._test(member) for member in members]
+        if decisive in results:
+            return decisive
+        undecided = [result for result in results if isinstance(result, Deferred)]
+        return derived(function, undecided) if undecided else not decisive
 
     def parameter(self, name: str, declared: Json) -> Any:
         from_ssm = is_from_ssm(declared)
@@ -148,7 +152,8 @@ class Before(Evaluator):
     def fetched(self, what: str, expression: Any) -> Deferred:
         """The two versions get different unknowns, unless a reference names a version in SSM."""
         pinned = isinstance(expression, str) and not _UNVERSIONED_REFERENCE.search(expression)
-        return unknown(json.dumps([expression, "" if pinned else type(self).__name__]), what)
+        deployment = "" if pinned else type(self).__name__
+        return unknown(json.dumps([expression, deployment]), what)
 
     def resource(self, logical_id: str, attribute: str) -> Any:
         known = self.version.refs.get(f"{logical_id}.{attribute}" if attribute else logical_id)
@@ -175,7 +180,8 @@ class After(Before):
         self, version: Version, before: Before, change_of: Callable[[str], Change]
     ) -> None:
         super().__init__(version, before._case)
-        self._before, self._change_of = before, change_of
+        self._before = before
+        self._change_of = change_of
 
     def pseudo_parameter(self, name: str) -> Any:
         return self.version.refs.get(name, self._before.pseudo_parameter(name))

@@ -57,6 +57,7 @@ def search(
 
     @cache
     def possible(*answers: tuple[str, bool]) -> bool:
+        """cfn-lint's solver also knows the AllowedValues and the Rules."""
         try:
             cfn.context.conditions.evolve(dict(answers))
         except Unsatisfiable:
@@ -79,9 +80,12 @@ class Branch(Evaluator):
 
     def __init__(self, given: Before, possible: Callable[..., bool], case: Case) -> None:
         super().__init__(given.template)
-        self._given, self._possible, self._case = given, possible, case
+        self._given = given
+        self._possible = possible
+        self._case = case
 
     def holds(self, condition: str) -> bool:
+        """The given parameters or the earlier answers may decide it. Otherwise both are tried."""
         known = self._given.holds(condition) if self._given.version.parameters else None
         answers = self._case.answers
         if isinstance(known, bool):
@@ -128,6 +132,7 @@ class Branch(Evaluator):
             branch, node = self._into_branch(node)
             source += branch
             if isinstance(node, list) and isinstance(step, int):
+                # An item that is AWS::NoValue has no index in the evaluated list.
                 step = [i for i, item in enumerate(node) if self.value(item) is not None][step]
             elif not isinstance(node, dict) or step not in node:
                 return source, ()

@@ -5,7 +5,7 @@ the target group until the handler's retries run out.
 """
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import partial
 
 from cfnlint.helpers import ensure_list
 from cfnlint.template import Template
@@ -15,7 +15,7 @@ from cfn_settle.ecs_service import EcsService
 from cfn_settle_tools.template import pack
 from cfn_settle_tools.template.evaluation import section
 from cfn_settle_tools.template.lint.branches import Branch, Finding, Rule, search
-from cfn_settle_tools.template.references import dependencies, references, shortest_path
+from cfn_settle_tools.template.references import references, shortest_path
 from cfn_settle_tools.template.replacement import NESTED_STACKS
 
 _TARGET_GROUP = "AWS::ElasticLoadBalancingV2::TargetGroup"
@@ -31,20 +31,8 @@ class Deadlock(Rule):
     description = "At least one of its listeners and rules does not wait for the service"
 
     def find(self, cfn: Template) -> list[Finding]:
-        attachers = attachers_in(cfn.template)
-
-        @cache
-        def may_wait_for(logical_id: str) -> list[str]:
-            needs = dependencies(cfn.template, logical_id)
-            return needs + [name for group in needs for name in attachers.get(group, ())]
-
-        # Trying each branch is slow, so it is kept for the services that may be on a cycle.
-        candidates = [
-            service
-            for service in pack.of_kind(cfn.template, EcsService)
-            if any(shortest_path(name, service, may_wait_for) for name in may_wait_for(service))
-        ]
-        return search(cfn, candidates, partial(_deadlocks, attachers))
+        services = pack.of_kind(cfn.template, EcsService)
+        return search(cfn, services, partial(_deadlocks, attachers_in(cfn.template)))
 
 
 def _deadlocks(attachers: Attachers, branch: Branch, service: str) -> Iterator[Finding]:

@@ -49,7 +49,8 @@ class Percentages(Rule):
 
     def in_branch(self, branch: Branch, service: str) -> Iterator[Finding]:
         properties = _parsed(branch, service, "DesiredCount")
-        given, count = settings.of(properties), properties.get("DesiredCount", 1)
+        given = settings.of(properties)
+        count = properties.get("DesiredCount", 1)
         why = feasibility.no_room(given, count) if isinstance(count, int) and count else None
         if why and not _is_autoscaled(branch.template, service):
             yield branch.finding(service, _CONFIGURATION, why)

@@ -69,9 +69,12 @@ def _affected(template: Json, changed: Json) -> Json:
 
 
 def _is_ours_to_judge(match: RuleMatch, places: list[tuple[Path, str]]) -> bool:
-    """A place is all that is at a path, or if it has a name, just the lack of that property."""
+    """A place is a path and the name of a property that is missing there. With no name, it covers
+    every finding at or below the path."""
+    if vars(match)["rule"].id == _UNKNOWN_PROPERTY:
+        return True
     at = tuple(match.path)
-    return vars(match)["rule"].id == _UNKNOWN_PROPERTY or any(
+    return any(
         (at == path and repr(missing) in match.message) if missing else at[: len(path)] == path
         for path, missing in places
     )

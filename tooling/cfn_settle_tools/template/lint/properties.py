@@ -47,7 +47,8 @@ def mistakes(cfn: Template) -> list[tuple[Path, Problem]]:
     ours = [logical_id for logical_id, _, _ in pack.resources_in(cfn.template)]
     found: dict[tuple[Path, str, str], tuple[Path, Problem]] = {}
     for source, side, problem in search(cfn, ours, _problems):
-        key, path = (source, missing(problem), problem.text), (*source, *side)
+        key = source, missing(problem), problem.text
+        path = (*source, *side)
         # A misspelt name whose value is an Fn::If turns up on both sides, and is one mistake.
         first_path, first = found.setdefault(key, (path, problem))
         if first_path != path:
@@ -62,11 +63,12 @@ def missing(problem: Problem) -> str:
 
 def _problems(branch: Branch, logical_id: str) -> Iterator[tuple[Path, Path, Problem]]:
     resource = branch.definition(logical_id)
-    kind, given = pack.kind_of(resource), branch.value(resource.get("Properties", {}))
+    kind = pack.kind_of(resource)
+    given = branch.value(resource.get("Properties", {}))
     if not (kind and isinstance(given, dict)):
         return  # It is a macro's to fill in, or cfn-lint's to report.
     schema = pack.schema_of(kind)
-    problems = schema.inspect(given)[1]
+    _, problems = schema.inspect(given)
     refused = {problem.path for problem in problems}
     misplaced = _misplaced_text(given, Struct(schema.members), ())
     for problem in (*problems, *(each for each in misplaced if each.path not in refused)):

@@ -39,6 +39,8 @@ class CannotRun(Exception):
 
 
 class _Config(ConfigMixIn):
+    """Adds cdk.out folders, and the parameter values that our own reader has loaded."""
+
     def __init__(self, arguments: list[str], given: parameters.Values) -> None:
         self.given = given
         self._declared: Json = {}
@@ -105,6 +107,7 @@ class _Runner(Runner):
         """In place of cfn-lint's own loop, which reads the files itself, as plain UTF-8."""
         deployments = self.config.deployment_files
         expand = expand_deployment_files if deployments else expand_parameter_files
+        # One configuration for each of those files, or None with the findings in that file.
         configs = list(expand(self.config))
         if not deployments and not any(config for config, _ in configs):
             configs.append((self.config, []))
@@ -183,6 +186,7 @@ def _check_sizes(*paths: Path | str) -> None:
 
 
 def _check_nested(filename: str, template: Json) -> None:
+    """cfn-lint opens a TemplateURL that is a local path."""
     for stack in pack.of_type(template, "AWS::CloudFormation::Stack").values():
         _check_sizes(Path(filename).parent / str(section(stack, "Properties").get("TemplateURL")))
 

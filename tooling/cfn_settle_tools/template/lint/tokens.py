@@ -48,18 +48,20 @@ class Tokens(Rule):
 
 def _mistake_in(name: str, kind: type[Resource]) -> str:
     """Only an export or an output says by its name which function it is."""
-    expected, word, named = short_name(kind.type_name), pack.last_word(name), pack.named_like(name)
+    named = pack.named_like(name)
     if named and named is not kind:
         return f"ServiceToken is that of {named.type_name}, but the type is {kind.type_name}."
-    nearly = bool(named) and word != expected
+    expected, word = short_name(kind.type_name), pack.last_word(name)
+    near_miss = bool(named) and word != expected
     if name.startswith("Outputs."):
-        return f"cfn-settle has no output {word}. Did you mean {expected}?" if nearly else ""
-    return _mistake_in_export(name, expected, nearly)
+        return f"cfn-settle has no output {word}. Did you mean {expected}?" if near_miss else ""
+    return _mistake_in_export(name, expected, near_miss)
 
 
-def _mistake_in_export(name: str, expected: str, nearly: bool) -> str:
-    ours, word = name.startswith(pack.STACK_NAME), pack.last_word(name)
-    if word and (ours or nearly) and not name.endswith(f"-{expected}"):
+def _mistake_in_export(name: str, expected: str, near_miss: bool) -> str:
+    word = pack.last_word(name)  # It is empty if the name ends in a value that is not known.
+    ours = name.startswith(pack.STACK_NAME)
+    if word and (ours or near_miss) and not name.endswith(f"-{expected}"):
         ending = name if ours and "${" not in name else f"that ends in {word}"
         return f"cfn-settle has no export {ending}. It is the stack's name, then -{expected}."
     if _is_misspelt(name.removesuffix(f"-{expected}")):
