@@ -74,7 +74,8 @@ def accepter(run: Run) -> None:
         run.expect("its membership", lambda: account.is_member(share), True)
 
     with run.check("Leave the share"):
-        failure, left = second.delete().wait().reason("Member"), not account.is_member(share)
+        failure = second.delete().wait().reason("Member")
+        left = not account.is_member(share)
         senders = run.pack.parameters["RamSenderAccountIds"]
         run.probe(probes.leave_authorization, failure, left=left, senders=senders)
         run.probe(probes.left_share_unlisted, failure, left=left)

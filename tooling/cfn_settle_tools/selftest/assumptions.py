@@ -130,7 +130,8 @@ _ECS = (
         "A task with `TaskFailedToStart`, no `startedAt` and no exit code has run nothing",
         "A one-off command can run twice."),
     Assumption("container-order",
-        "`DescribeTasks` shows a task's containers as `STOPPED` in the order that they ended",
+        "`DescribeTasks` does not show a container `RUNNING` for more than 10 s after it shows one "
+        "`STOPPED` that ended later",
         "A run beside an essential sidecar fails though its container ended by itself."),
 )
 

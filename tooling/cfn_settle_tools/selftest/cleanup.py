@@ -34,9 +34,11 @@ def clean_up(stacks: Sequence[Stack]) -> list[str]:
         except (Failure, CannotRun) as error:
             left.append(f"{stack}: {error}")
 
-    for are_bases in (False, True):
+    bases = [stack for stack in stacks if stack.name.endswith("-base")]
+    others = [stack for stack in stacks if stack not in bases]
+    for group in (others, bases):
         deleting = []
-        for stack in (each for each in stacks if each.name.endswith("-base") == are_bases):
+        for stack in group:
             with going_on_after_a_failure(stack):
                 if _exists(stack):
                     deleting.append(_begin_deleting(stack))
@@ -64,9 +66,9 @@ def _begin_deleting(stack: Stack) -> Stack:
         with suppress(AwsError):  # The update may just have ended.
             stack.call("CancelUpdateStack")
     stack.wait(until=lambda: stack.status == "CREATE_IN_PROGRESS")
-    for made in stack.events:
-        if (made.resource_type, made.status) == ("AWS::ECS::Cluster", "CREATE_COMPLETE"):
-            _delete_services(stack.account, made.physical_id)
+    for event in stack.events:
+        if event.resource_type == "AWS::ECS::Cluster" and event.status == "CREATE_COMPLETE":
+            _delete_services(stack.account, event.physical_id)
     return stack if stack.status == "DELETE_COMPLETE" else stack.delete()
 
 

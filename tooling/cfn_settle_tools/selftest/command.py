@@ -50,7 +50,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _test(args: argparse.Namespace, run: Run) -> int:
-    parts = [QUICK, *[FULL] * args.full, *[RAM] * bool(run.sender)]
+    asked_for = {QUICK: True, FULL: args.full, RAM: run.sender}
+    parts = [part for part, asked in asked_for.items() if asked]
     wanted = [each for each in SCENARIOS if each.part in parts]
     chosen = preflight.served(run, wanted)
     preflight.require_bounds(run, chosen)

@@ -53,7 +53,8 @@ def require_bounds(run: Run, scenarios: list[Scenario]) -> None:
 
 def _needs(run: Run) -> dict[str, dict[str, str]]:
     """For each type, what the pack's parameters must allow."""
-    arn, ours = run.account.arn, f"{run.prefix}*"
+    arn = run.account.arn
+    ours = f"{run.prefix}*"
     cluster = {"EcsClusterArns": arn("ecs", f"cluster/{ours}")}
     return {
         "EcsService": cluster,

@@ -118,9 +118,9 @@ def import_beside_custom(stack: Stack, template: Json, logical_id: str, arn: str
             raise
         ending = error.detail
     seen = f"The import ended as {ending}"
-    if re.search("(?i)not authorized|access ?denied", ending) or ending.startswith("CREATE_"):
-        return Observation(None, seen)
-    return Observation(ending == "IMPORT_COMPLETE", seen)
+    denied = re.search("not authorized|access ?denied", ending, re.IGNORECASE)
+    never_ready = ending.startswith(("CREATE_PENDING", "CREATE_IN_PROGRESS"))
+    return Observation(None if denied or never_ready else ending == "IMPORT_COMPLETE", seen)
 
 
 def _import(stack: Stack, template: Json, resource: Json) -> str:

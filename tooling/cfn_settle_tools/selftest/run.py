@@ -20,6 +20,8 @@ from cfn_settle_tools.selftest.stack import PREFIX, TAG, Stack
 P = ParamSpec("P")
 
 VERDICTS = {True: "confirmed", False: "refuted", None: "not exercised"}
+_NOT_RUN = "Its probe did not run."
+_NO_PROBE = "It has no probe."
 # How long a read is given to catch up with a stack.
 _CATCH_UP = 60
 # Not CloudFormation's hour, so that a function that never answers does not hold up the run.
@@ -64,8 +66,8 @@ class Run:
         self.stacks: list[Stack] = []
         self.checks: list[Check] = []
         self.observations = {
-            name: Observation(None, "Its probe did not run." if it.tried_in else "It has no probe.")
-            for name, it in ASSUMPTIONS.items()
+            name: Observation(None, _NOT_RUN if assumption.tried_in else _NO_PROBE)
+            for name, assumption in ASSUMPTIONS.items()
         }
 
     def create(self, name: str, template: Json, account: Account | None = None) -> Stack:
@@ -110,7 +112,10 @@ class Run:
             raise Failure(f"AWS gives {found!r} as {what}, and not {wanted!r}.")
 
     def probe(self, probe: Callable[P, Observation], *args: P.args, **kwargs: P.kwargs) -> None:
-        """An error that the probe does not expect, such as a denial, decides nothing."""
+        """Records what the probe saw, under the assumption of its name.
+
+        An error that the probe does not expect, such as a denial, decides nothing.
+        """
         try:
             holds, seen = probe(*args, **kwargs)
         except AwsError as error:

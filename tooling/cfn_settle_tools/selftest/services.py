@@ -113,17 +113,21 @@ def move_templates(run: Run) -> dict[str, Json]:
             MaxCapacity=1,
         )
 
-    moved = {"WebSettled": settled(), "Scaling": scaling("WebSettled")}
+    rewritten = scaling("WebSettled")
+    imported = retained | {"DeletionPolicy": "Retain"}
     return {
         "native": template(Web=web, Scaling=scaling("Web")),
-        "adopt": template(Web=retained, **moved | {"WebSettled": settled(AdoptFrom=ref("Web"))}),
-        "finish": template(**moved),
-        "import": template(**moved, Web=retained | {"DeletionPolicy": "Retain"}),
+        "adopt": template(
+            Web=retained, WebSettled=settled(AdoptFrom=ref("Web")), Scaling=rewritten
+        ),
+        "finish": template(WebSettled=settled(), Scaling=rewritten),
+        "import": template(WebSettled=settled(), Scaling=rewritten, Web=imported),
     }
 
 
 def move(run: Run) -> None:
-    account, steps = run.account, move_templates(run)
+    account = run.account
+    steps = move_templates(run)
 
     with run.check("Create a native service with a scaling target"):
         stack = run.create("move", steps["native"]).expect("CREATE_COMPLETE")

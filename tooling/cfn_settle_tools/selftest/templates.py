@@ -96,6 +96,7 @@ _TRUST = {
     "Principal": {"Service": "ec2.amazonaws.com"},
 }
 
+# What the scenarios need in the base stack.
 IDLE = {"Cluster": _CLUSTER, "First": _idle_task("first"), "Second": _idle_task("second")}
 FARGATE = _NETWORK | {
     "Cluster": _CLUSTER,
@@ -124,6 +125,7 @@ INSTANCE = _NETWORK | {
         SubnetId=ref("Subnet0"),
         SecurityGroupIds=[ref("Group")],
     ),
+    # The role has no permissions.
     "Role": native(
         "IAM::Role",
         RoleName=named("role"),

@@ -33,12 +33,13 @@ def run(args: argparse.Namespace) -> int:
 def _status(args: argparse.Namespace) -> int:
     if args.watch and not args.stack_name:
         raise CannotRun("--watch needs --stack-name.")
-    reader, name, deploy = Reader(args.profile, args.region), args.stack_name, None
+    reader = Reader(args.profile, args.region)
     show = partial(terminal.show, stderr=args.format == "json")
+    name, deploy = args.stack_name, None
     if args.watch:
         root = Stacks(reader).named(name)
-        # By its id, a stack can still be read once the deploy has deleted it.
-        name, deploy = root.id, watch.follow(reader, root, Feed(show))
+        deploy = watch.follow(reader, root, Feed(show))
+        name = root.id  # By its id, a stack can still be read once the deploy has deleted it.
     with terminal.spinner(f"Reading {args.stack_name or reader.region}"):
         status = survey(reader, name, args.profile)
     if args.format == "json":

@@ -49,26 +49,31 @@ def inspect_all(reader: Reader, resources: list[Deployed]) -> list[Resource]:
     return in_parallel(lambda each: _inspect(targets, each), resources)
 
 
-def _inspect(targets: Targets, it: Deployed) -> Resource:
-    health = _HEALTH[it.kind](targets, it, it.target) if it.target else Health(State.UNKNOWN)
-    state, details, origin, drifts = health
-    if (status := it.record.status).endswith(("_FAILED", "_IN_PROGRESS")):
-        # The target may be anywhere between the recorded properties and the new ones.
-        failed = status.endswith("_FAILED") or state is State.FAILED
-        state, drifts = State.FAILED if failed else State.ROLLING_OUT, ()
-        details = [f"{status}: {it.record.reason}".removesuffix(": "), *details]
+def _inspect(targets: Targets, resource: Deployed) -> Resource:
+    health = _health(targets, resource)
     return Resource(
-        StackName=it.stack.name,
-        LogicalId=it.record.logical_id,
-        Type=it.kind.type_name,
-        PhysicalId=it.record.physical_id or None,
-        Pack=it.pack.stack_name if it.pack else None,
-        Origin=origin,
-        Stage=_stage(it),
-        State=state,
-        Drift=[{"Property": d.path, "Declared": d.declared, "Live": d.live} for d in drifts],
-        Details=[sentence for sentence in details if sentence],
+        StackName=resource.stack.name,
+        LogicalId=resource.record.logical_id,
+        Type=resource.kind.type_name,
+        PhysicalId=resource.record.physical_id or None,
+        Pack=resource.pack.stack_name if resource.pack else None,
+        Origin=health.origin,
+        Stage=_stage(resource),
+        State=health.state,
+        Drift=[{"Property": d.path, "Declared": d.declared, "Live": d.live} for d in health.drift],
+        Details=[sentence for sentence in health.details if sentence],
     )
+
+
+def _health(targets: Targets, resource: Deployed) -> Health:
+    target, record = resource.target, resource.record
+    health = _BY_TYPE[resource.kind](targets, resource, target) if target else Health(State.UNKNOWN)
+    if not record.status.endswith(("_FAILED", "_IN_PROGRESS")):
+        return health
+    failed = record.status.endswith("_FAILED") or health.state is State.FAILED
+    details = [f"{record.status}: {record.reason}".removesuffix(": "), *health.details]
+    # No drift, as the target may be anywhere between the recorded properties and the new ones.
+    return Health(State.FAILED if failed else State.ROLLING_OUT, details, health.origin)
 
 
 def _service(targets: Targets, resource: Deployed, arn: str) -> Health:
@@ -81,18 +86,21 @@ def _service(targets: Targets, resource: Deployed, arn: str) -> Health:
     match judged := rollout.judge():
         case Failed():
             said = f"{judged.cause} {judged.detail}".strip()
-            state, details = State.FAILED, [said, *rollout.diagnosis(said)]
+            state = State.FAILED
+            details = [said, *rollout.diagnosis(said)]
         case Waiting():
             state = State.DRIFTED if health.drift else State.ROLLING_OUT
             details = [judged.state, judged.advice or ""]
-            details += [] if judged.more_time_helps else rollout.diagnosis(judged.state)
+            if not judged.more_time_helps:
+                details += rollout.diagnosis(judged.state)
         case _:
             return health
     return health._replace(state=state, details=[*details, *health.details])
 
 
 def _settings(targets: Targets, resource: Deployed, live: Json) -> Health:
-    declared, live_tags = resource.properties or {}, tags.read(live)
+    declared = resource.properties or {}
+    live_tags = tags.read(live)
     unknown = {*resource.unknown} & {*native().members, *_DECIDING}
     unknown -= {"DesiredCount", *_IN_THE_ARN, *declared.get("IgnoreDrift", [])}
     # With AdoptFrom the native resource is in charge, and has its own drift detection.
@@ -173,15 +181,18 @@ def _stage(resource: Deployed) -> str | None:
     return ADOPTED if adopts else OURS
 
 
-def _compared(it: Deployed, origin: str | None, found: list[Drift], unknown: list[str]) -> Health:
+def _compared(
+    resource: Deployed, origin: str | None, found: list[Drift], unknown: list[str]
+) -> Health:
     """For a target that is there. `unknown` names the properties that could not be compared."""
     details = []
-    if it.properties is None:
+    if resource.properties is None:
         details.append("Its stack events hide its properties, so there is nothing to compare.")
     elif unknown:
         details.append(f"Not compared, as the stack hides their values: {', '.join(unknown)}.")
-    state = State.DRIFTED if found else State.UNKNOWN if details else State.IN_SYNC
-    return Health(state, details, origin, found)
+    if found:
+        return Health(State.DRIFTED, details, origin, found)
+    return Health(State.UNKNOWN if details else State.IN_SYNC, details, origin)
 
 
 def _in_ram(resource: Deployed, row: Json | None, subject: str, if_missing: str) -> Health:
@@ -193,7 +204,7 @@ def _in_ram(resource: Deployed, row: Json | None, subject: str, if_missing: str)
     return Health(state, [] if state is State.IN_SYNC else [said], origin)
 
 
-_HEALTH = {
+_BY_TYPE = {
     EcsService: _service,
     EcsTask: _task,
     InstanceProfileAssociation: _profile,

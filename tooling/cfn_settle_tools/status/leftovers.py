@@ -38,16 +38,14 @@ class Leftovers:
     def __init__(
         self, stacks: Stacks, chosen: list[Stack], held: set[str | None], profile: str | None
     ) -> None:
-        self._reader = reader = stacks.reader
+        self._reader = stacks.reader
         self._stacks = stacks
         self._chosen = chosen
         self._held = held
-        self._targets = Targets(reader)
-        self._cli_options = [
-            "--region",
-            reader.region,
-            *(["--profile", profile] if profile else []),
-        ]
+        self._targets = Targets(self._reader)
+        self._cli_options = ["--region", self._reader.region]
+        if profile:
+            self._cli_options += ["--profile", profile]
 
     def find(self) -> list[Leftover]:
         tagged = [target for target in self._tagged() if target not in self._held]
@@ -86,14 +84,15 @@ class Leftovers:
     def _left_by_native(self, stack: Stack) -> Iterator[Leftover]:
         """A move retains the native resource. A rollback or a stack deletion can then leave its
         service with no tags of ours, and only a DELETE_SKIPPED event names that service."""
-        if stack.in_progress or not any(map(_may_have_left_one, stack.records())):
+        if stack.in_progress or not any(map(_suggests_a_move, stack.records())):
             return
         events = list(islice(stack.events(), _EVENTS_SEARCHED))
         for index, event in enumerate(events):
-            if not _kept(event) or (arn := event.physical_id) in self._held:
+            arn = event.physical_id
+            if not _is_retained_native(event) or arn in self._held:
                 continue
             live = self._targets.service(arn)
-            if not live or state.created(live) > event.at:
+            if not live or state.created(live) > event.at:  # A later service has the same ARN.
                 continue
             rollback = History.of(events[index:], stack.id, event.logical_id).latest.rolls_back
             mark, when = (State.ORPHANED, " in a rollback") if rollback else (State.RETAINED, "")
@@ -118,7 +117,8 @@ class Leftovers:
             return None
         keys = (f"Key={key}" for key in sorted(claim.tags()))
         untag = ["ec2", "delete-tags", "--resources", instance_id, "--tags", *keys]
-        kind, removal = InstanceProfileAssociation.type_name, [*_restore(slot, claim), untag]
+        removal = [*_restore(slot, claim), untag]
+        kind = InstanceProfileAssociation.type_name
         return self._explained(instance_id, kind, claim.owner, removal, untag)
 
     def _explained(
@@ -135,11 +135,9 @@ class Leftovers:
         stack = self._stacks.find(owner.stack_id)
         if stack and stack.in_progress:  # The target may be one that is being made or replaced.
             return None
-        events = stack.events() if stack else ()
-        own = (e for e in events if (e.logical_id, e.physical_id) == (owner.logical_id, target))
-        last, mark = next(own, None), State.ORPHANED
-        if last and last.status == "DELETE_SKIPPED":
-            mark, why = State.RETAINED, f"It was {owner}, which kept it. To remove it:"
+        last = _last_status(stack, owner.logical_id, target) if stack else ""
+        if last == "DELETE_SKIPPED":
+            why = f"It was {owner}, which kept it. To remove it:"
         elif last:
             why = f"It was {owner}, which neither removed nor retained it. To remove it:"
         elif made:
@@ -147,19 +145,22 @@ class Leftovers:
         else:
             why = f"No stack event names it, so its tags of {owner} may be copies. To remove them:"
             removal = [untag]
+        mark = State.RETAINED if last == "DELETE_SKIPPED" else State.ORPHANED
         return self._leftover(target, kind, mark, why, removal)
 
     def _left_running(self) -> Iterator[Leftover]:
         """Tasks are found by their tags, as a rollback may have removed their resource."""
         for task in self._tagged_tasks():
-            arn, owner = task["taskArn"], Owner.read(tags.read(task))
+            owner = Owner.read(tags.read(task))
             if not (owner and self._is_chosen(owner) and task["desiredStatus"] == "RUNNING"):
                 continue
             record = self._stacks.record(owner)
-            if not (record and in_progress(record.status)):
-                whose = f"It is the run of {owner}, which no deploy waits for."
-                why, stop = f"{task_state(task)} {whose} To stop it:", tasks.stop_arguments(arn)
-                yield self._leftover(arn, EcsTask.type_name, State.LEFT_RUNNING, why, [stop])
+            if record and in_progress(record.status):
+                continue
+            whose = f"It is the run of {owner}, which no deploy waits for."
+            why = f"{task_state(task)} {whose} To stop it:"
+            stop = [tasks.stop_arguments(task["taskArn"])]
+            yield self._leftover(task["taskArn"], EcsTask.type_name, State.LEFT_RUNNING, why, stop)
 
     def _tagged_tasks(self) -> Iterator[Json]:
         """The tagging API goes on listing a task that has stopped, so each is read from ECS."""
@@ -173,12 +174,17 @@ class Leftovers:
         return Leftover(Target=target, Type=kind, State=mark, Reason=why, RemoveWith=lines)
 
 
-def _may_have_left_one(resource: Record) -> bool:
-    return resource.resource_type == EcsService.type_name or _kept(resource)
+def _last_status(stack: Stack, logical_id: str, target: str) -> str:
+    """Empty if no event of the resource names the target."""
+    own = (e for e in stack.events() if (e.logical_id, e.physical_id) == (logical_id, target))
+    return next((event.status for event in own), "")
 
 
-def _kept(record: Record) -> bool:
-    """Whether it is of a native service that CloudFormation retained."""
+def _suggests_a_move(resource: Record) -> bool:
+    return resource.resource_type == EcsService.type_name or _is_retained_native(resource)
+
+
+def _is_retained_native(record: Record) -> bool:
     skipped = (record.resource_type, record.status) == (EcsService.native_type, "DELETE_SKIPPED")
     return skipped and bool(EcsService.target_of(record.physical_id))
 

@@ -72,13 +72,14 @@ def _overview(status: Status) -> Iterator[Text | Table]:
 
 
 def _details(status: Status) -> Iterator[Text]:
-    for it in status["Resources"]:
-        if it["Drift"] or it["Details"]:
-            yield line((f"{it['StackName']}/{it['LogicalId']}: ", "bold"), _styled(it["State"]))
-        for drift in it["Drift"]:
+    for each in status["Resources"]:
+        if each["Drift"] or each["Details"]:
+            name = f"{each['StackName']}/{each['LogicalId']}"
+            yield line((f"{name}: ", "bold"), _styled(each["State"]))
+        for drift in each["Drift"]:
             declared, live = (drift["Declared"], "green"), (drift["Live"], "yellow")
             yield line(_INDENT, f"{drift['Property']}: declared ", declared, ", live ", live)
-        yield from (line(_INDENT, sentence) for sentence in it["Details"])
+        yield from (line(_INDENT, sentence) for sentence in each["Details"])
 
 
 def _leftovers(status: Status) -> Iterator[Text]:
@@ -89,11 +90,13 @@ def _leftovers(status: Status) -> Iterator[Text]:
 
 def _packs(status: Status) -> Iterator[Text]:
     unplaced = ", ".join(users_of(None, status["Resources"]))
-    nobody = " No stack is known to use it." if unplaced else " No stack uses it."
     for pack in status["Packs"]:
-        users = pack["UsedBy"]
-        use = "" if users is None else f" Used by: {', '.join(users)}." if users else nobody
-        yield line(f"Stack {pack['StackName']} has cfn-settle {pack['Version']}.{use}")
+        said = f"Stack {pack['StackName']} has cfn-settle {pack['Version']}."
+        if pack["UsedBy"]:
+            said += f" Used by: {', '.join(pack['UsedBy'])}."
+        elif pack["UsedBy"] is not None:
+            said += " No stack is known to use it." if unplaced else " No stack uses it."
+        yield line(said)
     if unplaced:
         yield line(f"Its token is unknown, or that of no installed pack, in: {unplaced}.")
 

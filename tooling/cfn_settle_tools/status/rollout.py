@@ -28,7 +28,8 @@ class LatestRollout(Rollout):
             return Done()
         judged = self.follower.judge_in_full()
         if isinstance(judged, Waiting):
-            idle = clock.now() - (judged.progress.marks["at"] if judged.progress else self._since)
+            last_progress = judged.progress.marks["at"] if judged.progress else self._since
+            idle = clock.now() - last_progress
             bake = clock.minutes(feasibility.minutes_until("Stable", live))
             if idle > MAX_SERVICE_TIMEOUT + bake:
                 return Failed(f"Stuck for {clock.spell(idle)}. {judged.state}", judged.advice or "")

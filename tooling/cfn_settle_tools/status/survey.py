@@ -21,30 +21,34 @@ from cfn_settle_tools.status.result import (
 
 def survey(reader: Reader, stack_name: str | None, profile: str | None) -> Status:
     """Of a pack's own stack, it reports the resources that use that pack, in whichever stack."""
-    stacks, not_checked = Stacks(reader), list[str]()
-    family, own = _scope(stacks, stack_name) if stack_name else ([], [])
-    chosen = family or stacks.all()
+    stacks = Stacks(reader)
+    not_checked: list[str] = []
+    named_stacks, named_packs = _named(stacks, stack_name) if stack_name else ([], [])
+    chosen = named_stacks or stacks.all()
     packs = visible_packs(stacks, chosen, not_checked)
 
     found = inventory.resources_in(stacks, chosen, packs)
     held = {each.target for each in found}
-    resources = inspect_all(reader, [it for it in found if not own or it.pack in (*own, None)])
+    if named_packs:  # A resource whose pack is not known may use this one.
+        found = [each for each in found if each.pack in (*named_packs, None)]
+    resources = inspect_all(reader, found)
     return Status(
         Account=reader.account,
         Region=reader.region,
         Resources=resources,
-        NativeServices=[] if own else _native_services(chosen, held),
-        Leftovers=_leftovers(Leftovers(stacks, family, held, profile), not_checked),
-        Packs=_installations(own or packs, resources, whole_region=not family),
+        NativeServices=[] if named_packs else _native_services(chosen, held),
+        Leftovers=_leftovers(Leftovers(stacks, named_stacks, held, profile), not_checked),
+        Packs=_installations(named_packs or packs, resources, whole_region=not named_stacks),
         NotChecked=not_checked,
     )
 
 
-def _scope(stacks: Stacks, name: str) -> tuple[list[Stack], list[Pack]]:
+def _named(stacks: Stacks, name: str) -> tuple[list[Stack], list[Pack]]:
     """Either the stack with its nested stacks, or the pack that it is."""
     root = stacks.named(name)
-    own = packs_in([root])
-    return [] if own else stacks.with_nested(root), own
+    if packs := packs_in([root]):
+        return [], packs
+    return stacks.with_nested(root), []
 
 
 def visible_packs(stacks: Stacks, chosen: list[Stack], not_checked: list[str]) -> list[Pack]:
@@ -70,22 +74,22 @@ def _leftovers(leftovers: Leftovers, not_checked: list[str]) -> list[Leftover]:
 
 def _native_services(stacks: list[Stack], held: set[str | None]) -> list[NativeService]:
     return [
-        {"StackName": stack.name, "LogicalId": it.logical_id, "PhysicalId": arn, "Stage": NATIVE}
+        NativeService(StackName=stack.name, LogicalId=each.logical_id, PhysicalId=arn, Stage=NATIVE)
         for stack in stacks
-        for it in stack.of_type(EcsService.native_type)
-        if (arn := it.physical_id) not in held
+        for each in stack.of_type(EcsService.native_type)
+        if (arn := each.physical_id) not in held
     ]
 
 
 def _installations(
     packs: list[Pack], resources: list[Resource], *, whole_region: bool
 ) -> list[Installation]:
-    return [
-        {
-            "StackName": it.stack_name,
-            "Version": it.version,
-            "UsedBy": users if whole_region else None,
-        }
-        for it in packs
-        if (users := users_of(it.stack_name, resources)) or whole_region
-    ]
+    found = []
+    for pack in packs:
+        users = users_of(pack.stack_name, resources)
+        if users or whole_region:
+            known = users if whole_region else None
+            found.append(
+                Installation(StackName=pack.stack_name, Version=pack.version, UsedBy=known)
+            )
+    return found

@@ -28,7 +28,8 @@ def _follow_rollouts(reader: Reader, root: Stack, feed: Feed) -> None:
     found = inventory.resources_in(stacks, chosen, visible_packs(stacks, chosen, []))
     services = {each.target: each for each in found if each.target and each.kind is EcsService}
     while True:
-        targets, rolling_out = Targets(reader), False
+        rolling_out = False
+        targets = Targets(reader)
         targets.load_services(services)
         for arn, each in services.items():
             live = targets.service(arn)

@@ -13,6 +13,7 @@ from cfn_settle.core import clock
 # A shell's exit statuses.
 NOT_EXECUTABLE, NOT_FOUND, BY_SIGNAL = 126, 127, 128
 _STEP = 0.25
+# How long the command is given to end on a Ctrl-C that a CI runner may have sent to it too.
 _OWN_CTRL_C = 2
 
 
@@ -31,8 +32,9 @@ class Child:
 
     def pause(self, seconds: float) -> None:
         """Returns early if the command ends meanwhile."""
-        until, was_running = clock.now() + seconds, self.status is None
-        while clock.now() < until and was_running == (self.status is None):
+        until = clock.now() + seconds
+        before = self.status
+        while clock.now() < until and self.status == before:
             clock.sleep(_STEP)
 
     def wait(self) -> int:

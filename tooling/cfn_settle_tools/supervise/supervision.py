@@ -32,50 +32,61 @@ class Supervision:
 
     @property
     def _first_goes_on(self) -> bool:
-        stack, gave_up = self._watcher.stack, self._watcher.gave_up
-        return bool(self._is_on_first and stack and stack.in_progress and not gave_up)
+        stack = self._watcher.stack
+        if stack is None or self._watcher.gave_up:
+            return False
+        return stack.in_progress and self._is_on_first
 
     def take_baseline(self) -> None:
         """Before the command starts. Without a baseline, no operation is known to be its own."""
-        watcher, give_up = self._watcher, clock.now() + _EVENTS_LAG
+        watcher = self._watcher
+        give_up_at = clock.now() + _EVENTS_LAG
         while True:
             watcher.poll()
-            self._has_baseline = not (watcher.unreadable_since or watcher.disagrees)
-            if self._has_baseline or clock.now() >= give_up:
+            self._has_baseline = not (watcher.unreadable_since or watcher.events_disagree)
+            if self._has_baseline or clock.now() >= give_up_at:
                 break
             clock.sleep(POLL)
         self._earlier = len(watcher.operations)
 
     def follow(self, child: Child) -> None:
-        """Past the command's end only if it succeeded, as one that does not wait for the stack."""
-        watcher, give_up = self._watcher, None
+        """Until the command ends. One that succeeds without waiting, as `update-stack` does, has
+        its operation followed to the end."""
+        give_up_at = None
         while True:
             status = child.status
-            watcher.poll()
+            self._watcher.poll()
             self._canceller.after_poll(is_ours=self._has_baseline and self._is_on_first)
-            if status is not None and not (status == 0 and self._first_goes_on):
-                give_up = give_up or clock.now() + _EVENTS_LAG
-                if not watcher.disagrees or clock.now() >= give_up:
+            goes_on = status is None or (status == 0 and self._first_goes_on)
+            if not goes_on:
+                give_up_at = give_up_at or clock.now() + _EVENTS_LAG
+                if not self._watcher.events_disagree or clock.now() >= give_up_at:
                     return
             child.pause(POLL)
 
     def attach(self) -> Operation:
-        watcher, after_poll = self._watcher, self._canceller.after_poll
-        if operation := watcher.attach(lambda: after_poll(is_ours=len(watcher.operations) == 1)):
+        watcher = self._watcher
+
+        def after_poll() -> None:
+            self._canceller.after_poll(is_ours=len(watcher.operations) == 1)
+
+        if operation := watcher.attach(after_poll):
             return operation
-        stack, place = watcher.stack, watcher.reader.place
-        status = f"is {stack.status}" if stack else f"does not exist in {place}"
+        stack = watcher.stack
+        status = f"is {stack.status}" if stack else f"does not exist in {watcher.reader.place}"
         raise CannotRun(f"No operation is under way: stack {watcher.name} {status}.")
 
     def result(self, operations: list[Operation]) -> str:
         """Only the first can have been cancelled."""
-        name, culprit = self._watcher.name, self._canceller.cancelled_for
+        name = self._watcher.name
         said = [each.result(name) for each in operations[:1]]
-        said += [f"It was cancelled, as the rollout of {culprit} failed."] if culprit else []
+        if service := self._canceller.cancelled_for:
+            said.append(f"It was cancelled, as the rollout of {service} failed.")
         return " ".join(said + [each.result(name, "A later") for each in operations[1:]])
 
     def result_of_command(self, status: int) -> str:
-        watcher, exited = self._watcher, f"The command exited with status {status}."
+        watcher = self._watcher
+        exited = f"The command exited with status {status}."
         if own := self.own:
             agrees = own[-1].succeeded == (status == 0)
             return self.result(own) if agrees else f"{self.result(own)} {exited}"

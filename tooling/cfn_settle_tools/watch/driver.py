@@ -31,8 +31,8 @@ Template = Json | str | None
 class StackDriver:
     """A method that changes the stack only begins the operation, and `wait` follows that.
 
-    It goes by the events, as the stack's status may still be an earlier operation's. Each poll
-    calls `pause`, and then `on_events` with what is new.
+    `wait` goes by the events, as the stack's status may still be an earlier operation's. Each
+    poll calls `pause`, and then `on_events` with what is new.
     """
 
     longest_wait = math.inf
@@ -51,7 +51,7 @@ class StackDriver:
         self._reader = reader
         self._pause = pause
         self._on_events = on_events
-        self._awaited = ""
+        self._is_deleting = False
 
     @property
     def status(self) -> str:
@@ -70,7 +70,7 @@ class StackDriver:
 
     def delete(self) -> Self:
         self.begin("DeleteStack")
-        self._awaited = "DELETE_"  # A create that this interrupts may still log its own end.
+        self._is_deleting = True
         return self
 
     def begin(self, operation: str, **params: object) -> Self:
@@ -80,16 +80,16 @@ class StackDriver:
 
     def wait(self, until: Callable[[], object] = lambda: False) -> Operation:
         """Until the operation has ended, or `until` is true."""
-        operation, began = self.operation, clock.now()
-        while not ((operation.ended and operation.status.startswith(self._awaited)) or until()):
+        began = clock.now()
+        while not (self._has_ended() or until()):
             if (waited := clock.now() - began) > self.longest_wait:
                 raise Failure(f"{self.name} is {self.status} after {clock.spell(waited)}.")
             self._pause()
             self.refresh()
-        return operation
+        return self.operation
 
     def refresh(self) -> None:
-        news = list(self._unread.read())
+        news = list(self._stack_events.read())
         self.events += news
         self.operation.events += news
         self._on_events(news)
@@ -102,8 +102,14 @@ class StackDriver:
         name = self.id or self.name
         return self._reader.read("cloudformation", operation, StackName=name, **params)
 
+    def _has_ended(self) -> bool:
+        """A create that a delete interrupts may still log its own end."""
+        if self._is_deleting and not self.operation.status.startswith("DELETE_"):
+            return False
+        return self.operation.ended
+
     @cached_property
-    def _unread(self) -> StackEvents:
+    def _stack_events(self) -> StackEvents:
         return StackEvents(self._reader, self.id, since=0)
 
 

@@ -45,6 +45,7 @@ class Feed:
         self._pending.append(news)
 
     def once(self, key: Hashable, news: News) -> None:
+        """Adds the news, unless some has been added under this key."""
         if key not in self._keys:
             self._keys.add(key)
             self.add(news)
@@ -64,7 +65,8 @@ class Feed:
             self.failed_read(error)
 
     def flush(self) -> None:
-        pending, self._pending = sorted(self._pending, key=lambda news: news.at), []
+        pending = sorted(self._pending, key=lambda news: news.at)
+        self._pending = []
         for each in pending:
             # An event that shows late takes the time of the line before it.
             news = each._replace(at=max(each.at, self.shown[-1].at)) if self.shown else each

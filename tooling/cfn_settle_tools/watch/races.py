@@ -58,8 +58,8 @@ class Races:
         return [each.physical_id for each in records if each.logical_id in _LOG_GROUPS]
 
     def _read(self, group: str) -> None:
-        asked = {"logGroupName": group, "startTime": int(self._since * 1000)}
-        asked["filterPattern"] = '"rule"'
+        start = int(self._since * 1000)
+        asked = {"logGroupName": group, "startTime": start, "filterPattern": '"rule"'}
         for event in self._reader.items("logs", "FilterLogEvents", "events", **asked):
             try:
                 entry = json.loads(event["message"])

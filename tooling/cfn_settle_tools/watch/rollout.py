@@ -12,7 +12,10 @@ from cfn_settle_tools.account.reader import Reader
 
 
 class Rollout:
-    """A command reads its services in batches, so it keeps `live` up to date itself."""
+    """Makes the reads of its `follower`.
+
+    A command describes its services in batches, so it sets `live` itself before each poll.
+    """
 
     def __init__(
         self,
@@ -25,7 +28,7 @@ class Rollout:
         self.live = live
         self.log_failed_read = on_error
         self._reader = reader
-        self._hidden = log_options.values_in([live, properties])
+        self._properties = properties
         change = applied.of(live, {}, {}, since, follow=True)
         self.follower = Follower(self, change, {"WaitFor": "Stable"} | properties, since)
 
@@ -35,7 +38,8 @@ class Rollout:
     def read_once(self, service: str, operation: str, /, **params: Any) -> Json:
         """A container's log may quote an option of its log driver."""
         answer = self._reader.read(service, operation, **params)
-        return dict(log_options.concealed_in(answer, self._hidden))
+        hidden = log_options.values_in([self.live, self._properties])
+        return dict(log_options.concealed_in(answer, hidden))
 
     def findings(self, said: str = "") -> list[Finding]:
         return self.follower.findings(said, quotes_logs=True)

@@ -14,6 +14,7 @@ class StackEvents:
         self.stack_id = stack_id
         self._reader = reader
         self._since = since
+        # A nested stack's events from before this stack's latest status are of other operations.
         self._status_since = since or 0
         self._seen: set[str] = set()
         self._nested: dict[str, StackEvents] = {}
@@ -36,6 +37,7 @@ class StackEvents:
                 del self._unfinished[nested]
 
     def _unseen(self) -> list[Record]:
+        """Pages come newest first, and are read back to the first event that is not news."""
         found: dict[str, Record] = {}
         asked = "cloudformation", "DescribeStackEvents", "StackEvents"
         for row in self._reader.items(*asked, StackName=self.stack_id):

@@ -24,17 +24,17 @@ class TaskWatch:
         self._containers: Containers | None = None
 
     def poll(self, _: Targets) -> None:
-        self._look(clock.now())
+        self._show_task(clock.now())
 
     def end(self) -> None:
         """A short task may have run between two polls."""
-        self._look(self.latest.at)
+        self._show_task(self.latest.at)
 
     def findings(self) -> tuple[Finding, ...] | None:
         """For a resource that has failed. None if its task is not why."""
         task, containers = self._task, self._containers
-        fine = Verdict.WAITING, Verdict.DONE
-        if not containers or outcome.judge(task, containers).verdict in fine:
+        not_failed = Verdict.WAITING, Verdict.DONE
+        if not containers or outcome.judge(task, containers).verdict in not_failed:
             return None
         # The first finding is the sentence that the resource's reason begins with.
         _, *found = outcome.explain(task, containers)
@@ -42,8 +42,9 @@ class TaskWatch:
             found.extend(outcome.log(self._read, task, containers, quoted=True))
         return tuple(found)
 
-    def _look(self, now: float) -> None:
-        first, given = self._first, self._first.given or {}
+    def _show_task(self, now: float) -> None:
+        first = self._first
+        given = first.given or {}
         started_by = tasks.started_by(first.stack_id, first.logical_id)
         found = tasks.find(self._read, tasks.Place.of(given), started_by)
         if found and state.created(found[0]) >= first.at:

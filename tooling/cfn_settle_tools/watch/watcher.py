@@ -24,6 +24,7 @@ Watch = ServiceWatch | TaskWatch
 
 POLL = 5
 _GIVE_UP = clock.minutes(2)
+_CHANGING = {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"}
 _WATCHES: dict[str, type[Watch]] = {
     EcsService.native_type: ServiceWatch,
     EcsService.type_name: ServiceWatch,
@@ -59,7 +60,7 @@ class Watcher:
         return bool(self.operations) and not self.operations[-1].ended
 
     @property
-    def disagrees(self) -> bool:
+    def events_disagree(self) -> bool:
         """Whether the events and the stack's status differ on an operation being under way."""
         return self.in_progress != bool(self.stack and self.stack.in_progress)
 
@@ -77,7 +78,7 @@ class Watcher:
                 return self.operations[0]
             if self.gave_up:
                 raise CannotRun(f"Stack {self.name} cannot be read, so its result is not known.")
-            if not (self.unreadable_since or self.in_progress or self.disagrees):
+            if not (self.unreadable_since or self.in_progress or self.events_disagree):
                 return None
             clock.sleep(POLL)
 
@@ -88,17 +89,21 @@ class Watcher:
         with self.feed.reporting_failed_reads():
             for event in self._read_events():
                 self._take(event)
-            self.unreadable_since, self._has_read = None, True
+            self.unreadable_since = None
+            self._has_read = True
             self._poll_resources()
         with self.feed.reporting_failed_reads():
             self._races.poll()
         self.feed.flush()
 
+    def _name_or_id(self) -> str:
+        """A deleted stack is found only by its id. After its last event, its name is free again."""
+        if self.stack is None or (self.stack.status == "DELETE_COMPLETE" and not self.in_progress):
+            return self.name
+        return self.stack.id
+
     def _read_events(self) -> Iterator[Record]:
-        # By its id, a stack can still be read once it is deleted. Then its name is free again.
-        known = self.stack
-        by_id = known and (self.in_progress or known.status != "DELETE_COMPLETE") and known.id
-        self.stack = Stacks(self.reader).find(by_id or self.name) or known
+        self.stack = Stacks(self.reader).find(self._name_or_id()) or self.stack
         if self.stack is None:
             return
         if self._events is None or self._events.stack_id != self.stack.id:
@@ -108,19 +113,20 @@ class Watcher:
 
     def _take(self, event: Record) -> None:
         self._races.notice(event)
-        key, kind = (event.stack_id, event.logical_id), event.resource_type
-        changing, watch = event.status in {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS"}, None
+        key = event.stack_id, event.logical_id
+        watch = None
         if event.of_stack:
             self._take_stack_status(event)
         elif watch := self._watches.get(key):
             watch.latest = event
-            if changing:
+            if event.status in _CHANGING:  # Its first event has been shown.
                 return
+            del self._watches[key]
             with self.feed.reporting_failed_reads():
-                self._watches.pop(key).end()
-        elif changing and kind in _WATCHES:
-            self._watches[key] = _WATCHES[kind](self.reader, self.feed, event)
-        if kind in {STACK, *_WATCHES} or is_custom(kind) or event.status.endswith("_FAILED"):
+                watch.end()
+        elif event.status in _CHANGING and event.resource_type in _WATCHES:
+            self._watches[key] = _WATCHES[event.resource_type](self.reader, self.feed, event)
+        if _is_shown(event):
             self.feed.add(_in_words(event, watch))
 
     def _take_stack_status(self, event: Record) -> None:
@@ -132,7 +138,8 @@ class Watcher:
             self._watches.clear()
 
     def _poll_resources(self) -> None:
-        targets, watches = Targets(self.reader), self._watches.values()
+        targets = Targets(self.reader)
+        watches = self._watches.values()
         services = [watch for watch in watches if isinstance(watch, ServiceWatch)]
         targets.load_services(arn for service in services for arn in service.arns)
         for watch in watches:
@@ -141,12 +148,18 @@ class Watcher:
         self.failing = [service.first for service in services if service.is_failing]
 
 
+def _is_shown(event: Record) -> bool:
+    kind = event.resource_type
+    return kind in {STACK, *_WATCHES} or is_custom(kind) or event.status.endswith("_FAILED")
+
+
 def _in_words(event: Record, watch: Watch | None) -> News:
     """A reason is one long line. Where the same findings can be had, they are laid out instead."""
     failed = event.status.endswith("_FAILED")
     reason, _, handler_log = _WRAPPER.sub("", event.reason).partition(" Log: aws logs ")
     findings = watch.findings() if watch and failed and "cancelled" not in reason else None
     if findings is not None and event.resource_type in TYPES:
+        # After its first sentence, our handlers' reason only repeats the findings.
         reason = re.split(r"(?<=\.) ", reason, maxsplit=1)[0]
     if handler_log and not findings:
         findings = (Finding(Label.LOG_COMMAND, f"aws logs {handler_log}"),)
