@@ -62,6 +62,23 @@ def test_a_failed_rollout_that_goes_on_has_its_tasks_read_every_20_seconds(
     assert calls.count("ListServiceDeployments") == 5
 
 
+@pytest.mark.parametrize("logical_id", ["app", "Web"])
+def test_a_hooks_event_without_a_status_does_not_end_the_watch(
+    cloud, stack, supervise, deploying, logical_id
+):
+    def invoke_a_hook():
+        *_, last = (e for e in stack.record.events if e["LogicalResourceId"] == logical_id)
+        hook = {"EventId": "hook", "HookStatus": "HOOK_COMPLETE_SUCCEEDED"}
+        event = last | hook | {"Timestamp": cloud.timeline.time()}
+        del event["ResourceStatus"]
+        stack.record.events.append(event)
+
+    stack.deploy({"Web": native_service()})
+    stack.cancel(after=minutes(6))
+    cloud.timeline.spawn(invoke_a_hook, after=20)
+    assert len(supervise(deploying(Web=BROKEN), "--cancel").cancels) == 1
+
+
 def test_a_create_cannot_be_cancelled_and_it_says_so(stack, supervise, deploying):
     stack.cancel(after=minutes(4))
     said = supervise(deploying(Web=BROKEN), "--cancel")

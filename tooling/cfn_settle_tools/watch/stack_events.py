@@ -44,6 +44,8 @@ class StackEvents:
             record = Record.of(row)._replace(stack_id=self.stack_id)
             if row["EventId"] in self._seen or record.at < (self._since or 0):
                 break
+            if not record.status:  # ResourceStatus is optional, and a hook has its own status.
+                continue
             if self._since is None and record.of_stack and not in_progress(record.status):
                 self._seen.add(row["EventId"])
                 self._since = record.at
