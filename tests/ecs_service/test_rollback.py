@@ -156,3 +156,29 @@ def test_a_rollback_that_iam_denies_does_not_believe_a_stale_read(cloud, aws, ap
     once(cloud.after_call, "UpdateService", lambda: app.stack.cancel(after=0.1))
     app.stack.deploy({"It": service(WaitFor="Active", DesiredCount=3, TaskDefinition="web:2")})
     assert app.status == "UPDATE_ROLLBACK_FAILED"
+
+
+@pytest.mark.parametrize("stale_reads", [1, 2])
+def test_a_rollback_soon_after_the_update_does_not_go_by_stale_tags(cloud, aws, app, stale_reads):
+    found = aws.ecs.find(app.given(service()).physical_id)
+
+    def lag(exchange):
+        if "ROLLBACK" in app.status:
+            aws.ecs.replica.next_lags.extend([9] * stale_reads)
+
+    cloud.on_request.append(lag)
+    no_surge = {"MaximumPercent": 100, "MinimumHealthyPercent": 0}
+    app.deploy(service(DeploymentConfiguration=no_surge), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert found.state["availabilityZoneRebalancing"] == "ENABLED"
+
+
+def test_a_repair_of_the_network_configuration_is_undone(cloud, aws, app):
+    network = {"NetworkConfiguration": {"AwsvpcConfiguration": {"Subnets": ["subnet-1"]}}}
+    found = aws.ecs.find(app.given(service(**network)).physical_id)
+    hotfix = {"awsvpcConfiguration": {"subnets": ["subnet-2"]}}
+    out_of_band(aws, found, networkConfiguration=hotfix)
+    cloud.sleep(300)
+    app.deploy(service(TaskDefinition="web:2", **network), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert found.state["networkConfiguration"]["awsvpcConfiguration"]["subnets"] == ["subnet-2"]

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from cfn_settle.core import clock
 from cfn_settle.core.errors import Failure, OutOfTime
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Effect, Holding, Plan, Removal, Resource, Result
+from cfn_settle.core.run import STALE_READS
 from cfn_settle.ecs_common.home import require_at_home
 from cfn_settle.ecs_service import (
     apply,
@@ -18,6 +20,7 @@ from cfn_settle.ecs_service import (
     properties,
     replacing,
     rules,
+    state,
 )
 from cfn_settle.ecs_service.change import Change, looked_up
 from cfn_settle.ecs_service.rollout import waiter
@@ -107,14 +110,25 @@ class EcsService(Resource):
         service = Service(self.run, physical_id)
 
         def step() -> Applied | None:
-            live = self.run.insist(service.ours) or service.active()
             change = self._change(service, old, new)
-            return apply.update(service, _with_service(change, service, live))
+            return apply.update(service, _with_service(change, service, self._read(service)))
 
         return self._settle(service, new, step)
 
     def find(self, removal: Removal) -> Holding | None:
         return holding.find(self, removal)
+
+    def _read(self, service: Service) -> Json | None:
+        """For a rollback, a read that is not from before the failed update's change."""
+        run = self.run
+        live = run.insist(service.ours) or service.active()
+        may_be_stale_for = run.request.issued_at + STALE_READS - clock.now()
+        if not (live and run.rolling_back() and may_be_stale_for > 0):
+            return live
+        if state.deployed_since(live, run.history.operation.began):
+            return live
+        run.pause(may_be_stale_for)
+        return service.active() or live
 
     def _has_kept(self, physical_id: str) -> bool:
         """Whether the events show no replacement since the stack was last COMPLETE."""

@@ -19,6 +19,8 @@ from cfn_settle.ecs_service.settings import (
     TASK_DEFINITION,
 )
 
+# A service revision may leave out members of the other settings, which would look like drift.
+_RECORDED_EXACTLY = {TASK_DEFINITION, NETWORK}
 _UNRECORDED = "ECS does not say what ran before, so {} is the template's."
 
 
@@ -78,10 +80,10 @@ def _touched(change: Change, ignored: set[str], ran: Json) -> set[str]:
         keys -= settings.REVISION
     if LAUNCH_TYPE in keys and STRATEGY in ran:
         keys.add(STRATEGY)
-    # An update with any edit also repairs drift.
-    may_have_repaired = change.changed and TASK_DEFINITION in ran.keys() - ignored
-    if may_have_repaired and not drift.allows(ran, change.before, TASK_DEFINITION):
-        keys.add(TASK_DEFINITION)
+    if change.changed:
+        # An update with any edit also repairs drift.
+        recorded = (_RECORDED_EXACTLY & ran.keys()) - ignored
+        keys |= {key for key in recorded if not drift.allows(ran, change.before, key)}
     return keys
 
 

@@ -45,6 +45,10 @@ def has_the_count(service: Json, deployment: Json) -> bool:
     return bool(wanted == service["desiredCount"] <= deployment["runningCount"])
 
 
+def deployed_since(service: Json, moment: float) -> bool:
+    return any(created(each) >= moment for each in service.get("deployments", []))
+
+
 def has_failed(service: Json) -> bool:
     """ECS starts no more tasks for such a deployment until a new one is forced."""
     return settings.primary(service).get("rolloutState") == "FAILED"
