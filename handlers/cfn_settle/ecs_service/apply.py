@@ -82,9 +82,11 @@ def adopt(service: Service, new: Json) -> Applied:
 
 
 def _require(service: Service, new: Json, live: Json | None) -> None:
-    creation = creating.Creation(new, service.arn, service.run.request.stack_id, live)
+    run, us = service.run, Owner.of(service.run.request)
+    creation = creating.Creation(new, service.arn, us.stack_id, live)
     if live:
-        creation = creation._replace(ours=bool(service.owner(live)), manager=service.manager(live))
+        manager = creating.manager(service.arn, live, us.resource, run.stack, run.other_resources)
+        creation = creation._replace(ours=bool(service.owner(live)), manager=manager)
     creating.require(creation)
 
 

@@ -1,5 +1,6 @@
 """What does this Create do? The handler and `plan` both ask these rows."""
 
+from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
@@ -7,7 +8,10 @@ from cfn_settle.core import decision
 from cfn_settle.core.arn import name_in, stack_name
 from cfn_settle.core.decision import Decision, Row, always
 from cfn_settle.core.errors import Failure
+from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
+from cfn_settle.core.stack.reader import StackReader
+from cfn_settle.core.stack.records import Record
 from cfn_settle.ecs_common.tags import LIMIT, ROOM, is_reserved
 from cfn_settle.ecs_service import deleting, drift, settings, tags
 from cfn_settle.ecs_service.properties import SHORT_ARN
@@ -126,3 +130,22 @@ def require(creation: Creation) -> None:
     _, step, why = decide(creation)
     if step is Step.REFUSE:
         raise Failure(why)
+
+
+def manager(
+    arn: str,
+    live: Json,
+    us: tuple[str, str],
+    stack: StackReader,
+    siblings: Callable[[], list[Record] | None],
+) -> str | None:
+    """The id of a stack in which another resource manages the service.
+
+    `us` is this resource's stack id and logical id, and `siblings` reads the rest of its stack.
+    """
+    owner = Owner.read(tags.read(live))
+    if owner and owner.resource != us and owner.still_holds(arn, stack):
+        return owner.stack_id
+    # A look-up by physical id gives one stack at most, and may lag.
+    here = any(each.physical_id == arn for each in siblings() or ())
+    return stack.manager_of(arn, us) or (us[0] if here else None)

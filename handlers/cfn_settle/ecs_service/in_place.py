@@ -188,33 +188,30 @@ def _undeclared(after: Json, ignored: set[str]) -> Json:
 
 
 def sending(before: Json, after: Json, keys: set[str], service: Json, *, force: bool) -> Update:
-    """The update that takes these settings from `before` to `after`."""
-    turns_off, stays_off = _rebalancing(after, keys, service)
-    wanted = _values(before, after, keys | {REBALANCING} if turns_off else keys, service)
-    # Sending what the service has can still be refused: its revision may be deregistered.
-    unsent = frozenset(key for key in wanted if drift.has_exactly(service, after, key))
-    params = {key: value for key, value in wanted.items() if key not in unsent}
-    return Update(
-        wanted,
-        params,
-        force=bool(force or _FORCING & params.keys()) and settings.controller(after) == "ECS",
-        unsent=unsent,
-        tags=Scope.EDITED,
-        stops_rebalancing=turns_off or stays_off,
-        overwritten=_overwritten(before, params, service),
-        remarks=(_REBALANCING_OFF,) if turns_off and REBALANCING not in before else (),
-    )
+    """The update that takes these settings from `before` to `after`.
 
-
-def _rebalancing(after: Json, keys: set[str], service: Json) -> tuple[bool, bool]:
-    """Whether the update turns rebalancing off, and whether an earlier delivery of it has.
-
-    CreateService turns it off by itself where the settings rule it out. UpdateService refuses.
+    Where they rule out rebalancing, CreateService turns that off by itself. UpdateService refuses.
     """
     edits = {key: after[key] for key in (keys & after.keys()) - settings.IMMUTABLE}
     if REBALANCING in after or settings.can_rebalance(edits):
-        return False, False
-    return service.get(REBALANCING) == "ENABLED", tags.stopped_rebalancing(service)
+        return _sending(before, after, keys, service, force=force)
+    if service.get(REBALANCING) != "ENABLED":
+        # An earlier delivery of this request may have turned it off.
+        update = _sending(before, after, keys, service, force=force)
+        return update._replace(stops_rebalancing=tags.stopped_rebalancing(service))
+    update = _sending(before, after, keys | {REBALANCING}, service, force=force)
+    update = update._replace(stops_rebalancing=True)
+    return update if REBALANCING in before else update.remarking(_REBALANCING_OFF)
+
+
+def _sending(before: Json, after: Json, keys: set[str], service: Json, *, force: bool) -> Update:
+    wanted = _values(before, after, keys, service)
+    # Sending what the service has can still be refused: its revision may be deregistered.
+    unsent = frozenset(key for key in wanted if drift.has_exactly(service, after, key))
+    params = {key: value for key, value in wanted.items() if key not in unsent}
+    force = bool(force or _FORCING & params.keys()) and settings.controller(after) == "ECS"
+    overwritten = _overwritten(before, params, service)
+    return Update(wanted, params, force, unsent, Scope.EDITED, overwritten=overwritten)
 
 
 def _values(before: Json, after: Json, keys: set[str], service: Json) -> Json:

@@ -46,16 +46,6 @@ class Service:
         owner = Owner.read(tags.read(shown))
         return owner if owner and owner.sent(self.run.request) else None
 
-    def manager(self, shown: Json) -> str | None:
-        """The id of a stack in which another resource manages the service."""
-        run, us = self.run, Owner.of(self.run.request)
-        owner = Owner.read(tags.read(shown))
-        if owner and not owner.sent(run.request) and owner.still_holds(self.arn, run.stack):
-            return owner.stack_id
-        # A look-up by physical id gives one stack at most, and may lag.
-        here = any(each.physical_id == self.arn for each in run.other_resources() or ())
-        return run.stack.manager_of(self.arn, us.resource) or (us.stack_id if here else None)
-
     def read(self, service: str, operation: str, /, **params: Any) -> Json:
         return self._screened(self._api(service).read(operation, **params))
 
