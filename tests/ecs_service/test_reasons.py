@@ -8,7 +8,7 @@ import pytest
 from cfn_settle.core.clock import minutes
 from cfn_settle_tools.local_aws.base import Call, Refused
 from tests.ecs_service.support import breaker
-from tests.support import sent, service
+from tests.support import once, sent, service
 
 
 @pytest.fixture
@@ -105,6 +105,17 @@ def test_the_task_is_found_by_the_events_when_list_tasks_is_throttled(aws, app):
     reason = app.deploy(service(TaskDefinition="web:9", ServiceTimeout=200)).reason
     assert "stopped: Essential container in task exited" in reason
     assert "exit code 1" in reason
+
+
+def test_an_unexpected_error_in_the_diagnosis_does_not_replace_the_reason(cloud, aws, app):
+    def fault():
+        raise RuntimeError("a fault of ours")
+
+    aws.throttle("ecs:ListTasks")
+    once(cloud.before_call, "DescribeTasks", fault)
+    aws.ecs.add_task_definition("web:9", "exits")
+    reason = app.deploy(service(TaskDefinition="web:9", ServiceTimeout=200)).reason
+    assert reason.startswith("The deployment of web:9 is IN_PROGRESS")
 
 
 @pytest.mark.parametrize(

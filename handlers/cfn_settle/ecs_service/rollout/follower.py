@@ -68,12 +68,13 @@ class Follower:
         """Why the rollout is in trouble, without the events that `said` quotes."""
         if self.seen.wait_for == "Active" or self.seen.service.get("status") != "ACTIVE":
             return []
-        self._once_a_poll(self._read_records, self._read_tasks)
         # The events and earlier polls name tasks even where ListTasks drops them, or is refused.
         last_failures = list(self.seen.applied.get("failures", ()))[-_MOST_NAMED:]
-        tasks = list(self._tasks.values())
-        with self._optional():
-            tasks += self._describe([*self.seen.started_tasks[:_MOST_NAMED], *last_failures])
+        named: list[Json] = []
+        with self._optional(Exception):  # Nothing here may hide the failure being explained.
+            self._once_a_poll(self._read_records, self._read_tasks)
+            named = self._describe([*self.seen.started_tasks[:_MOST_NAMED], *last_failures])
+        tasks = [*self._tasks.values(), *named]
         return diagnosis.findings(self._source, self.seen, tasks, said, quotes_logs=quotes_logs)
 
     def turn_to(self, deployment: Json) -> None:
@@ -103,11 +104,11 @@ class Follower:
                 self._read_in_this_poll.add(read)
 
     @contextmanager
-    def _optional(self) -> Iterator[None]:
+    def _optional(self, errors: type[Exception] = AwsError) -> Iterator[None]:
         """For reads whose failure is only logged."""
         try:
             yield
-        except AwsError as error:
+        except errors as error:
             self._source.log_failed_read(error)
 
     # The service.
