@@ -182,3 +182,10 @@ def test_a_repair_of_the_network_configuration_is_undone(cloud, aws, app):
     app.deploy(service(TaskDefinition="web:2", **network), then_fail=True)
     assert app.status == "UPDATE_ROLLBACK_COMPLETE"
     assert found.state["networkConfiguration"]["awsvpcConfiguration"]["subnets"] == ["subnet-2"]
+
+
+def test_a_rollback_to_codedeploy_names_the_task_definition_that_stays(app):
+    app.given(service(WaitFor="Active", DeploymentController={"Type": "CODE_DEPLOY"}))
+    app.deploy(service(WaitFor="Active", TaskDefinition="web:2"), then_fail=True)
+    assert app.status == "UPDATE_ROLLBACK_COMPLETE"
+    assert "TaskDefinition is web:2, not web:1" in app.last.exchanges[-1].outcome.reason

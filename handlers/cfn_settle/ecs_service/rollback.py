@@ -44,8 +44,12 @@ def decide(change: Change, ran: Json, began: float) -> Update:
 
 
 def _stuck(change: Change, update: Update) -> tuple[Drift, ...]:
-    """What cannot change on a service that the failed update created again."""
-    keys = settings.fixed(change.after) & set(change.changed)
+    """What cannot be undone, as the failed update created the service again or deployed it under
+    another controller than the one that it returns to."""
+    keys = settings.fixed(change.after)
+    if settings.controller(change.before) == "ECS" and settings.controller(change.after) != "ECS":
+        keys |= settings.REVISION
+    keys &= set(change.changed)
     if STRATEGY in update.params:
         keys.discard(LAUNCH_TYPE)
     values = {key: settings.value(change.after, key) for key in sorted(keys)}
@@ -76,7 +80,7 @@ def _touched(change: Change, ignored: set[str], ran: Json) -> set[str]:
     """The settings that the failed update may have sent to UpdateService."""
     keys = {*change.changed} - (settings.NOT_IN_UPDATE - {LAUNCH_TYPE})
     if settings.controller(change.after) != "ECS":
-        # ECS refused these in the failed update, and would refuse their reverse.
+        # Under another controller, ECS refuses a change of these.
         keys -= settings.REVISION
     if LAUNCH_TYPE in keys and STRATEGY in ran:
         keys.add(STRATEGY)
