@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.live.deployer import WEB, native, outside, ref, resource, template, web
+from tests.live.deployer import WEB, native, outside, ref, resource, task, template, web
 from tests.support import service
 
 INCLUDE = {"Fn::Transform": {"Name": "AWS::Include", "Parameters": {"Location": "s3://b/k"}}}
@@ -110,3 +110,74 @@ def test_services_that_a_loop_made_are_compared_with_the_loop(account, plan):
     deployed_as(account, unrolled, looped("A", "B"))
     actions = {name: each["Action"] for name, each in plan(looped("A", "C")).resources.items()}
     assert actions == {"WebA": "no change", "WebB": "delete", "WebC": "create"}
+
+
+def loop_of(body, **others):
+    loop = {"Fn::ForEach::Each": ["Name", ["A"], body]}
+    return template(**loop, **others) | {"Transform": "AWS::LanguageExtensions"}
+
+
+def test_a_cluster_from_ssm_is_resolved_in_a_loop(account, aws, plan):
+    aws.ssm.parameters["/cluster"] = "main"
+    written = loop_of({"Web${Name}": resource(service(Cluster="{{resolve:ssm:/cluster}}"))})
+    deployed_as(account, template(WebA=service()), written)
+    assert plan(written).resources["WebA"]["Action"] == "no change"
+
+
+def test_a_no_echo_value_decides_a_condition_in_a_loop(account, plan):
+    head = {
+        "Parameters": {"Key": {"Type": "String", "NoEcho": True, "Default": "k"}},
+        "Conditions": {"On": {"Fn::Equals": [ref("Key"), "k"]}},
+    }
+    written = loop_of({"Web${Name}": resource(service(), Condition="On")}, **head)
+    deployed_as(account, template(WebA=service(), **head), written)
+    said = plan(written, "--parameter-overrides", "Key=k")
+    assert said.resources["WebA"]["Action"] == "no change"
+
+
+def test_a_role_that_a_loop_made_has_its_path(account, plan):
+    roles = {"Role${Name}": native("IAM::Role", Path="/app/")}
+    definition = task(TaskRoleArn=ref("RoleA.Arn"))
+    deployed_as(account, template(RoleA=native("IAM::Role")), loop_of(roles))
+    account.install(EcsRoleArns="arn:aws:iam::111122223333:role/app/*")
+    said = plan(loop_of(roles, Task=definition, It=service(TaskDefinition=ref("Task"))))
+    assert said.failures == []
+
+
+def test_a_cluster_from_ssm_needs_no_events(account, aws, plan):
+    aws.ssm.parameters["/cluster"] = "main"
+    written = web(Cluster="{{resolve:ssm:/cluster}}")
+    deployed_as(account, web(), written)
+    aws.deny("cloudformation:DescribeStackEvents")
+    assert plan(written).it["Action"] == "no change"
+
+
+def test_properties_that_a_macro_includes_may_hold_the_token(plan):
+    said = plan(template(It={"Type": "Custom::EcsService", "Properties": INCLUDE}))
+    assert said.failures == []
+    assert "not written out" in said.not_checked[0]
+
+
+def test_another_providers_type_of_the_same_name_is_not_judged(account, plan):
+    token = "arn:aws:lambda:us-east-1:111122223333:function:theirs"
+    theirs = template(It={"Type": "Custom::EcsService", "Properties": {"ServiceToken": token}})
+    stack = deployed_as(account, template(), theirs)
+    stack.note("It", "Custom::EcsService", "CREATE_COMPLETE", "their-id")
+    assert plan(theirs).code == 0
+    removed = plan(template())
+    assert removed.resources == {}
+    assert removed.json["NotJudged"] == [{"LogicalId": "It", "Change": "removed"}]
+    assert "refuses a changed ServiceToken" in plan(web()).it["Reason"]
+
+
+def test_removing_a_resource_that_never_had_a_target(account, plan):
+    stack = deployed_as(account, template(), web())
+    stack.note("It", "Custom::EcsService", "DELETE_FAILED", "failed-create")
+    said = plan(template())
+    assert said.code == 0
+    assert said.resources == {}
+
+
+def test_a_change_of_type_is_refused(account, plan):
+    account.given(template(It=native("SNS::Topic")))
+    assert "refuses a changed Type" in plan(web()).it["Reason"]

@@ -87,3 +87,19 @@ def test_the_value_that_is_printed_serves_every_nested_stack(account, plan):
     [failure] = plan(document).failures
     account.install(EcsClusterArns=failure.rpartition("=")[2])
     assert plan(document).failures == []
+
+
+def test_a_nested_stack_that_cannot_be_read_lets_no_deletion_pass(account, plan, monkeypatch):
+    account.files["child.json"] = CHILD
+    parent = account.given(template(Child=nested("child.json")))
+    perform = account.aws.perform
+
+    def only_the_parents_template(call):
+        if call.operation == "GetTemplate" and call.params["StackName"] != parent.id:
+            account.aws.deny("cloudformation:GetTemplate")
+        return perform(call)
+
+    monkeypatch.setattr(account.aws, "perform", only_the_parents_template)
+    said = plan(template())
+    assert said.code == 1
+    assert "Access to cloudformation:GetTemplate was denied." in said.err

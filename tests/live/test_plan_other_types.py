@@ -132,6 +132,28 @@ def test_an_instance_that_another_stack_holds_is_refused(account, aws, deploy):
     assert "It of stack first" in said.it["Reason"]
 
 
+def test_another_stack_holds_an_instance_whose_profile_someone_detached(account, aws, deploy):
+    instance = aws.ec2.add_instance()
+    account.given(template(It=profile(instance)), "first")
+    aws.ec2.swap(instance, None)
+    assert deploy(template(It=profile(instance, "next"))).it["Action"] == "refused"
+
+
+def test_a_replacement_does_not_displace_a_profile_of_the_old_name(account, aws, deploy):
+    account.given(template(It=profile(aws.ec2.add_instance(), "app")))
+    said = deploy(template(It=profile(aws.ec2.add_instance(profile="app"), "next")))
+    assert said.it["Action"] == "refused"
+
+
+@pytest.mark.parametrize("original", ["legacy", None])
+def test_a_profile_that_someone_has_taken_off_is_released(cloud, account, aws, deploy, original):
+    instance = aws.ec2.add_instance(profile=original)
+    account.given(template(It=profile(instance, ReplaceExisting=True)))
+    aws.ec2.swap(instance, original)
+    cloud.sleep(60)
+    assert deploy(template()).it["Action"] == "release"
+
+
 @only_for("profile", "accepter", "association")
 def test_a_renamed_resource_leaves_its_target(account, subject, deploy):
     account.given(template(Old=subject.declare()))

@@ -2,11 +2,9 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, partial
 
-from cfn_settle.core.errors import AwsError
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Resource
@@ -16,7 +14,6 @@ from cfn_settle_tools.account.packs import Pack, serving
 from cfn_settle_tools.account.reader import in_parallel
 from cfn_settle_tools.account.stacks import MASK, Stack, Stacks
 from cfn_settle_tools.catalog import TYPES
-from cfn_settle_tools.template.files import Unreadable
 from cfn_settle_tools.template.pack import is_custom, schema_of
 from cfn_settle_tools.template.values import sources_of
 
@@ -53,44 +50,43 @@ def _in_stack(stacks: Stacks, packs: list[Pack], stack: Stack) -> Iterator[Deplo
     records = [each for each in stack.resources().values() if is_custom(each.resource_type)]
     events = stack.events_since_success(records)
     tokens = {event.logical_id: event.token for event in events if event.token}
-    in_template = cache(partial(_in_template, stacks, stack, records))
+    in_template = cache(partial(_in_template, stacks, stack))
     for record in records:
-        name, token = record.logical_id, tokens.get(record.logical_id)
-        if token and not _kind_of(record, serving(packs, token), token):
-            continue
+        name = record.logical_id
+        if name in tokens and not _kind_of(record, packs, tokens[name]):
+            continue  # Another provider's resource is no reason to read the template.
         # One NoEcho reference masks all of an event's properties, and long ones are cut short.
         given = History.of(events, stack.id, name).last_applied or in_template().get(name, {})
-        token = given.get("ServiceToken", token)
-        if kind := _kind_of(record, pack := serving(packs, token), token):
-            yield Deployed(stack, record, kind, pack, *_parsed(kind, given))
+        token = given.get("ServiceToken", tokens.get(name))
+        if kind := _kind_of(record, packs, token):
+            yield Deployed(stack, record, kind, serving(packs, token), *_parsed(kind, given))
 
 
-def _kind_of(record: Record, pack: Pack | None, token: object) -> type[Resource] | None:
-    if pack:
+def _kind_of(record: Record, packs: list[Pack], token: object) -> type[Resource] | None:
+    if pack := serving(packs, token):
         return TYPES[pack.tokens[str(token)]]
     # Another provider's type may have the same name, and has ids of another form.
     kind = TYPES.get(record.resource_type)
     return kind if kind and (kind.target_of(record.physical_id) or not record.created) else None
 
 
-def _in_template(stacks: Stacks, stack: Stack, records: list[Record]) -> dict[str, Json]:
-    """The properties of these resources, if the stack's template is the one that succeeded."""
-    if stack.matches_template:
-        # This imports cfn-lint, which takes a second and is seldom needed.
-        from cfn_settle_tools.account import templates
+def _in_template(stacks: Stacks, stack: Stack) -> dict[str, Json]:
+    if not stack.matches_template:
+        return {}
+    # This imports cfn-lint, which takes a second and is seldom needed.
+    from cfn_settle_tools.account import templates
 
-        with suppress(AwsError, Unreadable):
-            side = templates.deployed(stacks, stack)
-            return {each.logical_id: templates.evaluated(side, each.logical_id) for each in records}
-    return {}
+    return templates.deployed_properties(stacks, stack)
 
 
 def _parsed(kind: type[Resource], given: Json) -> tuple[Json | None, tuple[str, ...]]:
+    if not given:
+        return None, ()
     known = {name: value for name, value in given.items() if _is_known(value)}
-    properties, problems = schema_of(kind).inspect(known)
-    unknown = (given.keys() - known.keys()) | {str(each.path[0]) for each in problems} & {*given}
-    properties = {name: value for name, value in properties.items() if name not in unknown}
-    return properties if given else None, tuple(sorted(unknown))
+    parsed, problems = schema_of(kind).inspect(known)
+    invalid = {problem.path[0] for problem in problems}
+    unknown = sorted(name for name in given if name not in known or name in invalid)
+    return {name: value for name, value in parsed.items() if name not in unknown}, tuple(unknown)
 
 
 def _is_known(value: object) -> bool:

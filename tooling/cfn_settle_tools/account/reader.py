@@ -147,9 +147,14 @@ class Reader:
 
     def tagged(self, key: str, *types: str) -> Iterator[Json]:
         """The resources of these types that have the tag. The list lags behind their services."""
-        call = "resourcegroupstaggingapi", "GetResources", "ResourceTagMappingList"
-        filters = {"TagFilters": [{"Key": key}], "ResourceTypeFilters": [*types]}
-        return self.items(*call, **filters, ResourcesPerPage=100)
+        return self.items(
+            "resourcegroupstaggingapi",
+            "GetResources",
+            "ResourceTagMappingList",
+            TagFilters=[{"Key": key}],
+            ResourceTypeFilters=list(types),
+            ResourcesPerPage=100,
+        )
 
     def conceal(self, holder: Json) -> None:
         """Masks, in ECS's answers, each log driver's option value that `holder` has. A service's

@@ -37,7 +37,8 @@ class Stack:
         self._reader = reader
         self._description = description
         calls = StackReader(partial(reader.read, "cloudformation"))
-        self._events, self._resources = cache(calls.events), cache(calls.resources)
+        self._events = cache(calls.events)
+        self._resources = cache(calls.resources)
         self.id: str = description["StackId"]
         self.name: str = description["StackName"]
         self.status: str = description["StackStatus"]
@@ -86,10 +87,12 @@ class Stack:
 
     def events_since_success(self, resources: list[Record]) -> list[Record]:
         """Back to the start of the operation in which each of these last succeeded."""
-        wanted, events = {each.logical_id for each in resources if each.created}, []
+        wanted = {each.logical_id for each in resources if each.created}
+        events = []
         for event in self.events() if wanted else ():
             events.append(event)
-            if event.of_stack and not (wanted or "IN_PROGRESS" in event.status):
+            ends_an_operation = event.of_stack and "IN_PROGRESS" not in event.status
+            if ends_an_operation and not wanted:
                 break
             if event.status in _SUCCESSES:
                 wanted.discard(event.logical_id)

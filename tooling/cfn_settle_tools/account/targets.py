@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import chain
 
 from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.errors import ignoring
@@ -39,7 +40,7 @@ class Targets:
         by_cluster = defaultdict(list)
         for arn in sorted({*arns} - self._services.keys()):
             by_cluster[cluster_of(arn)].append(arn)
-        batches = [b for group in by_cluster.values() for b in _batches(group, _SERVICES_A_CALL)]
+        batches = chain(*(_batches(group, _SERVICES_A_CALL) for group in by_cluster.values()))
         for found in in_parallel(self._describe_services, batches):
             self._services |= found
 
@@ -82,8 +83,8 @@ class Targets:
     def _describe_instances(self, ids: list[str]) -> dict[str, Slot | None]:
         # With InstanceIds, one id that does not exist would fail the whole call.
         ec2 = partial(self.reader.items, "ec2", Filters=[{"Name": "instance-id", "Values": ids}])
-        key = "IamInstanceProfileAssociations"
-        rows, slots = list(ec2(f"Describe{key}", key)), dict.fromkeys(ids)
+        rows = list(ec2("DescribeIamInstanceProfileAssociations", "IamInstanceProfileAssociations"))
+        slots: dict[str, Slot | None] = dict.fromkeys(ids)
         for reservation in ec2("DescribeInstances", "Reservations"):
             for instance in reservation["Instances"]:
                 own = [row for row in rows if row["InstanceId"] == instance["InstanceId"]]

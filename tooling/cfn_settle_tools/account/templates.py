@@ -1,5 +1,6 @@
 """A stack's deployed template, with the values that the account gives for its references."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -8,10 +9,11 @@ from cfn_settle.core.arn import Arn, name_in
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
 from cfn_settle.core.stack.records import Record
-from cfn_settle_tools.account.stacks import STACK, Stack, Stacks
+from cfn_settle_tools.account.stacks import Stack, Stacks
 from cfn_settle_tools.template import loading
 from cfn_settle_tools.template.evaluation import section
 from cfn_settle_tools.template.files import Unreadable
+from cfn_settle_tools.template.loops import OpenLoop, unroll
 from cfn_settle_tools.template.values import Deferred, sources_of, unknown
 from cfn_settle_tools.template.versions import Before, Version
 
@@ -36,12 +38,11 @@ _URL_SUFFIXES = {
     "aws-cn": "amazonaws.com.cn",
 }
 _NO_ECHO = "NoEcho parameter"
-_SERVICES = {"AWS::ECS::Service", "Custom::EcsService"}
 
 
 def undeployed(stacks: Stacks, stack_name: str) -> Version:
     """What is known of a stack before it has a template."""
-    reader, exports = stacks.reader, {}
+    reader = stacks.reader
     pseudo = {
         "AWS::AccountId": reader.account,
         "AWS::Partition": reader.partition,
@@ -49,24 +50,28 @@ def undeployed(stacks: Stacks, stack_name: str) -> Version:
         "AWS::StackName": stack_name,
         "AWS::URLSuffix": _URL_SUFFIXES.get(reader.partition),
     }
-    with suppress(AwsError):  # No export is known to a caller that may not list the stacks.
-        outputs = (row for stack in stacks.all() for row in stack.outputs.values())
-        exports = {row["ExportName"]: row["OutputValue"] for row in outputs if "ExportName" in row}
     known = {name: value for name, value in pseudo.items() if value}
-    return Version({}, {}, reader.region, known, exports)
+    return Version({}, {}, reader.region, known, _exports(stacks))
 
 
-def deployed(stacks: Stacks, stack: Stack) -> Before:
-    template, known = template_of(stack), undeployed(stacks, stack.name)
-    refs = {**known.refs, "AWS::StackId": stack.id, **stack.ssm_values}
+def deployed(stacks: Stacks, stack: Stack) -> Version:
+    """With each Fn::ForEach unrolled. Raises OpenLoop if that cannot be done."""
+    template = template_of(stack)
+    known = undeployed(stacks, stack.name)
     masked = section(template, "Parameters").keys() - stack.parameters.keys()
     parameters = {name: no_echo(name, "deployed") for name in masked} | stack.parameters
-    side = Before(replace(known, template=template, parameters=parameters, refs=refs))
-    for name, record in stack.resources().items():
-        if record.physical_id and record.created:
-            attributes = _attributes(stacks, record, side.setting(name, "Path") or "/")
-            refs |= {name: record.physical_id} | {f"{name}.{k}": v for k, v in attributes.items()}
-    return side
+    refs = {**known.refs, "AWS::StackId": stack.id, **stack.ssm_values}
+    written = replace(known, template=template, parameters=parameters, refs=refs)
+    unrolled = replace(written, template=unroll(template, Before(written), {}))
+    return replace(unrolled, refs=refs | dict(_references(stacks, stack, Before(unrolled))))
+
+
+def deployed_properties(stacks: Stacks, stack: Stack) -> dict[str, Json]:
+    """Each resource's evaluated properties. Empty if the template cannot be had."""
+    with suppress(AwsError, OpenLoop, Unreadable):
+        side = Before(deployed(stacks, stack))
+        return {name: evaluated(side, name) for name in stack.resources()}
+    return {}
 
 
 def evaluated(side: Before, logical_id: str) -> Json:
@@ -91,15 +96,34 @@ def has_no_echo(value: Any) -> bool:
     return any(source.startswith(_NO_ECHO) for source in sources_of(value))
 
 
-def _attributes(stacks: Stacks, record: Record, path: Any) -> dict[str, str]:
-    kind, ref = record.resource_type, record.physical_id
-    if kind == STACK and (nested := stacks.find(ref)):
-        return {f"Outputs.{key}": row["OutputValue"] for key, row in nested.outputs.items()}
-    if kind in _SERVICES:
-        return {"ServiceArn": ref, "Name": name_in(ref)}
-    if kind.startswith("AWS::") and Arn.parse(ref).service:
-        return {"Arn": ref, f"{kind.rpartition('::')[2]}Arn": ref}
-    if kind in _ARNS and not sources_of(path):
-        service, pattern = _ARNS[kind]
-        return {"Arn": stacks.reader.arn(service, pattern.format(ref=ref, path=path))}
-    return {"GroupId": ref} if kind == "AWS::EC2::SecurityGroup" and ref.startswith("sg-") else {}
+def _exports(stacks: Stacks) -> dict[str, str]:
+    with suppress(AwsError):  # No export is known to a caller that may not list the stacks.
+        outputs = (row for stack in stacks.all() for row in stack.outputs.values())
+        return {row["ExportName"]: row["OutputValue"] for row in outputs if "ExportName" in row}
+    return {}
+
+
+def _references(stacks: Stacks, stack: Stack, side: Before) -> Iterator[tuple[str, str]]:
+    """What Ref and Fn::GetAtt give, by the names that Fn::Sub uses."""
+    for name, record in stack.resources().items():
+        if record.physical_id and record.created:
+            yield name, record.physical_id
+            attributes = _attributes(stacks, record, side.setting(name, "Path") or "/")
+            yield from ((f"{name}.{key}", value) for key, value in attributes.items())
+
+
+def _attributes(stacks: Stacks, record: Record, iam_path: Any) -> dict[str, str]:
+    ref = record.physical_id
+    match record.resource_type:
+        case "AWS::CloudFormation::Stack" if nested := stacks.find(ref):
+            return {f"Outputs.{key}": row["OutputValue"] for key, row in nested.outputs.items()}
+        case "AWS::ECS::Service" | "Custom::EcsService":
+            return {"ServiceArn": ref, "Name": name_in(ref)}
+        case "AWS::EC2::SecurityGroup" if ref.startswith("sg-"):
+            return {"GroupId": ref}
+        case kind if kind.startswith("AWS::") and Arn.parse(ref).service:
+            return {"Arn": ref, f"{kind.rpartition('::')[2]}Arn": ref}
+        case kind if kind in _ARNS and not sources_of(iam_path):
+            service, pattern = _ARNS[kind]
+            return {"Arn": stacks.reader.arn(service, pattern.format(ref=ref, path=iam_path))}
+    return {}

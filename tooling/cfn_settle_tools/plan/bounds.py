@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
 from cfn_settle_tools.account.packs import Pack
 from cfn_settle_tools.plan.declared import CLUSTER, ROLE, SHARE, TASK_DEFINITION, Declared
@@ -21,33 +21,45 @@ _LISTS_ARNS_OF = {
 }
 
 
+class _Bound(NamedTuple):
+    """A parameter of one pack, and the patterns that it lists."""
+
+    stack_name: str
+    parameter: str
+    patterns: tuple[str, ...]
+
+
 class Bounds:
     def __init__(self) -> None:
-        # By a pack's stack, its parameter and what that lists: each missing item, and who needs it.
-        self._missing: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+        # Each item that a bound does not allow, with the first resource that needs it.
+        self._missing: dict[_Bound, dict[str, str]] = defaultdict(dict)
 
     def need(self, who: str, declared: Declared, pack: Pack, parameter: str, value: Any) -> None:
-        listed, kind = pack.listed(parameter), _LISTS_ARNS_OF.get(parameter)
+        listed = pack.listed(parameter)
         if "*" in listed or value in listed:
             return
-        wanted, *patterns = (
-            declared.arn(kind, each) if kind else known(each, "It") for each in (value, *listed)
-        )
+        wanted = _resolved(declared, parameter, value)
+        patterns = tuple(_resolved(declared, parameter, item) for item in listed)
         if not _allows(patterns, wanted):
             wanted = re.sub(r"(:task-definition/.+):\d+$", r"\1:*", wanted)  # Every revision.
-            self._missing[pack.stack_name, parameter, *patterns].setdefault(wanted, who)
+            self._missing[_Bound(pack.stack_name, parameter, patterns)].setdefault(wanted, who)
 
     def failures(self) -> Iterator[Finding]:
         """One for each parameter, so that the value which it gives serves the whole deploy."""
-        for (stack_name, parameter, *listed), missing in self._missing.items():
+        for (stack_name, parameter, patterns), missing in self._missing.items():
             yield Finding(
                 ", ".join(dict.fromkeys(missing.values())),
                 f"{parameter} of stack {stack_name} does not allow {', '.join(missing)}.",
-                f"Deploy the pack with {parameter}={','.join([*listed, *missing])}",
+                f"Deploy the pack with {parameter}={','.join([*patterns, *missing])}",
             )
 
 
-def _allows(patterns: list[str], wanted: str) -> bool:
+def _resolved(declared: Declared, parameter: str, value: Any) -> str:
+    kind = _LISTS_ARNS_OF.get(parameter)
+    return declared.arn(kind, value) if kind else known(value, "It")
+
+
+def _allows(patterns: tuple[str, ...], wanted: str) -> bool:
     """IAM's wildcards are * and ?. A star in `wanted` is a part of a name that AWS makes up."""
     if any(fnmatchcase(wanted, pattern.replace("[", "[[]")) for pattern in patterns):
         return True

@@ -46,10 +46,18 @@ class StackUpdate:
     def held(self) -> dict[str, Record]:
         return self.stack.resources() if self.stack else {}
 
+    @property
+    def is_nested(self) -> bool:
+        return bool(self.name)
+
+    @property
+    def stack_id(self) -> str:
+        return self.stack.id if self.stack else ""
+
     def id_of(self, logical_id: str) -> str:
         """The physical id of a resource that the stack has made, or else empty."""
         record = self.held.get(logical_id)
         return record.physical_id if record and record.created else ""
 
     def name_of(self, logical_id: str) -> str:
-        return f"{self.name}/{logical_id}" if self.name else logical_id
+        return f"{self.name}/{logical_id}" if self.is_nested else logical_id

@@ -44,7 +44,7 @@ class ServicePlanner(Planner):
         if not self.new.keys() & {"ServiceName", "AdoptFrom"}:
             return ""
         home = Arn.parse(self.reader.arn("cloudformation", ""))
-        arn = naming.service_arn(home, self.stack_id, self.logical_id, self.new)
+        arn = naming.service_arn(home, self.update.stack_id, self.logical_id, self.new)
         return "" if is_open(arn) else arn
 
     def on_create(self) -> Outcome:
@@ -69,15 +69,17 @@ class ServicePlanner(Planner):
         return Outcome(action, decision.why or f"{' and '.join(decision.because)} changed.")
 
     def on_delete(self) -> Outcome:
-        name, live = name_in(self.physical_id), self.targets.service(self.physical_id)
-        if live is None or self.stack is None:
+        name = name_in(self.physical_id)
+        live = self.targets.service(self.physical_id)
+        if live is None:
             return Outcome(Action.RELEASED, f"{name} is already gone.")
+        leaving = deleting.Leaving(self.old, live, self._is_ours(live))
         # Only a service that lacks our tags is judged by the stack's events.
-        ours = self._is_ours(live)
-        history = History.of([] if ours else [*self.stack.events()], self.stack_id, self.logical_id)
-        target = Target(self.physical_id, history, self.kind.target_of)
-        applied, shown = not history.retrying, target.provenance(state.created(live))
-        leaving = deleting.Leaving(self.old, live, ours, applied=applied, provenance=shown)
+        if not leaving.ours and (stack := self.update.stack):
+            history = History.of(list(stack.events()), stack.id, self.logical_id)
+            target = Target(self.physical_id, history, self.kind.target_of)
+            provenance = target.provenance(state.created(live))
+            leaving = leaving._replace(applied=not history.retrying, provenance=provenance)
         _, fate, why = deleting.decide(leaving)
         if fate is deleting.Fate.DELETE:
             why = f"Service {name} is deleted (tasks running: {live['runningCount']}). {why}"
@@ -106,9 +108,16 @@ class ServicePlanner(Planner):
     def _creation(self, arn: str) -> Outcome:
         live = self.targets.service(arn)
         known = {name: value for name, value in self.new.items() if not is_open(value)}
-        manager = self._manager(arn, live) if live else None
-        facts = known, arn, self.stack_id, live, self._is_ours(live), manager
-        _, step, why = creating.decide(creating.Creation(*facts, bool(self._native_service())))
+        creation = creating.Creation(
+            known,
+            arn,
+            self.update.stack_id,
+            live,
+            ours=self._is_ours(live),
+            manager=self._manager(arn, live) if live else None,
+            holds_native=bool(self._native_service()),
+        )
+        _, step, why = creating.decide(creation)
         if step is creating.Step.RESUME:
             update = in_place.resume(Change(self.new, self.new, live=live or {}))
             return Outcome(Action.ADDED, why, update.restarts, update.overwritten)
@@ -124,11 +133,12 @@ class ServicePlanner(Planner):
         owner, stacks = Owner.read(tags.read(live)), self.deploy.stacks
         if owner and not self.is_owner(owner) and stacks.holds(owner, arn):
             return owner.stack_id
-        return stacks.calls.manager_of(arn, besides=(self.stack_id, self.logical_id))
+        return stacks.calls.manager_of(arn, besides=(self.update.stack_id, self.logical_id))
 
     @cached_property
     def _decision(self) -> planning.Decision:
-        arn, live = self.physical_id, self.targets.service(self.physical_id)
+        arn, stack = self.physical_id, self.update.stack
+        live = self.targets.service(arn)
         # An open value that stays the same can be read from the service's ARN.
         in_arn = {"Cluster": cluster_of(arn), "ServiceName": name_in(arn), "AdoptFrom": arn}
         kept = {name for name, value in self.new.items() if value == self.old.get(name)}
@@ -143,15 +153,17 @@ class ServicePlanner(Planner):
             old_applied=self.old_applied,
             native=native_arn,
             native_runs=bool(self.targets.service(native_arn)),
-            follows_failure=bool(self.stack and self.stack.status.endswith("_FAILED")),
+            follows_failure=bool(stack and stack.status.endswith("_FAILED")),
         )
         return planning.plan(looked_up(change, self.reader.read))
 
     def _is_decided_by_open_values(self) -> bool:
-        answers = self.verdict, self._decision
-        serious = (each for each in answers if Action(each.effect.value) not in HARMLESS)
-        names = (name for each in serious for name in each.because)
-        return any(is_open([self.old.get(name), self.new.get(name)]) for name in names)
+        """Whether an open property is a cause of a replacement or a refusal."""
+        causes: list[str] = []
+        for answer in (self.verdict, self._decision):
+            if Action(answer.effect.value) not in HARMLESS:
+                causes += answer.because
+        return any(is_open([self.old.get(name), self.new.get(name)]) for name in causes)
 
     def _same_service(self, action: Action, update: in_place.Update) -> Outcome:
         said = [*update.remarks, self.doubt]
@@ -166,8 +178,9 @@ class ServicePlanner(Planner):
 
     def _native_service(self) -> str:
         """The ARN of the stack's native service that MovedFrom names, if it has one."""
-        name, held = self.new.get("MovedFrom", ""), self.update.held
-        is_native = name in held and held[name].resource_type == self.kind.native_type
+        name = self.new.get("MovedFrom", "")
+        record = self.update.held.get(name)
+        is_native = record and record.resource_type == self.kind.native_type
         return self.update.id_of(name) if is_native else ""
 
     def _sent(self, outcome: Outcome) -> Json:

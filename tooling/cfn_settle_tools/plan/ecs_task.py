@@ -25,20 +25,22 @@ class TaskPlanner(Planner):
             return Outcome(Action.NO_CHANGE, why)
         return Outcome(Action.IN_PLACE, why if self.retry else f"{why} {self.doubt}".strip())
 
-    untouched = in_place
+    def untouched(self) -> Outcome:
+        return Outcome(Action.NO_CHANGE, self._decision().sentence)
 
     def check(self, outcome: Outcome) -> None:
         if not self.new or self._decision().verdict is not Verdict.RUN:
             return
-        given, named = self.new["TaskDefinition"], self.new.get("Container", "")
+        given = self.new["TaskDefinition"]
         prerequisites.cluster(self, self.new["Cluster"])
         definition = prerequisites.task_definition(self, given)
         self.need("EcsTaskDefinitionArns", definition.get("taskDefinitionArn", given))
         roles = jmespath.search("VolumeConfigurations[].ManagedEBSVolume.RoleArn", self.new)
         self.need("EcsRoleArns", *roles or ())
-        # `check` does the same for a task definition that is in the template.
-        if "taskDefinitionArn" in definition and not is_open(named):
-            Containers.of(definition, named)  # Raises the Failure that the handler would.
+        # `cfn-settle check` does the same for a task definition that is in the template.
+        container = self.new.get("Container", "")
+        if "taskDefinitionArn" in definition and not is_open(container):
+            Containers.of(definition, container)  # Raises the Failure that the handler would.
 
     def _decision(self) -> Decision[Verdict]:
         old = self.old if self.physical_id else None

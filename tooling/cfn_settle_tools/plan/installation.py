@@ -25,9 +25,10 @@ def pack_of(request: Request) -> Pack | None:
             raise _lacks(pack, kind)
         for feature, version in too_new(pack.version, kind, request.after).items():
             request.fail(_too_old(pack, feature, version))
-        note = f"Stack {pack.stack_name} has cfn-settle {pack.version}, and this is {__version__}."
-        if pack.version != __version__ and note not in request.deploy.plan.notes:
-            request.deploy.plan.notes.append(note)
+        if pack.version != __version__:
+            request.deploy.plan.note(
+                f"Stack {pack.stack_name} has cfn-settle {pack.version}, and this is {__version__}."
+            )
         return pack
     return None
 
@@ -35,15 +36,16 @@ def pack_of(request: Request) -> Pack | None:
 def check_upgrade(deploy: Deploy, installed: Pack, upgraded: Pack) -> None:
     """For the pack's own template. A resource whose function is gone cannot be deleted."""
     plan, stacks = deploy.plan, deploy.stacks
-    versions = f"version {installed.version} now, {upgraded.version} after"
-    plan.notes.append(f"This is the pack itself: {versions}.")
-    going = [kind for kind in installed.tokens.values() if not _is_enabled(upgraded, kind)]
+    plan.note(
+        f"This is the pack itself: version {installed.version} now, {upgraded.version} after."
+    )
+    switched_off = [kind for kind in installed.tokens.values() if not _is_enabled(upgraded, kind)]
+    if not switched_off:
+        return
     with plan.checking("", "Who uses the types that are switched off"):
-        found = (
-            inventory.resources_in(stacks, stacks.all(), packs_in(stacks.all())) if going else []
-        )
+        found = inventory.resources_in(stacks, stacks.all(), packs_in(stacks.all()))
         served = [each for each in found if each.pack in (installed, None)]
-        for kind in going:
+        for kind in switched_off:
             if users := ", ".join(str(each) for each in served if each.kind.type_name == kind):
                 text = f"Enable{short_name(kind)} is false, and {users} would lose the function."
                 plan.fail("", f"{text} Remove those resources first.")
@@ -58,10 +60,13 @@ def _named_by_token(request: Request, kind: str) -> tuple[Pack, str]:
         if nested := request.declared.packs.get(name):
             return nested, f"Custom::{attribute.removeprefix('Outputs.')}"
     if (token := side.value(node)) is None:
-        if side is comparison.after:
-            raise Failure("ServiceToken is required.")
-        raise CannotTell("Its ServiceToken is not on record.")
-    packs, place = packs_in(request.deploy.stacks.all()), request.reader.place
+        if side is comparison.before:
+            raise CannotTell("Its ServiceToken is not on record.")
+        if not isinstance(side.properties(request.logical_id), dict):
+            raise CannotTell("Its properties are not written out in the template.")
+        raise Failure("ServiceToken is required.")
+    packs = packs_in(request.deploy.stacks.all())
+    place = request.reader.place
     if pack := serving(packs, token):
         return pack, pack.tokens[token]
     function, argument = call_in(node)

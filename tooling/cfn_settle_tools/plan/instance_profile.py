@@ -24,24 +24,26 @@ class ProfilePlanner(Planner):
 
     def on_create(self) -> Outcome:
         slot = self.targets.slot(self.target())
+        if slot and (why := self._why_refused(slot, before=None)):
+            return Outcome(Action.REFUSED, why)
         if not (slot and slot.profile):
             return Outcome(Action.ADDED)
-        if why := self._why_refused(slot):
-            return Outcome(Action.REFUSED, why)
         if same_name(slot.profile, self.new["InstanceProfile"]):
             return Outcome(Action.ADOPTED, f"{slot.id} already has {slot.profile}.")
         return Outcome(Action.ADDED, f"It displaces {slot.profile}, which Delete puts back.")
 
     def in_place(self) -> Outcome:
         old, new = self.old.get("InstanceProfile", ""), self.new["InstanceProfile"]
-        if (slot := self.targets.slot(self.physical_id)) is None or same_name(slot.profile, new):
+        slot = self.targets.slot(self.physical_id)
+        if slot is None or same_name(slot.profile, new):
             return self.expected
-        if why := self._why_refused(slot):
+        if why := self._why_refused(slot, before=old):
             return Outcome(Action.REFUSED, why)
-        if is_open(old) or same_name(slot.profile, old) or not self.old_applied:
-            return self.expected if is_open([old, new]) else Outcome(Action.IN_PLACE)
-        drift = Drift("InstanceProfile", name_in(new), slot.profile or "not set")
-        return Outcome(Action.IN_PLACE, overwritten=(drift,))
+        old_is_known = self.old_applied and not is_open(old)
+        if old_is_known and not same_name(slot.profile, old):
+            drift = Drift("InstanceProfile", name_in(new), slot.profile or "not set")
+            return Outcome(Action.IN_PLACE, overwritten=(drift,))
+        return self.expected if is_open([old, new]) else Outcome(Action.IN_PLACE)
 
     def on_delete(self) -> Outcome:
         if (slot := self.targets.slot(self.physical_id)) is None:
@@ -50,23 +52,24 @@ class ProfilePlanner(Planner):
             return Outcome(Action.RELEASED, "The instance does not carry this resource's tags.")
         if why := claim.why_it_stays(slot):
             return Outcome(Action.RELEASED, why)
+        if same_name(slot.profile, claim.original):
+            return Outcome(Action.RELEASED, f"Someone has already taken {claim.profile} off.")
         restored = f", and {claim.original} is put back" if claim.original else ""
         return Outcome(Action.DELETED, f"{claim.profile} is detached{restored}.")
 
     def check(self, outcome: Outcome) -> None:
+        """The handler leaves iam:PassRole to IAM, so it has no list of the roles that it passes."""
         slot = self.targets.slot(self.target() if self.new else self.physical_id)
         if self.target() and not slot:
             self.missing("Instance", self.target())
         found = slot.profile if slot else ""
-        roles = (
-            self._roles_to_attach(found, outcome)
-            if self.new
-            else self._roles_to_restore(slot, outcome)
-        )
+        if self.new:
+            roles = self._roles_to_attach(found, outcome)
+        else:
+            roles = self._roles_to_restore(slot, outcome)
+        # With no role allowed, the function may not even tag an instance.
         if not roles and self.pack and not self.pack.listed("InstanceRoleArns"):
-            roles = self._roles(
-                found
-            )  # With none allowed, the function may not even tag an instance.
+            roles = self._roles(found)
         self.need("InstanceRoleArns", *roles)
 
     def _roles_to_attach(self, found: str, outcome: Outcome) -> list[str]:
@@ -84,10 +87,11 @@ class ProfilePlanner(Planner):
         claim = Claim.read(slot.tags)
         return claim if claim and self.is_owner(claim.owner) else None
 
-    def _why_refused(self, slot: Slot) -> str:
-        claim, owner = self._claim(slot), Owner.read(slot.tags)
-        holder = owner if owner and not claim and self.deploy.stacks.holds(owner, slot.id) else None
-        return why_refused(slot, self.new, self.old.get("InstanceProfile", ""), claim, holder)
+    def _why_refused(self, slot: Slot, before: str | None) -> str:
+        claim = self._claim(slot)
+        owner = None if claim else Owner.read(slot.tags)
+        holder = owner if owner and self.deploy.stacks.holds(owner, slot.id) else None
+        return why_refused(slot, self.new, before, claim, holder)
 
     def _wanted_roles(self, given: str) -> list[str]:
         with self.checking("The instance profile and its role"):

@@ -70,18 +70,22 @@ class Planner(Request):
         return outcome
 
     def _handled(self, peers: Sequence["Planner"]) -> Outcome:
-        verdict, comparison = self.verdict, self.declared.comparison
         if self.expected.action is Action.DELETED:
             return self._removal(peers)
-        if verdict.effect is Action.ADDED and self.new:
+        if self.verdict.effect is Action.ADDED and self.new:
             return self.on_create()
-        decided = _BEFORE_THE_HANDLER & {*verdict.because}
-        out_of_order = misstep(self.logical_id, comparison.before, comparison.after)
-        if decided or out_of_order or not (self.new and self.physical_id):
+        if not (self.new and self.physical_id) or self._is_decided_by_templates():
             return self.expected
         outcome = self.on_update()
-        replaces = outcome.action is Action.REPLACEMENT
-        return self._replacement(outcome.reason, peers) if replaces else outcome
+        if outcome.action is Action.REPLACEMENT:
+            return self._replacement(outcome.reason, peers)
+        return outcome
+
+    def _is_decided_by_templates(self) -> bool:
+        """Whether the verdict stands whatever the account holds."""
+        comparison = self.declared.comparison
+        out_of_order = misstep(self.logical_id, comparison.before, comparison.after)
+        return bool(out_of_order or _BEFORE_THE_HANDLER.intersection(self.verdict.because))
 
     def _replacement(self, cause: str, peers: Sequence["Planner"]) -> Outcome:
         """The new target is made first, and the old one goes in the stack's cleanup."""
@@ -103,11 +107,16 @@ class Planner(Request):
         return Outcome(Action.REPLACEMENT, " ".join(filter(None, sentences)))
 
     def _removal(self, peers: Sequence["Planner"]) -> Outcome:
-        kind, calls = self.kind, self.deploy.stacks.calls
+        kind = self.kind
         target = kind.target_of(self.physical_id) or ""
-        types = {kind.type_name, kind.native_type, self.update.held[self.logical_id].resource_type}
-        ids = kind.physical_ids(target)
-        facts = users.other_stacks(calls, ids, types, self.stack_id, self.physical_id)._replace(
+        elsewhere = users.other_stacks(
+            self.deploy.stacks.calls,
+            kind.physical_ids(target),
+            {kind.type_name, kind.native_type, self.update.held[self.logical_id].resource_type},
+            self.update.stack_id,
+            self.physical_id,
+        )
+        facts = elsewhere._replace(
             released=kind.why_released(self.physical_id, self.old),
             sibling=next(self._siblings_using(target, peers), ""),
         )
@@ -117,8 +126,8 @@ class Planner(Request):
         return Outcome(Action.RELEASED, f"The target stays: {why}.")
 
     def _siblings_using(self, target: str, peers: Sequence["Planner"]) -> Iterator[str]:
-        for peer in peers if self.kind.shares_targets else ():
-            if peer is not self and peer.kind is self.kind and peer.target() == target:
-                yield peer.logical_id
+        if self.kind.shares_targets:
+            others = (peer for peer in peers if peer is not self and peer.kind is self.kind)
+            yield from (peer.logical_id for peer in others if peer.target() == target)
         natives = pack.of_type(self.declared.comparison.new.template, self.kind.native_type)
         yield from (name for name in natives if self.update.id_of(name) == target)

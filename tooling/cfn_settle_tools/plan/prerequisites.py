@@ -49,9 +49,10 @@ def in_template(request: Request, kind: declared.Native, given: str, name: str) 
 
 def cluster(request: Request, given: str) -> None:
     request.need("EcsClusterArns", given)
-    name, arn, reader = name_in(given), Arn.parse(given), request.reader
+    name = name_in(given)
     if is_open(given) or request.deploy.creates(declared.CLUSTER, name):
         return
+    arn, reader = Arn.parse(given), request.reader
     if arn.service and f"{arn.account}, {arn.region}" != reader.place:
         request.fail(f"Cluster must be in {reader.place}, and {given} is not.")
         return
@@ -62,9 +63,11 @@ def cluster(request: Request, given: str) -> None:
 
 
 def target_group(request: Request, arn: str) -> None:
+    if is_open(arn):
+        return
     asked: Json = {"TargetGroupArns": [arn], "absent": "TargetGroupNotFound"}
     with request.checking(f"Target group {arn}"):
-        if not (is_open(arn) or request.reader.find("elbv2", "DescribeTargetGroups", **asked)):
+        if not request.reader.find("elbv2", "DescribeTargetGroups", **asked):
             request.missing("Target group", arn)
 
 
@@ -104,7 +107,8 @@ def _in_api_spelling(value: Any) -> Any:
 
 
 def _image(request: Request, image: str) -> None:
-    found, reader = _ECR_IMAGE.fullmatch(image), request.reader
+    reader = request.reader
+    found = _ECR_IMAGE.fullmatch(image)
     if not found or request.deploy.creates(declared.REPOSITORY, found["repository"]):
         return
     registry, region, repository = found.group("registry", "region", "repository")
@@ -112,7 +116,7 @@ def _image(request: Request, image: str) -> None:
     image_id = {"imageDigest": digest} if digest else {"imageTag": tag or "latest"}
     asked = {"registryId": registry, "repositoryName": repository, "imageIds": [image_id]}
     with request.checking(f"Image {readable(image)}"):
-        known(image)
+        known(image)  # Raises if the tag is open.
         if reader.find("ecr", "DescribeImages", region, absent="NotFound", **asked):
             return
         operation, key = "DescribePullThroughCacheRules", "pullThroughCacheRules"

@@ -72,7 +72,9 @@ def as_json(plan: StackPlan, stopped_by: list[str]) -> Json:
                 "Action": _word(each),
                 "Reason": readable(each.outcome.reason),
                 "RestartsTasks": each.outcome.restarts,
-                "Changes": [{"Property": e.path, "Old": e.old, "New": e.new} for e in each.edits],
+                "Changes": [
+                    {"Property": edit.path, "Old": edit.old, "New": edit.new} for edit in each.edits
+                ],
                 "OverwrittenDrift": [
                     {"Property": drift.path, "Live": drift.live}
                     for drift in each.outcome.overwritten
@@ -107,7 +109,8 @@ def _details(plan: StackPlan) -> Iterator[Text]:
         if items:
             yield line((heading, f"bold {style}"))
             for item in items:
-                yield line(_INDENT, readable(f"{item.subject}: {item.text}".removeprefix(": ")))
+                subject = f"{item.subject}: " if item.subject else ""
+                yield line(_INDENT, readable(subject + item.text))
                 if item.fix:
                     yield line(_INDENT, (readable(item.fix), "bold"))
             yield line()

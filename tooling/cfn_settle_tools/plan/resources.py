@@ -12,6 +12,7 @@ from cfn_settle_tools.plan.deploy import StackUpdate
 from cfn_settle_tools.plan.ecs_service import ServicePlanner
 from cfn_settle_tools.plan.ecs_task import TaskPlanner
 from cfn_settle_tools.plan.instance_profile import ProfilePlanner
+from cfn_settle_tools.plan.planner import Planner
 from cfn_settle_tools.plan.ram import AccepterPlanner, AssociationPlanner
 from cfn_settle_tools.plan.request import Request
 from cfn_settle_tools.plan.result import Outcome, ResourcePlan
@@ -29,17 +30,21 @@ _PLANNERS = {
 
 
 def plan_resources(update: StackUpdate, declared: Declared) -> None:
-    planners, natives = [], []
+    planners: list[Planner] = []
+    natives: list[ResourcePlan] = []
     for name, verdict in declared.comparison.verdicts().items():
-        kind, physical_id = pack.kind_of(declared.comparison.declared(name)), update.id_of(name)
-        if kind and (physical_id or declared.comparison.after.exists(name) is not False):
-            planners.append(_PLANNERS[kind.type_name](update, declared, name, verdict))
-        elif physical_id:
-            where = update.name_of(name), update.held[name].resource_type, physical_id
-            natives.append(ResourcePlan(*where, Outcome.of(verdict), verdict.possible))
+        if kind := pack.kind_of(declared.comparison.declared(name)):
+            planner = _PLANNERS[kind.type_name](update, declared, name, verdict)
+            if planner.physical_id or declared.comparison.after.exists(name) is not False:
+                planners.append(planner)
+        elif physical_id := update.id_of(name):
+            resource = update.name_of(name), update.held[name].resource_type, physical_id
+            natives.append(ResourcePlan(*resource, Outcome.of(verdict), verdict.possible))
+    targets = [target for each in planners for target in (each.physical_id, each.target())]
     with suppress(AwsError):  # Each resource reports it, when it reads its own target.
-        update.deploy.targets.load(t for p in planners for t in (p.physical_id, p.target()))
-    update.deploy.plan.resources += [_entry(p, p.outcome(planners)) for p in planners] + natives
+        update.deploy.targets.load(targets)
+    ours = [_entry(planner, planner.outcome(planners)) for planner in planners]
+    update.deploy.plan.resources += ours + natives
 
 
 def _entry(request: Request, outcome: Outcome) -> ResourcePlan:
@@ -72,17 +77,20 @@ def _images(side: Before, logical_id: str) -> dict[str, object]:
 
 
 def list_other_changes(update: StackUpdate, comparison: Comparison) -> None:
-    sides, judged = (comparison.before, comparison.after), comparison.verdicts()
-    old, new = (pack.all_resources(side.template) for side in sides)
-    for name in new | old:
-        is_other = comparison.declared(name).get("Type") not in (None, *NESTED_STACKS)
-        if is_other and name not in judged and (change := _change(name, *sides)):
+    judged = comparison.verdicts()
+    old, new = comparison.old.template, comparison.new.template
+    for name in pack.all_resources(new) | pack.all_resources(old):
+        if name in judged or comparison.declared(name).get("Type") in (None, *NESTED_STACKS):
+            continue
+        if change := _change(name, comparison.before, comparison.after):
             update.deploy.plan.not_judged[update.name_of(name)] = change
 
 
 def _change(name: str, before: Before, after: Before) -> str:
     existed, exists = before.exists(name), after.exists(name)
-    if not (existed and exists):
-        return "added" if exists else "removed" if existed else ""
+    if not existed:
+        return "added" if exists else ""
+    if not exists:
+        return "removed"
     unchanged = same([existed, before.properties(name)], [exists, after.properties(name)])
     return {True: "", False: "changed", None: "may change"}[unchanged]

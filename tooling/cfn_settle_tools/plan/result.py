@@ -71,6 +71,10 @@ class StackPlan:
         if (finding := Finding(subject, f"{what}. {why}")) not in self.not_checked:
             self.not_checked.append(finding)
 
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
     @contextmanager
     def checking(self, subject: str, what: str) -> Iterator[None]:
         """Records how a check ends early. One that cannot be made is no failure."""

@@ -52,18 +52,27 @@ def settings_for(args: argparse.Namespace) -> Settings:
     stack = _stack_in(args.template, args.stack_name)
     path = _config_file(args.config_file, Path(stack.file))
     config = _deploy_section(path, args.config_env)
-    given = {name: value for name, value in (*config.items(), *vars(args).items()) if value}
-    profile, region = (str(given[key]) if key in given else None for key in ("profile", "region"))
-    if not (name := str(given.get("stack_name", stack.name))):
+
+    def text(option: str) -> str | None:
+        return str(getattr(args, option) or config.get(option) or "") or None
+
+    if not (name := text("stack_name") or stack.name):
         raise CannotRun("Give --stack-name, or set stack_name in samconfig.toml.")
     try:
-        overrides = _overrides(given.get("parameter_overrides", []), Path(), ())
+        given = args.parameter_overrides or config.get("parameter_overrides") or []
+        overrides = _overrides(given, Path(), ())
     except parameters.BadParameters as error:
         raise CannotRun(str(error)) from None
-    source = f"{path} [{args.config_env or 'default'}]" if config else ""
-    # `cdk deploy` puts a stack in its own region, whatever the options say.
-    region = stack.region or region
-    return Settings(Path(stack.file), name, profile, region, overrides, source, stack.account)
+    return Settings(
+        template=Path(stack.file),
+        stack_name=name,
+        profile=text("profile"),
+        # `cdk deploy` puts a stack in its own region, whatever the options say.
+        region=stack.region or text("region"),
+        overrides=overrides,
+        config=f"{path} [{args.config_env or 'default'}]" if config else "",
+        account=stack.account,
+    )
 
 
 def _stack_in(template: str, name: str | None) -> cdk.Artifact:

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from cfn_settle.core.arn import name_in
-from cfn_settle.core.request import Json
 from cfn_settle_tools.plan.deploy import Deploy, StackUpdate
 from cfn_settle_tools.plan.values import known
 from cfn_settle_tools.template import pack
@@ -27,16 +26,16 @@ def value_of(deploy: Deploy, name: str) -> str | None:
     return None
 
 
-def resolve_references(update: StackUpdate, old: Json, new: Version) -> None:
+def resolve_references(update: StackUpdate, old: Version, new: Version) -> None:
     """Fills in the dynamic references that say which function and which service is meant."""
     for logical_id, resource, _ in pack.resources_in(new.template):
-        before = section(old, "Resources", logical_id, "Properties")
+        before = section(old.resource(logical_id), "Properties")
         after = section(resource, "Properties")
         for name in ("ServiceToken", "Cluster", "ServiceName"):
             path = _path_in(after.get(name), new)
             if path and (value := value_of(update.deploy, path)):
                 if before.get(name) == after[name]:
-                    was = _on_record(update, logical_id).get(name)
+                    was = _last_resolved(update, logical_id, name)
                     before[name] = value if was in {None, name_in(value)} else was
                 after[name] = value
 
@@ -50,13 +49,15 @@ def _path_in(node: Any, version: Version) -> str | None:
     return found[1] if found else None
 
 
-def _on_record(update: StackUpdate, logical_id: str) -> dict[str, str]:
-    """What the references gave last time. A service's ARN has its cluster and name, and the events
-    have the token, unless they mask it or show the reference."""
-    if not (update.stack and (record := update.held.get(logical_id))):
-        return {}
-    values = dict(zip(("Cluster", "ServiceName"), record.physical_id.split("/")[1:], strict=False))
-    for event in update.stack.events_since_success([record]):
-        if event.logical_id == logical_id and event.token.startswith("arn:"):
-            values["ServiceToken"] = event.token
-    return values
+def _last_resolved(update: StackUpdate, logical_id: str, name: str) -> str | None:
+    """What a property's reference gave in the last deploy. A service's ARN has its cluster and its
+    name. The events have the token, unless they mask it or show the reference."""
+    record = update.held.get(logical_id)
+    if not (update.stack and record):
+        return None
+    if name != "ServiceToken":
+        in_arn = zip(("Cluster", "ServiceName"), record.physical_id.split("/")[1:], strict=False)
+        return dict(in_arn).get(name)
+    oldest_first = reversed(update.stack.events_since_success([record]))
+    tokens = (event.token for event in oldest_first if event.logical_id == logical_id)
+    return next((token for token in tokens if token.startswith("arn:")), None)

@@ -1,4 +1,7 @@
-"""Evaluated properties as a person reads them: what differs, and what only a deploy can tell."""
+"""Evaluated properties as a person reads them: what differs, and what only a deploy can tell.
+
+A value is "open" if only the deploy gives it, like the ARN of a role that is still to be made.
+"""
 
 import json
 import re
@@ -26,7 +29,7 @@ class Edit(NamedTuple):
 
 
 def is_open(value: Any) -> bool:
-    """Whether only the deploy gives the value, or a part of it."""
+    """Also true of text, a list or a map with an open part."""
     return bool(sources_of(value) or _PLACEHOLDER.search(str(value)))
 
 

@@ -1,10 +1,10 @@
 """A stack's deployed template and its new one, with all that the account can settle filled in."""
 
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
 from cfn_settle.core.request import Json
+from cfn_settle.core.stack.records import Record
 from cfn_settle_tools.account import inventory, templates
 from cfn_settle_tools.account.packs import packs_in
 from cfn_settle_tools.catalog import TYPES
@@ -12,21 +12,26 @@ from cfn_settle_tools.plan import ssm
 from cfn_settle_tools.plan.deploy import StackUpdate
 from cfn_settle_tools.plan.values import is_open
 from cfn_settle_tools.template import pack
+from cfn_settle_tools.template.comparison import Comparison
 from cfn_settle_tools.template.evaluation import is_from_ssm, is_no_echo, section
 from cfn_settle_tools.template.values import concatenate
 from cfn_settle_tools.template.versions import Before, Version
 
 PLANNED_TYPES = {*TYPES, "AWS::ECS::Service"}
+_UNNAMED_CUSTOM_TYPE = "AWS::CloudFormation::CustomResource"
 
 
 def versions(update: StackUpdate) -> tuple[Version, Version]:
-    """Each has its own copy of its template, which the steps here correct in place."""
     old = _deployed(update)
-    new = _with_parameters(update, old)
-    _add_held_resources(update, old.template, new)
-    ssm.resolve_references(update, old.template, new)
+    # Each Fn::ForEach is unrolled first, so that what it makes is corrected like any other
+    # resource. That also copies the templates, which the later steps edit in place.
+    new = Comparison(old, _with_parameters(update, old)).new
+    old = _unmangled_version(update, old, new)
+    _correct_by_records(update, old, new)
+    ssm.resolve_references(update, old, new)
     decided = _decided_by_no_echo(update, new)
-    recorded = {name: holds for name, holds in _on_record(update, old).items() if name in decided}
+    recorded = _conditions_on_record(update, old)
+    recorded = {name: holds for name, holds in recorded.items() if name in decided}
     return replace(old, conditions=recorded), replace(new, conditions=decided)
 
 
@@ -43,26 +48,11 @@ def as_parameter(value: Any) -> str:
 
 
 def _deployed(update: StackUpdate) -> Version:
-    stacks, plan = update.deploy.stacks, update.deploy.plan
-    if update.stack is None:
-        return templates.undeployed(stacks, "" if update.name else plan.stack_name)
-    deployed = templates.deployed(stacks, update.stack).version
-    template = _unmangled(deployed.template, update.template)
-    if template | {"Description": ""} != deployed.template | {"Description": ""}:
-        why = "CloudFormation returns it as question marks."
-        plan.skip(update.name, "Whether text beyond ASCII changed", why)
-    parameters = _unmangled(deployed.parameters, update.given)
-    return replace(deployed, template=template, parameters=parameters)
-
-
-def _unmangled(old: Any, new: Any) -> Any:
-    """GetTemplate and DescribeStacks return a question mark for each character beyond ASCII."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return {key: _unmangled(item, new.get(key)) for key, item in old.items()}
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return list(map(_unmangled, old, new))
-    mangled = isinstance(new, str) and old == new.encode("ascii", "replace").decode()
-    return new if mangled else old
+    deploy = update.deploy
+    if update.stack:
+        return templates.deployed(deploy.stacks, update.stack)
+    # CloudFormation makes up the name of a nested stack.
+    return templates.undeployed(deploy.stacks, "" if update.is_nested else deploy.plan.stack_name)
 
 
 def _with_parameters(update: StackUpdate, old: Version) -> Version:
@@ -78,7 +68,19 @@ def _with_parameters(update: StackUpdate, old: Version) -> Version:
         values[name] = value
         if is_from_ssm(declared) and (found := ssm.value_of(update.deploy, value)) is not None:
             refs[name] = found
-    return Version(deepcopy(update.template), values, old.region, refs)
+    return Version(update.template, values, old.region, refs)
+
+
+def _parameter(update: StackUpdate, old: Version, name: str, declared: Json) -> str | None:
+    """`sam deploy` keeps a value that is not given. A nested stack takes the default."""
+    if name in update.given:
+        return update.given[name]
+    if section(old.template, "Parameters", name) and not update.is_nested:
+        return old.parameters.get(name)
+    if "Default" in declared:
+        return as_parameter(Before(old).value(declared["Default"]))
+    update.deploy.plan.fail(update.name, f"Parameter {name} has no default, and is given no value.")
+    return None
 
 
 def _check_allowed(update: StackUpdate, name: str, value: str, declared: Json) -> None:
@@ -88,41 +90,56 @@ def _check_allowed(update: StackUpdate, name: str, value: str, declared: Json) -
             update.deploy.plan.fail(update.name, f"Parameter {name} must be one of {choices}.")
 
 
-def _parameter(update: StackUpdate, old: Version, name: str, declared: Json) -> str | None:
-    """`sam deploy` keeps a value that is not given. A nested stack takes the default."""
-    if name in update.given:
-        return update.given[name]
-    if section(old.template, "Parameters", name) and not update.name:
-        return old.parameters.get(name)
-    if "Default" in declared:
-        return as_parameter(Before(old).value(declared["Default"]))
-    update.deploy.plan.fail(update.name, f"Parameter {name} has no default, and is given no value.")
-    return None
+def _unmangled_version(update: StackUpdate, old: Version, new: Version) -> Version:
+    """GetTemplate and DescribeStacks return a question mark for each character beyond ASCII."""
+    template = _unmangled(old.template, new.template)
+    if any(template[key] != old.template[key] for key in template.keys() - {"Description"}):
+        why = "CloudFormation returns it as question marks."
+        update.deploy.plan.skip(update.name, "Whether text beyond ASCII changed", why)
+    return replace(old, template=template, parameters=_unmangled(old.parameters, update.given))
 
 
-def _add_held_resources(update: StackUpdate, old: Json, new: Version) -> None:
-    """The stack may hold what neither template shows: the work of a macro that is now gone, or what
-    an update that failed with rollback off has yet to remove."""
-    resources, unwritten = section(old, "Resources"), {}
-    for name, type_name in _planned_types(update).items():
-        if not (new.resource(name) or macros(new)):
-            unwritten[name] = {"Type": type_name}
-        for resource in (section(resources, name), new.resource(name)):
+def _unmangled(old: Any, new: Any) -> Any:
+    """`old`, with the text of `new` wherever the two differ only by those question marks."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: _unmangled(item, new.get(key)) for key, item in old.items()}
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return list(map(_unmangled, old, new))
+    mangled = isinstance(new, str) and old == new.encode("ascii", "replace").decode()
+    return new if mangled else old
+
+
+def _correct_by_records(update: StackUpdate, old: Version, new: Version) -> None:
+    """Gives each resource the type that its provider serves, and adds those that neither template
+    shows: the work of a macro that is now gone, or what a failed update has yet to remove."""
+    for name, type_name in _served_types(update).items():
+        written = old.resource(name), new.resource(name)
+        for resource in written:
             if resource.get("Type") == update.held[name].resource_type:
                 resource["Type"] = type_name
-    # These go first, so that a Fn::ForEach which makes one of them overrides it.
-    old["Resources"] = unwritten | resources
+        if type_name in PLANNED_TYPES and not (any(written) or macros(new)):
+            old.template.setdefault("Resources", {})[name] = {"Type": type_name}
 
 
-def _planned_types(update: StackUpdate) -> dict[str, str]:
-    """A resource that has the pack's token is of the pack's type, whatever that is called."""
+def _served_types(update: StackUpdate) -> dict[str, str]:
+    """CloudFormation routes a custom resource by its token. So a resource of the pack may have any
+    type name, and another provider's may have one of the pack's names."""
     stacks = update.deploy.stacks
-    types = {name: each.resource_type for name, each in update.held.items()}
-    if update.stack and any(map(pack.is_custom, {*types.values()} - TYPES.keys())):
+    types = {name: record.resource_type for name, record in update.held.items()}
+    doubtful = [name for name, record in update.held.items() if _provider_is_in_doubt(record)]
+    if update.stack and doubtful:
         with update.deploy.plan.checking("", "Whether other custom resources are the pack's"):
-            found = inventory.resources_in(stacks, [update.stack], packs_in(stacks.all()))
-            types |= {each.record.logical_id: each.kind.type_name for each in found}
-    return {name: type_name for name, type_name in types.items() if type_name in PLANNED_TYPES}
+            ours = inventory.resources_in(stacks, [update.stack], packs_in(stacks.all()))
+            types |= {name: _UNNAMED_CUSTOM_TYPE for name in doubtful if types[name] in TYPES}
+            types |= {each.record.logical_id: each.kind.type_name for each in ours}
+    return types
+
+
+def _provider_is_in_doubt(record: Record) -> bool:
+    if kind := TYPES.get(record.resource_type):
+        # Only a request that failed leaves one of ours with an id that names no target.
+        return record.status.endswith("_COMPLETE") and not kind.target_of(record.physical_id)
+    return pack.is_custom(record.resource_type)
 
 
 def _decided_by_no_echo(update: StackUpdate, new: Version) -> dict[str, bool]:
@@ -133,8 +150,9 @@ def _decided_by_no_echo(update: StackUpdate, new: Version) -> dict[str, bool]:
     return {name: holds for name in names if isinstance(holds := unmasked.holds(name), bool)}
 
 
-def _on_record(update: StackUpdate, old: Version) -> dict[str, bool]:
+def _conditions_on_record(update: StackUpdate, old: Version) -> dict[str, bool]:
     """A deployed NoEcho value is masked, but a Condition held if the stack has its resource."""
-    complete = update.stack and update.stack.matches_template
-    resources = pack.all_resources(old.template) if complete else {}
-    return {str(each.get("Condition")): name in update.held for name, each in resources.items()}
+    if not (update.stack and update.stack.matches_template):
+        return {}
+    resources = pack.all_resources(old.template).items()
+    return {str(each.get("Condition")): name in update.held for name, each in resources}
