@@ -121,7 +121,7 @@ class Stacks:
 
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
-        self.calls = StackReader(partial(reader.read, "cloudformation"))
+        self.calls = _HandlerCalls(self)
         self._by_id: dict[str, Stack] = {}
 
     def find(self, name_or_id: str) -> Stack | None:
@@ -154,15 +154,7 @@ class Stacks:
 
     def record(self, owner: Owner) -> Record | None:
         """Of the resource that a target's tags name. None once it has left its stack."""
-        stack = self.find(owner.stack_id)
-        if stack is None or stack.status == "DELETE_COMPLETE":
-            return None
-        return stack.resources().get(owner.logical_id)
-
-    def holds(self, owner: Owner, physical_id: str) -> bool:
-        """Whether that resource still has the target, or may be about to."""
-        record = self.record(owner)
-        return record is not None and record.holds(physical_id)
+        return self.calls.record(*owner.resource)
 
     @cached_property
     def _listing(self) -> list[Stack] | AwsError:
@@ -174,3 +166,18 @@ class Stacks:
 
     def _keep(self, description: Json) -> Stack:
         return self._by_id.setdefault(description["StackId"], Stack(self.reader, description))
+
+
+class _HandlerCalls(StackReader):
+    """The reads of CloudFormation that the handlers' code makes, with the user's credentials."""
+
+    def __init__(self, stacks: Stacks) -> None:
+        super().__init__(partial(stacks.reader.read, "cloudformation"))
+        self._stacks = stacks
+
+    def record(self, stack_id: str, logical_id: str) -> Record | None:
+        """From the snapshot: the read-only policy does not grant DescribeStackResource."""
+        stack = self._stacks.find(stack_id)
+        if stack is None or stack.status == "DELETE_COMPLETE":
+            return None
+        return stack.resources().get(logical_id)

@@ -129,11 +129,9 @@ class ServicePlanner(Planner):
         return Outcome(Action.ADOPTED, why, restarts=False)
 
     def _manager(self, arn: str, live: Json) -> str | None:
-        """The id of a stack in which another resource has the service."""
-        owner, stacks = Owner.read(tags.read(live)), self.deploy.stacks
-        if owner and not self.is_owner(owner) and stacks.holds(owner, arn):
-            return owner.stack_id
-        return stacks.calls.manager_of(arn, besides=(self.update.stack_id, self.logical_id))
+        us = self.update.stack_id, self.logical_id
+        siblings = [each for name, each in self.update.held.items() if name != self.logical_id]
+        return creating.manager(arn, live, us, self.deploy.stacks.calls, lambda: siblings)
 
     @cached_property
     def _decision(self) -> planning.Decision:

@@ -90,7 +90,7 @@ class ProfilePlanner(Planner):
     def _why_refused(self, slot: Slot, before: str | None) -> str:
         claim = self._claim(slot)
         owner = None if claim else Owner.read(slot.tags)
-        holder = owner if owner and self.deploy.stacks.holds(owner, slot.id) else None
+        holder = owner if owner and owner.still_holds(slot.id, self.deploy.stacks.calls) else None
         return why_refused(slot, self.new, before, claim, holder)
 
     def _wanted_roles(self, given: str) -> list[str]:
