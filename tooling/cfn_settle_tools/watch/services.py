@@ -136,10 +136,7 @@ class ServiceWatch:
         self._feed.add(News(clock.now(), self.first.logical_id, text, failure=True, findings=found))
 
     def _diagnose(self, said: str = "") -> list[Finding]:
-        """A read that fails here must not lose the failure that is being explained."""
-        with self._feed.reporting_failed_reads():
-            return self._rollout.findings(said) if self._rollout else []
-        return []
+        return self._rollout.findings(said) if self._rollout else []
 
     def _say(self, text: str, at: float | None = None) -> None:
         """Once, as a crash loop repeats its events, and goes back and forth between two counts."""
