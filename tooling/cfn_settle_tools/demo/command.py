@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 
-from botocore.exceptions import BotoCoreError
+from botocore.exceptions import BotoCoreError, ClientError
 
 from cfn_settle.core.errors import AwsError
 from cfn_settle_tools import sandbox
@@ -25,7 +25,14 @@ from cfn_settle_tools.text import printable
 ACCOUNT = "111122223333"
 REGION = "us-east-1"
 STACK = "app"
-_EXPLAINED = (BotoCoreError, reader.CannotRun, runner.CannotRun, sandbox.SandboxError, Unreadable)
+_EXPLAINED = (
+    BotoCoreError,
+    ClientError,
+    reader.CannotRun,
+    runner.CannotRun,
+    sandbox.SandboxError,
+    Unreadable,
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -19,7 +19,7 @@ class Races:
     def __init__(self, aws: LocalAws) -> None:
         self._aws = aws
         self._offered: set[str] = set()
-        # The ARN and the role's ARN, by the profile's name in lower case, as the model asks for it.
+        # A profile's /path/Name and its role's ARN, by its name in lower case, as the model asks.
         self._profiles: dict[str, tuple[str, str]] = {}
 
         ecs = aws.ecs
@@ -52,13 +52,12 @@ class Races:
                 self._aws.resolver.share_status[name_in(text)] = "NOT_SHARED"
 
     def expect_profile(self, arn: str, role_arn: str = "") -> None:
-        self._profiles[name_in(arn).lower()] = arn, role_arn
+        self._profiles[name_in(arn).lower()] = arn.partition(":instance-profile")[2], role_arn
 
     def _profile(self, name: str) -> InstanceProfile:
-        arn, role = self._profiles.get(name, ("", ""))
-        profile = self._aws.iam.add_profile(name, role=role, ec2_lag=LAG)
-        profile.arn = arn or profile.arn
-        return profile
+        path, role = self._profiles.get(name, (f"/{name}", ""))
+        path, _, name = path.rpartition("/")
+        return self._aws.iam.add_profile(name, path=f"{path}/", role=role, ec2_lag=LAG)
 
     def _share(self, arn: str) -> Share:
         share = Share(arn)
