@@ -75,10 +75,11 @@ clean: ## Remove all that these targets install and build
 $(PYTHON313):
 	@sh tooling/find-python3.13 .cache/python3.13
 
-.cache/sam/installed: requirements/sam.txt
+# The pip of Python 3.13 is there already, and reads an index faster than that of 3.11.
+.cache/sam/installed: requirements/sam.txt | $(PYTHON313)
 	@echo "Installing the pinned SAM CLI in $(@D)"
-	@$(PYTHON) -m venv --clear $(@D)
-	@$(@D)/bin/python $(INSTALL) --require-hashes --requirement $<
+	@$(PYTHON) -m venv --clear --without-pip $(@D)
+	@PIP_PYTHON=$(@D)/bin/python $(PYTHON313) $(INSTALL) --require-hashes --requirement $<
 	@touch $@
 
 cdk/node_modules/.package-lock.json: cdk/package-lock.json
