@@ -75,9 +75,8 @@ class Request(NamedTuple):
         return self.issued_at + 1
 
     @property
-    def lag_allowance(self) -> float:
-        """How long to wait for the stack's events to show this request. 0 for an undated URL."""
-        return min(MAX_STACK_LAG, self.service_timeout / 3) if _signed_at(self.url) else 0
+    def dated(self) -> bool:
+        return _signed_at(self.url) is not None
 
     @property
     def timeout_advice(self) -> str:

@@ -2,12 +2,13 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from hashlib import sha256
 from typing import NamedTuple, Self
 
 from cfn_settle.core.arn import Arn, name_in, stack_name
+from cfn_settle.core.aws import paged
 from cfn_settle.core.errors import ignoring
 from cfn_settle.core.ownership import PREFIX
 from cfn_settle.core.request import Json
@@ -43,7 +44,8 @@ def find(read: Read, place: Place, started_by: str) -> list[Json]:
     filters = [{"startedBy": started_by}]
     filters += [{"family": place.family, "desiredStatus": "STOPPED"}] if place.family else []
     with ignoring("ClusterNotFoundException"):
-        arns = [arn for each in filters for arn in _listed(read, cluster=place.cluster, **each)]
+        list_tasks = partial(read, "ecs", "ListTasks", cluster=place.cluster)
+        arns = [arn for each in filters for arn in paged(list_tasks, "taskArns", **each)]
         ours = (t for t in describe(read, place.cluster, arns) if t.get("startedBy") == started_by)
         return sorted(ours, key=lambda task: task["createdAt"], reverse=True)
     return []
@@ -76,12 +78,3 @@ def left_running(task_arn: str) -> str:
     region = Arn.parse(task_arn).region
     command = shlex.join(["aws", *stop_arguments(task_arn), "--region", region])
     return f"Task {name_in(task_arn)} was left running. To stop it: `{command}`."
-
-
-def _listed(read: Read, **params: str) -> Iterator[str]:
-    while True:
-        page = read("ecs", "ListTasks", **params)
-        yield from page.get("taskArns", [])
-        if not page.get("nextToken"):
-            return
-        params["nextToken"] = page["nextToken"]

@@ -8,6 +8,7 @@ from cfn_settle.core.resource import Holding, Removal, Resource, Result
 from cfn_settle.core.schema import Choice, ListOf, Property, Text
 from cfn_settle.ram_accepter.membership import Membership
 from cfn_settle.ram_accepter.rules import RULES
+from cfn_settle.ram_accepter.share import why_refused
 
 _SHARE_ARN = r"arn:[a-z-]+:ram:[a-z0-9-]+:\d{12}:resource-share/[\w-]{1,64}"
 
@@ -89,11 +90,8 @@ class RamShareAccepter(Resource):
 
     def _settle(self, arn: str, properties: Json, *, creating: bool) -> Result:
         run = self.run
-        owner = Arn.parse(arn).account
-        if owner == run.home.account:
-            raise Failure(
-                f"This account owns {arn}, so it has nothing to accept. Remove this resource."
-            )
+        if why := why_refused(arn, run.home.account):
+            raise Failure(why)
         membership = Membership(run, arn)
         joined = run.once("join", lambda: run.until(lambda: membership.join(creating=creating)))
         physical_id = f"{arn}|{joined['origin']}"
@@ -107,7 +105,7 @@ class RamShareAccepter(Resource):
             "ShareId": f"rs-{name_in(arn)}",
             "ShareName": name,
             "Status": "ACTIVE",
-            "SenderAccountId": owner,
+            "SenderAccountId": Arn.parse(arn).account,
             "ReceiverAccountId": run.home.account,
             "InvitationArn": joined["invitation"],
             "ResourceCount": str(len(resources)),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from cfn_settle.core.arn import Arn
 from cfn_settle.core.errors import ignoring
 from cfn_settle.core.request import Json
 
@@ -12,6 +13,12 @@ Items = Callable[..., Iterable[Json]]
 ABSENT = ("UnknownResourceException", "ResourceArnNotFoundException")
 # A resource in a zone that this account cannot use never becomes AVAILABLE.
 _USABLE = {"AVAILABLE", "ZONAL_RESOURCE_INACCESSIBLE"}
+
+
+def why_refused(arn: str, account: str) -> str:
+    if Arn.parse(arn).account != account:
+        return ""
+    return f"This account owns {arn}, so it has nothing to accept. Remove this resource."
 
 
 def find(ram: Items, arn: str, owner: str = "OTHER-ACCOUNTS") -> Json | None:

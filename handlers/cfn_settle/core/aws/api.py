@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 from cfn_settle.core.aws.clients import send
@@ -9,6 +10,19 @@ from cfn_settle.core.aws.retrier import Retrier
 from cfn_settle.core.errors import AwsError, NotYet
 from cfn_settle.core.request import Json
 from cfn_settle.core.rules import AWS_UNAVAILABLE, Denial, Lag, Refusal, Rule
+
+_PAGE_TOKENS = ("nextToken", "NextToken", "PaginationToken")
+
+
+def paged(read: Callable[..., Json], key: str, /, **params: Any) -> Iterator[Any]:
+    """Every item of a paged read. A page may be empty and still have a successor."""
+    while True:
+        page = read(**params)
+        yield from page.get(key, [])
+        token = {name: page[name] for name in _PAGE_TOKENS if page.get(name)}
+        if not token:
+            return
+        params |= token
 
 
 class Api(NamedTuple):
@@ -44,14 +58,7 @@ class Api(NamedTuple):
         return self._call(operation, params, changes=True)
 
     def items(self, operation: str, key: str, **params: Any) -> Iterator[Any]:
-        """Every item of a paged read. A page may be empty and still have a successor."""
-        while True:
-            page = self.read(operation, **params)
-            yield from page.get(key, [])
-            token = {name: page[name] for name in ("nextToken", "NextToken") if page.get(name)}
-            if not token:
-                return
-            params |= token
+        return paged(partial(self.read, operation), key, **params)
 
     def _call(self, operation: str, params: Json, *, changes: bool) -> Json:
         def attempt() -> Json:

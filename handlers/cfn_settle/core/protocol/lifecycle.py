@@ -94,7 +94,7 @@ class Lifecycle:
 
         clock.sleep(_RESPONSE_SHOWS_IN)
         with suppress(OutOfTime, WatchdogFired), run.cleaning_up(), run.guard.checking(None):
-            if run.retrier.until(was_taken, within=2 * self._request.lag_allowance):
+            if run.retrier.until(was_taken, within=2 * run.barrier.allowance):
                 return
             self._context[_UNDOING] = {"reason": "It was cancelled.", "answered": True}
             run.notes.clear()

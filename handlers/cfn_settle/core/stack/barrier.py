@@ -21,6 +21,8 @@ class Barrier:
     """A read that IAM refuses is empty, and `denied` then holds what IAM said."""
 
     def __init__(self, request: Request, api: Api) -> None:
+        # How long to wait for the events to show the request. That takes a date to go by.
+        self.allowance = min(MAX_STACK_LAG, request.service_timeout / 3) if request.dated else 0
         self.denied = ""
         self.waiting = False
         self.reader = StackReader(api.read, self._note_denial)
@@ -65,7 +67,7 @@ class Barrier:
 
     def other_resources(self) -> list[Record]:
         """ListStackResources may be behind the events, so the latest events are laid over it."""
-        request, oldest = self._request, clock.now() - self._request.lag_allowance
+        request, oldest = self._request, clock.now() - self.allowance
         listed = self.reader.resources(request.stack_id)
         listed_until = max([oldest, *(record.at for record in listed)])
         start = min(listed_until, self.history(since(listed_until)).operation.first_began)
@@ -108,7 +110,7 @@ class Barrier:
         return history.own is not None and log.read_at - lag >= needed
 
     def _is_overdue(self, log: EventLog, as_of: float = 0) -> bool:
-        due = max(self._request.issued_at, as_of) + self._request.lag_allowance
+        due = max(self._request.issued_at, as_of) + self.allowance
         return bool(self.denied) or log.read_at >= due
 
     def _note_denial(self, error: AwsError) -> None:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cfn_settle.core.request import Json
+from cfn_settle.core.request import MAX_STACK_LAG, Json
 from cfn_settle.core.stack.records import Record
 
 _STARTS = {"CREATE_IN_PROGRESS", "UPDATE_IN_PROGRESS", "DELETE_IN_PROGRESS", "IMPORT_IN_PROGRESS"}
@@ -76,6 +76,10 @@ class Attempt(NamedTuple):
     @property
     def deleted(self) -> bool:
         return self.succeeded and self.deletes
+
+    def was_at_work(self, moment: float) -> bool:
+        """A cancelled request goes on making calls until the events show it the cancellation."""
+        return self.began <= moment <= self.ended + MAX_STACK_LAG
 
 
 class History(NamedTuple):

@@ -1,7 +1,9 @@
 """The calls to CloudFormation."""
 
 from collections.abc import Callable
+from functools import partial
 
+from cfn_settle.core.aws import paged
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
 from cfn_settle.core.stack.records import Record, Summary
@@ -33,11 +35,13 @@ class StackReader:
 
     def events(self, stack_id: str, token: str = "") -> tuple[list[Record], str]:
         """One page, newest first, and the token of the next."""
-        return self._page("DescribeStackEvents", "StackEvents", stack_id, token)
+        asked = {"NextToken": token} if token else {}
+        page = self._read("DescribeStackEvents", StackName=stack_id, **asked)
+        return [Record.of(row) for row in page.get("StackEvents", [])], page.get("NextToken", "")
 
-    def resources(self, stack_id: str, token: str = "") -> list[Record]:
-        page, token = self._page("ListStackResources", "StackResourceSummaries", stack_id, token)
-        return page + self.resources(stack_id, token) if token else page
+    def resources(self, stack_id: str) -> list[Record]:
+        read = partial(self._read, "ListStackResources", StackName=stack_id)
+        return [Record.of(row) for row in paged(read, "StackResourceSummaries")]
 
     def holders(self, physical_id: str) -> list[Record]:
         """The resources that have this id, in one stack of this region: AWS gives no more."""
@@ -52,12 +56,6 @@ class StackReader:
             if not record.dropped and (record.stack_id, record.logical_id) != besides:
                 return record.stack_id
         return None
-
-    def _page(
-        self, operation: str, key: str, stack_id: str, token: str
-    ) -> tuple[list[Record], str]:
-        page = self._read(operation, StackName=stack_id, **({"NextToken": token} if token else {}))
-        return [Record.of(row) for row in page.get(key, [])], page.get("NextToken", "")
 
     def _read(self, operation: str, **params: str) -> Json:
         try:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import NamedTuple
 
-from cfn_settle.core.request import MAX_STACK_LAG, Json, carried_id
+from cfn_settle.core.request import Json, carried_id
 from cfn_settle.core.stack.history import Attempt, History
 
 
@@ -66,12 +66,8 @@ class Target(NamedTuple):
         return since[-1].deletes if since else not self.history.covers(moment)
 
     def made_by_failed_attempt(self, created_at: float) -> bool:
-        """A cancelled request goes on making calls until the events show it the cancellation."""
-        return any(
-            each.began <= created_at <= each.ended + MAX_STACK_LAG and self.wanted_by(each)
-            for each in self.history.attempts
-            if not (each.deletes or each.succeeded)
-        )
+        failed = (each for each in self.history.attempts if not (each.deletes or each.succeeded))
+        return any(each.was_at_work(created_at) and self.wanted_by(each) for each in failed)
 
     def provenance(self, created_at: float) -> Provenance:
         for each in self.history.attempts:

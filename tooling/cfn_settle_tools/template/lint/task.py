@@ -33,7 +33,7 @@ class TaskDefinitionFits(Rule):
         if branch.setting(name, "NetworkMode") == "awsvpc" and not has_network:
             message = f"{name} has NetworkMode awsvpc, so {task} needs NetworkConfiguration."
             yield branch.finding(task, "NetworkConfiguration", message)
-        containers = _containers(branch.setting(name, "ContainerDefinitions"))
+        containers = known_containers(branch.setting(name, "ContainerDefinitions"))
         named = branch.setting(task, "Container") or ""
         if not (containers and _is_known(named)):
             return
@@ -44,7 +44,7 @@ class TaskDefinitionFits(Rule):
             yield branch.finding(task, "Container", str(failure))
 
 
-def _containers(declared: Any) -> list[Json]:
+def known_containers(declared: Any) -> list[Json]:
     """As DescribeTaskDefinition would give them. Empty unless the template says all that counts."""
     containers = []
     for each in map(section, ensure_list(declared)):
