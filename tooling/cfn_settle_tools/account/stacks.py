@@ -54,11 +54,13 @@ class Stack:
 
     @property
     def parameters(self) -> dict[str, str]:
-        return self._unmasked("ParameterValue")
+        """Without those that NoEcho masks."""
+        return self._unmasked("ParameterValue", default="")
 
     @property
     def ssm_values(self) -> dict[str, str]:
-        return self._unmasked("ResolvedValue")
+        """What CloudFormation read for the parameters of an SSM type."""
+        return self._unmasked("ResolvedValue", default=MASK)
 
     @property
     def outputs(self) -> dict[str, Json]:
@@ -110,10 +112,10 @@ class Stack:
         # botocore parses a JSON template, and leaves a YAML one as text.
         return body if isinstance(body, str) else json.dumps(body)
 
-    def _unmasked(self, key: str) -> dict[str, str]:
-        """NoEcho masks a parameter's value."""
+    def _unmasked(self, key: str, default: str) -> dict[str, str]:
         rows = self._description.get("Parameters", [])
-        return {row["ParameterKey"]: row[key] for row in rows if row.get(key, MASK) != MASK}
+        values = {row["ParameterKey"]: row.get(key, default) for row in rows}
+        return {name: value for name, value in values.items() if value != MASK}
 
 
 class Stacks:
