@@ -72,6 +72,11 @@ def test_plan_foresees_a_role_a_cluster_and_a_container(account, aws, plan):
     assert "EcsRoleArns" in role
 
 
+def test_plan_foresees_a_container_that_the_templates_task_definition_lacks(deploy):
+    [failure] = deploy(release("shop:1", Container="migrate")).failures
+    assert 'Task definition Definition has no container "migrate"' in failure
+
+
 @pytest.mark.parametrize("format", ["text", "json", "markdown"])
 def test_plan_shows_no_value_of_environment(account, plan, format):
     def given(*values):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Lock
 from typing import Any, ClassVar, TypeVar
 
@@ -12,6 +13,7 @@ from botocore.config import Config
 
 from cfn_settle import __version__
 from cfn_settle.core.arn import Arn
+from cfn_settle.core.aws import paged
 from cfn_settle.core.errors import AwsError
 from cfn_settle.core.request import Json
 from cfn_settle.ecs_service import log_options
@@ -55,7 +57,6 @@ READS = {
     "sts": {"GetCallerIdentity"},
 }
 _IAM_PREFIXES = {"elbv2": "elasticloadbalancing", "resourcegroupstaggingapi": "tag"}
-_PAGE_TOKENS = ("nextToken", "NextToken", "PaginationToken")
 _WORKERS = 8
 _CONFIG = Config(
     # A large region outlasts the retries of the standard mode. This one lowers its rate instead.
@@ -136,14 +137,7 @@ class Reader:
     def items(
         self, service: str, operation: str, key: str, region: str = "", /, **params: Any
     ) -> Iterator[Any]:
-        """Every item of a paged read. A page may be empty and still have a successor."""
-        while True:
-            page = self.read(service, operation, region, **params)
-            yield from page.get(key, [])
-            token = {name: page[name] for name in _PAGE_TOKENS if page.get(name)}
-            if not token:
-                return
-            params |= token
+        return paged(partial(self.read, service, operation, region), key, **params)
 
     def tagged(self, key: str, *types: str) -> Iterator[Json]:
         """The resources of these types that have the tag. The list lags behind their services."""

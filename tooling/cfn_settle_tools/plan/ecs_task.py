@@ -3,13 +3,16 @@
 import jmespath
 
 from cfn_settle.core.decision import Decision
+from cfn_settle.core.request import Json
 from cfn_settle.ecs_task import EcsTask
 from cfn_settle.ecs_task.outcome import Containers
 from cfn_settle.ecs_task.planning import Occasion, Verdict, whether_to_run
 from cfn_settle_tools.plan import prerequisites
+from cfn_settle_tools.plan.declared import TASK_DEFINITION
 from cfn_settle_tools.plan.planner import Planner
 from cfn_settle_tools.plan.result import Outcome
 from cfn_settle_tools.plan.values import is_open
+from cfn_settle_tools.template.lint.task import known_containers
 from cfn_settle_tools.template.verdict import Action
 
 
@@ -37,10 +40,17 @@ class TaskPlanner(Planner):
         self.need("EcsTaskDefinitionArns", definition.get("taskDefinitionArn", given))
         roles = jmespath.search("VolumeConfigurations[].ManagedEBSVolume.RoleArn", self.new)
         self.need("EcsRoleArns", *roles or ())
-        # `cfn-settle check` does the same for a task definition that is in the template.
-        container = self.new.get("Container", "")
-        if "taskDefinitionArn" in definition and not is_open(container):
-            Containers.of(definition, container)  # Raises the Failure that the handler would.
+        if name := self.declared.find(TASK_DEFINITION, given):
+            written = self.declared.properties(name).get("ContainerDefinitions")
+            containers = known_containers(written)
+            definition = {"taskDefinitionArn": name, "containerDefinitions": containers}
+        self._check_container(definition)
+
+    def _check_container(self, definition: Json) -> None:
+        named = self.new.get("Container", "")
+        is_known = "taskDefinitionArn" in definition and definition["containerDefinitions"]
+        if is_known and not is_open(named):
+            Containers.of(definition, named)  # Raises the Failure that the handler would.
 
     def _decision(self) -> Decision[Verdict]:
         old = self.old if self.physical_id else None

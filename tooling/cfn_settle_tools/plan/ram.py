@@ -2,7 +2,7 @@
 
 from cfn_settle.core.arn import Arn
 from cfn_settle.ram_accepter import RamShareAccepter
-from cfn_settle.ram_accepter.share import pending
+from cfn_settle.ram_accepter.share import pending, why_refused
 from cfn_settle.ram_association import RamResourceAssociation
 from cfn_settle.ram_association.association import SHARED
 from cfn_settle_tools.plan.planner import Planner
@@ -22,8 +22,7 @@ class AccepterPlanner(Planner):
     def on_create(self) -> Outcome:
         if not (share := self.target()):
             return Outcome(Action.ADDED)
-        if Arn.parse(share).account == self.reader.account:
-            why = "This account owns the share, so it has nothing to accept."
+        if why := why_refused(share, self.reader.account):
             return Outcome(Action.REFUSED, why)
         member = self.targets.share(share)
         if pending(self.targets.invitations(share), member):
