@@ -124,3 +124,31 @@ def test_the_limit_holds_for_the_files_that_cfnlintrc_names(capsys, setting):
     Path(".cfnlintrc").write_text(f"{setting}: [{saved(BOMBS['merges'])}]\n")
     assert cli.main(["check"]) == 1
     assert LIMIT in capsys.readouterr().err
+
+
+NESTINGS = {
+    "a stack": ("AWS::CloudFormation::Stack", {"TemplateURL": "child.yaml"}),
+    "an application": ("AWS::Serverless::Application", {"Location": "child.yaml"}),
+    "under a condition": (
+        "AWS::CloudFormation::Stack",
+        {"TemplateURL": {"Fn::If": ["Local", "child.yaml", "https://example.com/child.yaml"]}},
+    ),
+}
+
+
+@pytest.mark.parametrize(("type_name", "properties"), NESTINGS.values(), ids=NESTINGS)
+@pytest.mark.parametrize(
+    ("child", "cause"),
+    [(BOMBS["merges"].encode(), LIMIT), ("Resources: {}".encode("utf-16"), "Save it as UTF-8")],
+    ids=["too large", "UTF-16"],
+)
+def test_a_nested_template_that_cfn_lint_cannot_take_is_named(
+    capsys, type_name, properties, child, cause
+):
+    parent = {"Resources": {"Child": {"Type": type_name, "Properties": properties}}}
+    Path("parent.json").write_text(json.dumps(parent))
+    Path("child.yaml").write_bytes(child)
+    assert cli.main(["check", "parent.json"]) == 2
+    output = capsys.readouterr().out
+    assert cause in output
+    assert "child.yaml" in output

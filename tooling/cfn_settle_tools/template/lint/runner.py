@@ -25,13 +25,18 @@ from yaml import YAMLError
 from cfn_settle.core.request import Json
 from cfn_settle_tools.template import cdk, loading, pack, parameters, size
 from cfn_settle_tools.template.evaluation import as_declared, section
-from cfn_settle_tools.template.files import STANDARD_INPUT, Unreadable, read_text
+from cfn_settle_tools.template.files import STANDARD_INPUT, File, Unreadable, read_text
 from cfn_settle_tools.template.lint import rules
+from cfn_settle_tools.template.references import branches
 from cfn_settle_tools.text import printable
 
 _RESOURCE_TYPE = re.compile(rb"""Type["']?\s*:\s*["']?(AWS|Custom)::""")
 _RC_FILES = (".cfnlintrc", ".cfnlintrc.yaml", ".cfnlintrc.yml")
 _PARAMETER_VALUES = "E2900"
+_NESTED_TEMPLATES = {
+    "AWS::CloudFormation::Stack": "TemplateURL",
+    "AWS::Serverless::Application": "Location",
+}
 
 
 class CannotRun(Exception):
@@ -83,9 +88,9 @@ class _Runner(Runner):
     def __init__(self, arguments: list[str], given: parameters.Values) -> None:
         named = [value for flag, value in pairwise(arguments) if flag == "--config-file"]
         usual = (folder / name for folder in (Path(), Path.home()) for name in _RC_FILES)
-        _check_sizes(*named, *usual)
+        _require_readable(*named, *usual)
         super().__init__(_Config(arguments, given))
-        _check_sizes(*self.config.parameter_files, *self.config.deployment_files)
+        _require_readable(*self.config.parameter_files, *self.config.deployment_files)
         for rule in Rules.create_from_module(rules.__name__).values():
             self.rules.setdefault(rule.id, rule)
 
@@ -178,17 +183,22 @@ def _explained() -> Iterator[None]:
         raise CannotRun(f'{error}. For this format: pip install "cfn-lint[junit,sarif]"') from None
 
 
-def _check_sizes(*paths: Path | str) -> None:
-    """For the files that cfn-lint opens itself."""
+def _require_readable(*paths: Path | str) -> None:
+    """cfn-lint opens these itself. It has no limit on size, and passes over what is not UTF-8."""
     for name in filter(os.path.isfile, map(str, paths)):
         with loading.naming(name):
-            size.check_aliases(read_text(name))
+            file = File.read(name)
+            if file.encoding != "utf-8":
+                raise Unreadable("cfn-lint reads this file in UTF-8 only. Save it as UTF-8.")
+            size.check_aliases(file.text)
 
 
 def _check_nested(filename: str, template: Json) -> None:
-    """cfn-lint opens a TemplateURL that is a local path."""
-    for stack in pack.of_type(template, "AWS::CloudFormation::Stack").values():
-        _check_sizes(Path(filename).parent / str(section(stack, "Properties").get("TemplateURL")))
+    """cfn-lint opens a nested stack's template if that is a local path."""
+    for type_name, key in _NESTED_TEMPLATES.items():
+        for stack in pack.of_type(template, type_name).values():
+            for _, location in branches(section(stack, "Properties").get(key)):
+                _require_readable(Path(filename).parent / str(location))
 
 
 def _as_matches(error: Unreadable) -> list[Match]:
