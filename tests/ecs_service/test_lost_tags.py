@@ -95,6 +95,14 @@ def test_a_failed_update_does_not_make_an_adopted_service_ours(cloud, aws, app, 
     assert found.state["status"] == "ACTIVE"
 
 
+def test_the_delete_of_a_failed_create_names_the_service_that_it_leaves(aws, app):
+    app.deploy(service(TaskDefinition="broken:1", **WEB), rollback=False)
+    found = aws.ecs.find(*aws.ecs.active())
+    strip(aws, found)
+    assert app.delete().reason == "web was not deleted: it does not carry this resource's tags."
+    assert found.state["status"] == "ACTIVE"
+
+
 def test_delete_fails_if_nothing_shows_whose_it_is(aws, app):
     found = aws.ecs.find(app.given(service()).physical_id)
     strip(aws, found)

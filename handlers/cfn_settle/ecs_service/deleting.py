@@ -48,9 +48,6 @@ class Leaving(NamedTuple):
     def ends_a_move(self) -> bool:
         return self.goes_with_native and (self.ours or "AdoptFrom" in self.properties)
 
-    def was_never_ours(self) -> bool:
-        return self.provenance is Provenance.LATER or not self.settled
-
     def was_adopted(self) -> bool:
         tagged_so = self.ours and tags.origin(self.live) == "adopted"
         return tagged_so or adopts(self.properties, self.live["serviceArn"])
@@ -72,9 +69,12 @@ DELETE: tuple[Row[Leaving, Fate], ...] = (
         "{service} was adopted, so it is released and keeps running.",
         when="It is adopted, by `AdoptFrom` or `AdoptExisting`"),
     Row("ours", lambda f: f.ours, Fate.DELETE, "", when="It has this resource's tags"),
-    Row("namesake", Leaving.was_never_ours, Fate.KEEP,
+    Row("failed-create", lambda f: not f.settled, Fate.KEEP,
+        "{service} was not deleted: it does not carry this resource's tags.",
+        when="It lacks our tags, and this resource's Create failed"),
+    Row("namesake", lambda f: f.provenance is Provenance.LATER, Fate.KEEP,
         "{service} was not deleted: someone else created the service that now has that name.",
-        when="It lacks our tags, and is a later namesake or this resource's Create failed"),
+        when="It lacks our tags, and is a later namesake"),
     Row("lost-its-tags", Leaving.is_on_record, Fate.DELETE,
         "{service} had lost our tags. The stack's events show that it is this resource's.",
         when="It has lost our tags, and the stack's events show that this resource "

@@ -28,7 +28,8 @@ def find(resource: Resource, removal: Removal) -> Holding | None:
     if removal.settled and not leaving.ours:
         leaving = leaving._replace(provenance=resource.provenance(arn, state.created(live)))
     _, fate, why = deleting.decide(leaving)
-    if fate is Fate.KEEP and removal.settled:
+    # With no id, the Create never had the service: its name was taken.
+    if fate is Fate.KEEP and removal.physical_id:
         run.note(why)
     nothing_to_release = fate is Fate.RELEASE and not leaving.ours
     if fate is Fate.KEEP or nothing_to_release:
