@@ -4,10 +4,11 @@ import gc
 import os
 
 __version__ = "0.3.0"
+IN_LAMBDA = "AWS_LAMBDA_FUNCTION_NAME" in os.environ
 
 # Importing boto3 makes many objects and little garbage. By default the collector would spend
 # a tenth of the cold start looking through them.
-if "AWS_LAMBDA_FUNCTION_NAME" in os.environ:
+if IN_LAMBDA:
     gc.set_threshold(100_000)
 
 # Only a built artifact has this folder. It holds trimmed copies in place of botocore's own models.
