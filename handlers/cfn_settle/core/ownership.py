@@ -1,9 +1,8 @@
 """The tags that say whose a target is. Every later release must read them as they are."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Self
+from typing import NamedTuple, Self
 
 from cfn_settle.core import clock
 from cfn_settle.core.arn import stack_name as stack_name
@@ -16,8 +15,7 @@ _LOGICAL_ID = f"{PREFIX}logical-id"
 _SINCE = f"{PREFIX}since"
 
 
-@dataclass(frozen=True)
-class Owner:
+class Owner(NamedTuple):
     """`since` is when the claiming request was issued, so it compares with other requests."""
 
     stack_id: str

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from cfn_settle.core.errors import Failure
 from cfn_settle.core.request import MAX_SERVICE_TIMEOUT, Json
@@ -27,8 +27,7 @@ COMMON = {
 }
 
 
-@dataclass(frozen=True)
-class Schema:
+class Schema(NamedTuple):
     """`review` checks what no single type can. It sees valid properties only.
 
     `unfit` sees them as they arrived, and refuses what CloudFormation garbles on the way to a

@@ -3,9 +3,8 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
@@ -25,8 +24,7 @@ class Effect(Enum):
     UNKNOWN = "unknown until deploy"
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     """What a change of properties does, and which of them decide that."""
 
     effect: Effect
@@ -34,8 +32,7 @@ class Plan:
     why: str = ""
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     physical_id: str
     attributes: dict[str, str]
 
@@ -47,8 +44,7 @@ class Cause(Enum):
     UNDO = "a Create or a replacement undoes its own work"
 
 
-@dataclass(frozen=True)
-class Removal:
+class Removal(NamedTuple):
     """A target that is to go, and the `cause`.
 
     `properties` holds only the valid ones. `physical_id` is empty if the target never had one.

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import jmespath
 
@@ -16,8 +17,7 @@ OTHER_RESOURCE = minutes(10)
 _PLACEHOLDER = re.compile(r"\{([A-Za-z][^{}]*)\}")
 
 
-@dataclass(frozen=True)
-class Pace:
+class Pace(NamedTuple):
     """Seconds between tries: `share` of the time waited so far, kept within two bounds."""
 
     shortest: float
@@ -90,8 +90,7 @@ class Lag(Refusal, Wait):
     reread: bool = False
 
 
-@dataclass(frozen=True, kw_only=True)
-class Denial:
+class Denial(NamedTuple):
     """The stack parameter that governs the actions whose name holds `action`."""
 
     action: str

@@ -1,7 +1,5 @@
 """Delete: returns the instance to what its tags say was there, and removes the tags."""
 
-from dataclasses import replace
-
 from cfn_settle.core.errors import Failure
 from cfn_settle.core.ownership import Owner
 from cfn_settle.core.resource import Holding
@@ -56,7 +54,7 @@ class HeldSlot(Holding):
         owner = self._claim.owner
         slot = self._instance.find()
         profile = slot.profile if slot and slot.profile else self._claim.profile
-        adopted = Claim(replace(owner, logical_id=logical_id), profile, original=profile)
+        adopted = Claim(owner._replace(logical_id=logical_id), profile, original=profile)
         self._instance.tag(adopted.tags())
         if slot and user_tag(owner) in slot.tags:
             self._instance.untag(user_tag(owner))

@@ -1,6 +1,5 @@
 """Deletes a target, unless a stack still needs it. Delete and undo both come through here."""
 
-from dataclasses import replace
 from functools import partial
 
 from cfn_settle.core import clock
@@ -51,7 +50,7 @@ class Remover:
             operation.rolls_back or self._barrier.root_operation(operation).rolls_back
         )
         whole_stack = history.latest.deletes_all
-        self._removal = replace(self._removal, rollback=rollback, whole_stack=whole_stack)
+        self._removal = self._removal._replace(rollback=rollback, whole_stack=whole_stack)
 
     def _find(self) -> Holding | None:
         try:
