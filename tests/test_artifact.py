@@ -115,6 +115,20 @@ def test_each_service_keeps_its_endpoint_rules(slimmed, service):
     assert rules == WHOLE.load_service_model(service, "endpoint-rule-set-1")
 
 
+def test_each_client_has_the_endpoint_that_plain_boto3_gives_it(artifact):
+    script = f"""
+import boto3
+from cfn_settle.core.aws import clients
+
+for region in ("us-east-1", "us-gov-west-1", "cn-north-1"):
+    for service in {sorted(dict(granted_calls()))}:
+        ours, plain = clients.client(service, region), boto3.client(service, region)
+        assert ours.meta.endpoint_url == plain.meta.endpoint_url
+print("done")
+"""
+    assert run_on(artifact, script) == "done"
+
+
 def test_what_the_handlers_do_not_call_is_gone(slimmed):
     assert "RunInstances" not in slimmed.load_service_model("ec2", "service-2")["operations"]
     with pytest.raises(UnknownServiceError):

@@ -1,10 +1,12 @@
 """boto3's clients, and one call through them."""
 
+import json
 import os
 import re
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import boto3
@@ -30,10 +32,20 @@ _LOST = (exceptions.ConnectionError, exceptions.HTTPClientError, exceptions.Inco
 _REQUEST_AGENT = ContextVar("request_agent", default="")
 
 
+class _FileLoader(loaders.JSONFileLoader):  # type: ignore[misc]
+    """botocore's own builds OrderedDicts, which more than doubles the time for endpoints.json."""
+
+    def load_file(self, file_path: str) -> Any:
+        path = Path(f"{file_path}.json")
+        return json.loads(path.read_bytes()) if path.is_file() else super().load_file(file_path)
+
+
 @cache
 def _loader() -> Any:
     """Reads the service models. Unlike a session, it needs no valid AWS profile."""
-    return loaders.create_loader(os.environ.get("AWS_DATA_PATH"))
+    loader = loaders.create_loader(os.environ.get("AWS_DATA_PATH"))
+    loader.file_loader = _FileLoader()
+    return loader
 
 
 @cache
