@@ -79,11 +79,8 @@ class Remover:
 
     def _judge(self, holding: Holding, facts: Deletion, as_of: float) -> Decision[Verdict]:
         removal, claimed_at = self._removal, holding.since or 0
-        created_at = holding.since if holding.created_at is None else holding.created_at
-        ordinary = removal.cause is Cause.DELETE
-        # A stack whose create is being rolled back has not retained anything yet.
-        if ordinary or (removal.rollback and removal.whole_stack):
-            created_at = None
+        created_at = self._created_at(holding)
+        sole_owner = removal.cause is Cause.DELETE and not self._resource.shares_targets
         reach = since if holding.marked else around
         back_to = always if created_at is None else reach(created_at)
         history = self._barrier.history(back_to, as_of=max(as_of, claimed_at), with_status=True)
@@ -91,10 +88,18 @@ class Remover:
             later_claim_at=claimed_at if self._request.precedes(claimed_at) else None,
             created_at=created_at,
             marked=holding.marked,
-            denied="" if ordinary and not self._resource.shares_targets else history.denied,
+            denied="" if sole_owner else history.denied,
             released=self._resource.why_released(removal.physical_id, removal.properties),
         )
         return self._decide(facts, history)
+
+    def _created_at(self, holding: Holding) -> float | None:
+        """None where the target's age is no reason to keep it."""
+        removal = self._removal
+        # A stack whose create is being rolled back has not retained anything yet.
+        if removal.cause is Cause.DELETE or (removal.rollback and removal.whole_stack):
+            return None
+        return holding.since if holding.created_at is None else holding.created_at
 
     def _require_unchanged(self, holding: Holding, history: History) -> None:
         _, verdict, why = self._decide(Deletion(), history)

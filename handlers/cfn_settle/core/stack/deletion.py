@@ -57,10 +57,12 @@ class Deletion(NamedTuple):
         return self.undo and not all(last.deleted for last in self.target.last_attempts.values())
 
     def was_deleted(self) -> bool:
-        """If a Delete has removed it since our last change, what exists now is someone else's."""
+        """Once a Delete has removed it, what exists under its name is someone else's."""
+        own = self.target.history.own
+        return self._was_deleted_since_our_change() if self.undo else bool(own and own.succeeded)
+
+    def _was_deleted_since_our_change(self) -> bool:
         own, later = self.target.history.own, self.target.history.later
-        if not self.undo:
-            return own is not None and own.succeeded
         # The Delete of a cancelled Create names no target, and goes by its properties.
         by_properties = own and own.action == "Create" and all(each.deletes for each in later)
         # A resource that never had an id gets a DELETE_COMPLETE event, and no request.
