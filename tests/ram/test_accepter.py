@@ -226,3 +226,14 @@ def test_a_stale_read_of_the_membership_does_not_hide_a_new_invitation(cloud, aw
     aws.ram.replica.next_lags.extend([8, 8])
     assert app.given(accepter(invited, ExpectedResources=[TGW])).took < minutes(1)
     assert invited.member
+
+
+def test_an_update_that_joins_again_does_not_go_by_the_former_membership(cloud, aws, app, invited):
+    app.given(accepter(invited))
+    cloud.sleep(minutes(1))
+    aws.ram.remove_member(invited)
+    aws.ram.invite(invited)
+    aws.ram.settle_time = 30
+    aws.ram.replica.next_lags.extend([0, 0, 8, 8])
+    app.given(accepter(invited, ExpectedResources=[TGW]))
+    assert invited.member

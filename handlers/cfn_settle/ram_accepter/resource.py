@@ -5,6 +5,7 @@ from cfn_settle.core.errors import Failure
 from cfn_settle.core.properties import Schema
 from cfn_settle.core.request import Json
 from cfn_settle.core.resource import Holding, Removal, Resource, Result
+from cfn_settle.core.run import STALE_READS
 from cfn_settle.core.schema import Choice, ListOf, Property, Text
 from cfn_settle.ram_accepter.membership import Membership
 from cfn_settle.ram_accepter.rules import RULES
@@ -98,6 +99,9 @@ class RamShareAccepter(Resource):
         run.claim_id(physical_id)
         expected = properties["ExpectedResources"]
         adopted = joined["origin"] == "adopted"
+        if not (creating or adopted):
+            # The owner had removed this account, and a read may still show the former membership.
+            run.pause(STALE_READS)
         name, resources = run.until(lambda: membership.usable(expected, adopted=adopted))
         run.until(lambda: membership.require_known_to_resolver(expected or resources))
         attributes = {
